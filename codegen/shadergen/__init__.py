@@ -1,0 +1,60 @@
+"""Shader templates and params in, SPIR-V and a registry out.
+
+The public surface is what `__all__` lists, plus `shadergen.torch` and `shadergen.backend`.
+Every other module is private. Imports are deferred because start-up is most of a no-op build.
+"""
+
+from __future__ import annotations
+
+from os import PathLike
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from shadergen.diagnostics import BuildError, DeviceError
+from shadergen.model.result import BuildResult
+
+if TYPE_CHECKING:
+    from shadergen.runtime.device import Device
+    from shadergen.runtime.library import Library
+
+__all__ = ["BuildError", "BuildResult", "DeviceError", "__version__", "build", "load"]
+__version__ = "0.1.0"
+
+
+def build(*sources: str | PathLike[str], check: bool = False, **options: Any) -> BuildResult:
+    """Do what `shadergen build` does. Options have the names of the settings.
+
+    Raises BuildError, which carries every diagnostic, if the build fails.
+    """
+    from shadergen import pipeline
+    from shadergen.inputs.settings import load_settings
+
+    flags = {"sources": list(sources), **options} if sources else options
+    return pipeline.run(load_settings(flags), check=check)
+
+
+def load(
+    project: str | PathLike[str] | ModuleType = ".",
+    *,
+    device: Device | str | int | None = None,
+    **options: Any,
+) -> Library:
+    """Give the callable ops of a project folder, built if stale, or of an imported registry.
+
+    `device` is an index, a part of a device's name, or the `.device` of another library.
+    """
+    try:
+        from shadergen.runtime.library import Library
+    except ModuleNotFoundError as missing:
+        raise DeviceError.extra_missing(missing) from None
+
+    if isinstance(project, ModuleType):
+        if options:
+            raise TypeError(f"an imported registry is built already: drop {', '.join(options)}")
+        return Library(project.registry, device)
+
+    from shadergen import pipeline
+    from shadergen.inputs.settings import load_settings
+    from shadergen.tools.built import open_output
+
+    return Library(open_output(pipeline.run(load_settings(options, project)).output), device)

@@ -1,0 +1,5 @@
+"""`python -m shadergen`."""
+
+from shadergen.cli import main
+
+main(prog_name="shadergen")

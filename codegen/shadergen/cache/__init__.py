@@ -1,0 +1,1 @@
+"""Keys, the store of compiled shaders, and the check that nothing changed."""

@@ -1,0 +1,31 @@
+"""What a compilation depends on. One list gives both the cache key and `--explain`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from shadergen.diagnostics import some
+from shadergen.model.shaders import Job
+from shadergen.storage import digest, own_fingerprint
+
+
+def inputs_of(job: Job, compiler_identity: str) -> dict[str, str]:
+    return {
+        "the rendered source": job.source.digest,
+        **{header.label: header.digest for header in job.headers},
+        # Debug information holds the file's name.
+        "the flags": " ".join(map(str, job.flags)) + (job.source.name if job.flags.debug else ""),
+        "the compiler": compiler_identity,
+        "shadergen": own_fingerprint(),
+    }
+
+
+def key_of(inputs: Mapping[str, str]) -> str:
+    return digest("\n".join(inputs.values()))
+
+
+def explain(inputs: Mapping[str, str], before: Mapping[str, str] | None) -> str:
+    if before is None:
+        return "it is new"
+    changed = [name for name in {**inputs, **before} if inputs.get(name) != before.get(name)]
+    return f"{some(changed)} changed" if changed else "it was not in the cache"

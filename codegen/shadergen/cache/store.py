@@ -1,0 +1,104 @@
+"""Compiled shaders by key. An entry carries a checksum, so a damaged one is just a miss."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from shadergen.model.shaders import Message, Outcome
+from shadergen.storage import read_or_none, seal, unseal, write_atomically
+
+FOLDERS = ("objects", "builds", "compilers")  # all that shadergen keeps in a cache folder
+_USAGE = "objects/usage"
+_KEEP_SHARE = 0.8  # evicting to below the bound spares the next builds a walk
+_ABANDONED_SECONDS = 3600
+
+
+class Store:
+    def __init__(self, folder: Path, size_limit: int, writable: bool = True) -> None:
+        self.problem: OSError | None = None  # why entries could not be written
+        self._folder = folder
+        self._objects = str(folder / "objects")
+        self._size_limit = size_limit
+        self._writable = writable
+        self._added = 0
+
+    def _path(self, key: str) -> str:
+        return f"{self._objects}/{key[0]}/{key}"
+
+    def get(self, key: str) -> Outcome | None:
+        path = self._path(key)
+        data = unseal(read_or_none(path))
+        if data is None or not data.startswith(key.encode()):
+            return None
+        if self._writable:
+            with suppress(OSError):
+                os.utime(path)  # eviction takes the least recently used first
+        _, messages, interface, spirv = data.split(b"\n", 3)
+        said = () if messages == b"[]" else tuple(Message(*item) for item in json.loads(messages))
+        return Outcome(spirv, said, interface.decode())
+
+    def put(self, key: str, outcome: Outcome) -> None:
+        if not self._writable or self.problem or outcome.spirv is None:
+            return
+        head = f"{key}\n{json.dumps(outcome.messages)}\n{outcome.interface}\n"
+        data = seal(head.encode() + outcome.spirv)
+        try:
+            write_atomically(self._path(key), data)
+        except OSError as error:
+            self.problem = error
+        self._added += len(data)
+
+    def trim(self) -> None:
+        """Keep the size bound. A running tally tells when the folder needs a walk."""
+        if not self._added:
+            return
+        tally = self._folder / _USAGE
+        with suppress(OSError):
+            before = (read_or_none(tally) or b"?").split()
+            if all(map(bytes.isdigit, before)) and 0 < len(before) < 1000:
+                with open(tally, "ab") as file:
+                    file.write(b" %d " % self._added)
+                if sum(map(int, before)) + self._added <= self._size_limit:
+                    return
+            write_atomically(tally, b"%d " % self._evict())
+
+    def entries(self) -> list[tuple[float, int, str]]:
+        """The last use, size and path of every file."""
+        found = []
+        for kind in FOLDERS:
+            for folder, _, names in os.walk(self._folder / kind):
+                for path in (os.path.join(folder, name) for name in names if _is_ours(name)):
+                    with suppress(OSError):
+                        status = os.stat(path)
+                        found.append((status.st_mtime, status.st_size, path))
+        return found
+
+    def clear(self) -> int:
+        """Remove all that shadergen put there, and give its size."""
+        entries = self.entries()
+        for _, _, path in entries:
+            Path(path).unlink(missing_ok=True)
+        (self._folder / _USAGE).unlink(missing_ok=True)
+        return sum(size for _, size, _ in entries)
+
+    def _evict(self) -> int:
+        entries = sorted(self.entries())
+        total = sum(size for _, size, _ in entries)
+        target = self._size_limit * _KEEP_SHARE if total > self._size_limit else total
+        for used, size, path in entries:
+            if total > target or (
+                path.endswith(".tmp") and used < time.time() - _ABANDONED_SECONDS
+            ):
+                Path(path).unlink(missing_ok=True)
+                total -= size
+        return total
+
+
+def _is_ours(name: str) -> bool:
+    """The cache folder may be one in which the user keeps other things."""
+    stem = name.lstrip(".").partition(".")[0]
+    return len(stem) in (16, 32) and not stem.strip("0123456789abcdef")

@@ -1,0 +1,117 @@
+"""`shadergen build`."""
+
+from __future__ import annotations
+
+import gc
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from shadergen import pipeline
+from shadergen.cli.common import config_option, json_option, progress, summary, tell
+from shadergen.diagnostics import BuildError, display, plural, some
+from shadergen.inputs.settings import check_option, load_settings
+from shadergen.model.result import BuildResult
+from shadergen.model.settings import OPTIMIZE_LEVELS, PRESETS, TARGET_ENVS
+
+_FOLDER = click.Path(file_okay=False)
+
+
+def _checked(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+    try:
+        if value is not None:
+            check_option(str(parameter.name), value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    return value
+
+
+def _assignments(context: click.Context, parameter: click.Parameter, values: Any) -> Any:
+    for value in values:
+        if "=" not in value or not value.partition("=")[0].strip().isidentifier():
+            raise click.BadParameter(f"expected KEY=VALUE, got {value!r}")
+    return values
+
+
+# fmt: off
+@click.command("build", short_help="Build the shaders and their registry.")
+@click.argument("sources", nargs=-1, type=click.Path(), metavar="[SOURCE_DIR]...")
+@click.option("-o", "--output", type=_FOLDER, help="The output folder [default: generated].")
+@click.option("-D", "define", multiple=True, metavar="KEY=VALUE", callback=_assignments,
+              help="A global template variable.")
+@click.option("-I", "include_dirs", multiple=True, type=_FOLDER, help="An extra include folder.")
+@click.option("-j", "--jobs", type=int, callback=_checked, help="[default: the usable CPUs]")
+@click.option("-O", "--optimize", type=click.Choice(OPTIMIZE_LEVELS), help="[default: none]")
+@click.option("-g", "--debug/--no-debug", default=None, help="Keep debug information.")
+@click.option("--target-env", type=click.Choice(TARGET_ENVS), help="[default: vulkan1.1]")
+@click.option("--preset", type=click.Choice(PRESETS), help="Read files as that project does.")
+@click.option("--compiler", metavar="PATH|pinned", help="glslc or glslang [default: search].")
+@click.option("--cache-dir", type=click.Path(), help="[default: the user's cache folder]")
+@click.option("--offline/--no-offline", default=None, help="Never download.")
+@click.option("--name", callback=_checked, help="Module and namespace [default: shader_registry].")
+@click.option("--only", multiple=True, metavar="GLOB", help="Keep only the shaders that match.")
+@click.option("--compress/--no-compress", default=None, help="Embed the SPIR-V compressed.")
+@click.option("--cpp-shards", type=int, callback=_checked, metavar="N",
+              help="Spread the SPIR-V over N more .cpp files.")
+@click.option("--depfile", type=click.Path(dir_okay=False), help="Write one for Make or Ninja.")
+@click.option("--depfile-target", metavar="PATH", help="The target that the depfile names.")
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if the output is out of date.")
+@click.option("--explain", is_flag=True, help="Say why each shader was compiled.")
+@click.option("--watch", is_flag=True, help="Build again whenever a file is saved.")
+@config_option
+@json_option
+# fmt: on
+def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any) -> None:
+    """Build the shaders of the source folders, by default templates/ and params/.
+
+    \b
+    Example:
+      shadergen build -O performance --only "conv2d*" -D precision=mediump
+    """
+    if watch and check:
+        raise click.UsageError("--watch and --check exclude each other")
+
+    def once() -> BuildResult:
+        with progress() as listener:
+            return pipeline.run(load_settings(flags), check=check, listener=listener)
+
+    if not watch:
+        gc.disable()  # a build makes little garbage, and collecting it costs a tenth of the time
+        raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)
+
+    from shadergen.tools.watch import builds
+
+    for build in builds(flags):
+        _report(build, as_json, explain, "watch")
+
+
+def _report(build: Callable[[], BuildResult], as_json: bool, explain: bool, mode: str) -> bool:
+    started = time.perf_counter()
+    try:
+        result = build()
+        diagnostics = result.diagnostics
+    except BuildError as error:
+        result, diagnostics = None, error.diagnostics
+    tell(*diagnostics)
+    if as_json:
+        data: dict[str, Any] = {key: getattr(result, key, 0) for key in ("shaders", "compiled", "cached")}
+        data["diagnostics"] = [diagnostic.to_json() for diagnostic in diagnostics]
+        if explain:
+            data["reasons"] = dict(result.reasons) if result else {}
+        click.echo(json.dumps(data))
+    elif result is None:
+        errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
+        if errors > 1 or mode == "watch":
+            click.echo(f"{plural(errors, 'error')}; the output is unchanged", err=True)
+    elif mode == "check":
+        click.echo(f"{display(result.output)} is up to date ({plural(result.shaders, 'shader')})")
+    else:
+        for name, reason in result.reasons.items() if explain else ():
+            click.echo(f"{name}: {reason}")
+        line = summary(result, time.perf_counter() - started)
+        touched = [name[4:-4] for name in result.changed if name.startswith("spv/")]
+        click.echo(f"{line}: {some(touched, 6) or 'no shader changed'}" if mode == "watch" else line)
+    return result is not None

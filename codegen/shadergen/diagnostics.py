@@ -1,0 +1,162 @@
+"""What shadergen tells its user: locations, messages, suggestions and the errors that carry them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+_MAX_LINE = 240
+
+
+def display(path: str | os.PathLike[str]) -> str:
+    """A path as the user would type it: relative if it lies below the working folder."""
+    return os.fspath(path).removeprefix(os.path.join(os.getcwd(), ""))
+
+
+class Location(NamedTuple):
+    """A place in a user's file. Lines and columns count from 1; 0 means unknown."""
+
+    path: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return ":".join([display(self.path), *(str(n) for n in (self.line, self.column) if n)])
+
+
+class Diagnostic(NamedTuple):
+    message: str
+    where: Location | None = None
+    hint: str = ""
+    notes: tuple[str, ...] = ()
+    severity: str = "error"
+    source: str = ""
+
+    def __str__(self) -> str:
+        lines = [f"{self.where or 'shadergen'}: {self.severity}: {self.message}"]
+        if self.source.strip():
+            lines.append(f"    {self.source[:_MAX_LINE]}".replace("\t", " "))
+            if self.where and 0 < self.where.column <= _MAX_LINE:
+                lines.append(" " * (3 + self.where.column) + "^")
+        lines += [f"  note: {note}" for note in self.notes]
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(map(_printable, lines))
+
+    def quoting(self, text: str) -> Diagnostic:
+        """With the source line, given the text of the file."""
+        lines = text.split("\n")
+        if self.where is None or self.source or not 0 < self.where.line <= len(lines):
+            return self
+        return self._replace(source=lines[self.where.line - 1][: _MAX_LINE + 1])
+
+    def to_json(self) -> dict[str, Any]:
+        path, line, column = self.where or (None, 0, 0)
+        return {
+            "severity": self.severity,
+            "message": self.message,
+            "path": path and display(path),
+            "line": line or None,
+            "column": column or None,
+            "source": self.source,
+            "notes": list(self.notes),
+            "hint": self.hint,
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Diagnostic:
+        where = None
+        if data["path"]:
+            where = Location(os.path.abspath(data["path"]), data["line"] or 0, data["column"] or 0)
+        notes = tuple(data["notes"])
+        return cls(data["message"], where, data["hint"], notes, data["severity"], data["source"])
+
+
+def _printable(text: str) -> str:
+    """Spell out control characters, so that a file cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+class BuildError(Exception):
+    """A fault in the input or the toolchain. `diagnostics` holds every message."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class DeviceError(RuntimeError):
+    """No usable Vulkan device, or the device cannot do what was asked."""
+
+    @classmethod
+    def extra_missing(cls, missing: ModuleNotFoundError) -> DeviceError:
+        return cls(
+            f"running ops needs the package '{missing.name}', a part of shadergen's extra `run`: "
+            "pip install numpy vulkan"
+        )
+
+
+def fault(message: str, where: Location | None = None, hint: str = "") -> BuildError:
+    return BuildError(Diagnostic(message, where, hint))
+
+
+def nearest(name: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
+    folded = {str(candidate).lower(): str(candidate) for candidate in known}
+    matches = get_close_matches(str(name).lower()[:100], folded, 1, cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """A hint for an unknown name: the nearest known one, or all of them if they are few."""
+    names = sorted(map(str, known))
+    if match := nearest(name, names):
+        return f"did you mean '{match}'?"
+    return f"known: {', '.join(names)}" if 0 < len(names) <= 16 else ""
+
+
+def some(names: Iterable[str], most: int = 4) -> str:
+    items = list(names)
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Report:
+    """Collects diagnostics, so that a build reports all of its independent faults."""
+
+    def __init__(self) -> None:
+        self._seen: dict[Diagnostic, None] = {}
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        return iter(self._seen)
+
+    def add(self, *diagnostics: Diagnostic) -> None:
+        self._seen.update(dict.fromkeys(diagnostics))
+
+    def error(self, message: str, where: Location | None = None, hint: str = "") -> None:
+        self.add(Diagnostic(message, where, hint))
+
+    def warn(self, message: str, where: Location | None = None, hint: str = "") -> None:
+        self.add(Diagnostic(message, where, hint, severity="warning"))
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Record a BuildError of the block and carry on after it."""
+        try:
+            yield
+        except BuildError as error:
+            self.add(*error.diagnostics)
+
+    def stop_on_errors(self) -> None:
+        if any(diagnostic.severity == "error" for diagnostic in self):
+            raise BuildError(*self)

@@ -1,0 +1,104 @@
+"""C++ structs with the exact layout of push constants and uniform blocks."""
+
+from __future__ import annotations
+
+import struct
+from typing import NamedTuple
+
+from shadergen.emit.text import render
+from shadergen.model.identifiers import cpp_names
+from shadergen.model.registry import Registry
+from shadergen.portable.interface import Interface, Member, padded_size
+from shadergen.portable.pack import SCALAR_CODES, axes
+from shadergen.storage import digest
+
+_SCALARS = {
+    "float": "float",
+    "float64_t": "double",
+    "float16_t": "std::uint16_t",  # the bits: C++17 has no half
+    "int": "std::int32_t",
+    "uint": "std::uint32_t",
+    "bool": "std::uint32_t",
+}
+
+
+class Field(NamedTuple):
+    declaration: str
+    name: str = ""  # none for padding
+    offset: int = 0
+
+
+class Struct(NamedTuple):
+    fields: tuple[Field, ...]
+    size: int
+
+
+def constants_header(registry: Registry) -> bytes:
+    layouts = _Layouts()
+    aliases: dict[str, dict[str, str]] = {}
+    shaders = {}
+    for shader, name in zip(
+        registry.shaders.values(), cpp_names(registry.shaders, ["layouts"]).values(), strict=True
+    ):
+        if shader.interface_json not in aliases:
+            aliases[shader.interface_json] = layouts.of(shader.interface)
+        if aliases[shader.interface_json]:
+            shaders[name] = aliases[shader.interface_json]
+    return render("constants.h", name=registry.name, structs=layouts.structs, shaders=shaders)
+
+
+class _Layouts:
+    def __init__(self) -> None:
+        self.structs: dict[Struct, str] = {}
+        self._known: dict[tuple[Member, ...], str] = {}
+
+    def of(self, interface: Interface) -> dict[str, str]:
+        blocks = {b.block: b.members for b in interface.bindings if b.type == "uniform_buffer"}
+        names = cpp_names(blocks, taken=["PushConstants", "layouts"])
+        found = {"PushConstants": interface.push_constants} if interface.push_constants else {}
+        found.update({names[block]: members for block, members in blocks.items()})
+        for members in found.values():
+            if members not in self._known:
+                self._known[members] = self._struct(members, padded_size(members))
+        return {alias: self._known[members] for alias, members in found.items()}
+
+    def _struct(self, members: tuple[Member, ...], size: int) -> str:
+        names = cpp_names((member.name for member in members), taken=["Padded"])
+        fields, end = [], 0
+        for member in sorted((m for m in members if m.size), key=lambda member: member.offset):
+            fields += _padding(end, member.offset)
+            declaration, width = self._declare(member, names[member.name])
+            fields.append(Field(declaration, names[member.name], member.offset))
+            end = member.offset + width
+        layout = Struct((*fields, *_padding(end, size)), max(size, end))
+        return self.structs.setdefault(layout, f"Layout_{digest(repr(layout))[:10]}")
+
+    def _declare(self, member: Member, name: str) -> tuple[str, int]:
+        """The declaration and its size. An element that is shorter than its stride is Padded."""
+        if member.members:
+            size = max(inner.offset + inner.size for inner in member.members)
+            size += -size % _alignment(member)
+            element = self._struct(member.members, size)
+        else:
+            element = _SCALARS.get(member.scalar, f"std::{member.scalar}")
+            size = struct.calcsize(SCALAR_CODES[member.scalar])
+        indices = axes(member)
+        if member.row_major:
+            indices[-2:] = indices[:-3:-1]
+        lengths = ""
+        for length, stride in reversed(indices):
+            if stride > size:
+                element, lengths = f"Padded<{element}{lengths}, {stride}>", ""
+            lengths, size = f"[{length}]{lengths}", length * stride
+        return f"{element} {name}{lengths}", size
+
+
+def _alignment(member: Member) -> int:
+    """In C++, under the header's `#pragma pack(4)`."""
+    if member.members:
+        return max(map(_alignment, member.members))
+    return min(struct.calcsize(SCALAR_CODES[member.scalar]), 4)
+
+
+def _padding(start: int, end: int) -> list[Field]:
+    return [Field(f"std::uint8_t _pad{start}[{end - start}]")] if end > start else []

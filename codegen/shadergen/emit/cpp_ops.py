@@ -1,0 +1,84 @@
+"""C++ functions for the shapes and work sizes of ops, from the formulas that Python evaluates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from shadergen.emit.text import quote, render
+from shadergen.model import shapes
+from shadergen.model.formulas import SHAPE_FUNCTIONS, Formula, Tree
+from shadergen.model.identifiers import cpp_names
+from shadergen.model.ops import Attr, Op, spread
+from shadergen.model.registry import Registry
+
+_TAKEN = ("Shape", "Shaders", "Plan", "Step", "Constant", "detail", "ShaderInfo")
+_TYPES = {"int": "std::int64_t", "float": "double", "bool": "bool", "shape": "Shape"}
+_METHODS = {"/": "divide", "%": "remainder", "ceil_div": "ceil_div", "min": "least", "max": "most"}
+
+
+def ops_header(registry: Registry) -> bytes:
+    names = cpp_names(registry.ops, _TAKEN)
+    functions = [_Function(op, names[op.name]) for op in registry.ops.values()]
+    return render("ops.h", name=registry.name, functions=functions)
+
+
+class _Function:
+    """What the template needs to write one op."""
+
+    def __init__(self, op: Op, name: str) -> None:
+        self.op = op
+        self.name = name
+        self.names = cpp_names(shapes.own_names(op), (*_TAKEN, "shaders"))
+        self.inputs = shapes.input_parts(op)
+        self.early, self.late = shapes.split_requires(op)
+        self.tags = ", ".join(map(quote, op.tags(next(op.typings()))))
+
+    @property
+    def parameters(self) -> str:
+        declared = [f"const Shape& {self.names[tensor.name]}" for tensor in self.op.inputs]
+        # C++ gives defaults only to the last parameters.
+        required = [index for index, attr in enumerate(self.op.attrs) if attr.default is None]
+        for index, attr in enumerate(self.op.attrs):
+            default = f" = {_default(attr)}" if index > max(required, default=-1) else ""
+            declared.append(
+                f"[[maybe_unused]] {_TYPES[attr.type]} {self.names[attr.name]}{default}"
+            )
+        return ", ".join([*declared, "Shaders shaders = {}"])
+
+    def code(self, tree: Tree, step: int = 0) -> str:
+        if isinstance(tree, str):
+            if tree in self.names:
+                boolean = any(attr.name == tree and attr.type == "bool" for attr in self.op.attrs)
+                return f"std::int64_t{{{self.names[tree]}}}" if boolean else self.names[tree]
+            return f"_math.param(_shaders[{step}], {quote(tree)})"
+        if not isinstance(tree, list):
+            return _number(tree)
+        head, *operands = tree
+        if head in SHAPE_FUNCTIONS:
+            return f"detail::{head}({self.names[operands[0]]})"
+        first, *rest = (self.code(operand, step) for operand in operands)
+        if head in ("and", "or"):
+            tests = (f"{operand} != 0" for operand in (first, *rest))
+            return f"std::int64_t{{{(' && ' if head == 'and' else ' || ').join(tests)}}}"
+        for other in rest:
+            first = (
+                f"_math.{_METHODS[head]}({first}, {other})"
+                if head in _METHODS
+                else f"({first} {head} {other})"
+            )
+        return first if head in (*_METHODS, "+", "-", "*") else f"std::int64_t{{{first}}}"
+
+    def shape(self, dims: Iterable[Formula], step: int = 0) -> str:
+        parts = (self.names[n] if (n := spread(d)) else self.code(d.tree, step) for d in dims)
+        return f"detail::join({', '.join(parts)})"
+
+
+def _number(value: Any) -> str:
+    return repr(float(value)) if isinstance(value, float) else f"{int(value)}LL"
+
+
+def _default(attr: Attr) -> str:
+    if attr.type == "shape":
+        return f"{{{', '.join(map(str, attr.default))}}}"
+    return repr(attr.default).lower()

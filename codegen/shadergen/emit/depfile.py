@@ -1,0 +1,49 @@
+"""The depfile for Make and Ninja."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+
+from shadergen.diagnostics import display, fault
+from shadergen.model.settings import Settings
+
+# Make and Ninja have no common escape for these, and to Make a `;` starts a recipe.
+_INEXPRESSIBLE = re.compile(r"[\x00-\x1f;=|%*?\\]|^~|\)$|:\s|:$")
+_ALWAYS = "shadergen-always-runs"
+
+
+def depfile(
+    settings: Settings, folders: Iterable[str], read: Iterable[str], found: Mapping[str, str | None]
+) -> bytes:
+    """Folders are listed too: their time stamps change when a file is added to them."""
+    paths = {*folders, *read, *filter(None, found.values())}
+    paths.update([str(settings.file)] if settings.file else [])
+    for candidate in found.keys() - {str(settings.tuning)}:
+        folder = os.path.dirname(candidate)
+        while not os.path.isdir(folder) and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        paths.add(os.path.realpath(folder))
+    name = settings.name
+    targets = [f"{name}.cpp", f"{name}.h", "manifest.json"]
+    targets = [str(settings.output / target) for target in targets]
+    written = [
+        _escape(target)
+        for target in ([settings.depfile_target] if settings.depfile_target else targets)
+    ]
+    if _ALWAYS in written:
+        hint = "name a plainer one with --depfile-target"
+        raise fault("a depfile cannot express the path of its target", hint=hint)
+    needs = sorted(set(map(_escape, paths)))
+    # The empty rules keep Make going when one of the files has been deleted.
+    rule = " \\\n  ".join([f"{' '.join(written)}:", *needs])
+    return os.fsencode("\n\n".join([rule, *(f"{need}:" for need in needs)]) + "\n")
+
+
+def _escape(path: str) -> str:
+    text = display(path).replace(os.sep, "/")
+    if _INEXPRESSIBLE.search(text):
+        return _ALWAYS
+    special = r"([ #])" if os.name == "nt" else r"([ #:])"
+    return re.sub(special, r"\\\1", text).replace("$", "$$")

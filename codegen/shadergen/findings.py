@@ -1,0 +1,81 @@
+"""Faults found in variants, each told once with the variants that share it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from shadergen.diagnostics import Diagnostic, Location, some
+from shadergen.model.shaders import Job, Message
+from shadergen.model.values import spell
+from shadergen.model.variants import Variant
+
+_MOST_PER_LINE = 5
+_MOST_PER_SHADER = 10
+_NO_EXTENSION = re.compile(r"extension not supported: (\w+)")
+
+
+def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> list[Diagnostic]:
+    """The compiler's messages about staged files, as diagnostics about the user's files."""
+    files = {file.name: file for file in job.headers}
+    notes = tuple(message.text for message in messages if message.severity == "note")[:5]
+    result = []
+    for message in messages:
+        if message.severity == "note":
+            continue
+        file = files.get(message.file, job.source)
+        where = file.locate(message.line or 1)
+        # Whatever follows one of these two is only its consequence.
+        if planted := file.faults.get(message.line):
+            return [planted._replace(where=planted.where or where)]
+        if message.severity == "error" and (missing := _NO_EXTENSION.search(message.text)):
+            hint = "if the name is right, the compiler is too old: use --compiler pinned"
+            return [Diagnostic(f"the compiler does not support {missing[1]}", where, hint)]
+        severity = "error" if warnings_fail else message.severity
+        hint = "the preset treats warnings as errors" if severity != message.severity else ""
+        if "'$'" in message.text and warnings_fail:
+            hint = "under a preset only ${NAME} is a placeholder; without one, $NAME is too"
+        result.append(Diagnostic(message.text, where, hint, notes, severity))
+    return result[:_MOST_PER_SHADER]
+
+
+class Findings:
+    def __init__(self, variants: Sequence[Variant]) -> None:
+        self._families: defaultdict[str, list[Variant]] = defaultdict(list)
+        for variant in variants:
+            self._families[variant.template.name].append(variant)
+        self._found: dict[object, tuple[Diagnostic, dict[Variant, None]]] = {}
+
+    def add(self, variant: Variant, *diagnostics: Diagnostic) -> None:
+        for diagnostic in diagnostics:
+            # A missing extension is one fault, however many files ask for it.
+            everywhere = diagnostic.message.startswith("the compiler does not support")
+            key = diagnostic.message if everywhere else diagnostic
+            self._found.setdefault(key, (diagnostic, {}))[1][variant] = None
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        told: Counter[tuple[Location | None, str]] = Counter()
+        for diagnostic, affected in self._found.values():
+            told[diagnostic.where, diagnostic.severity] += 1
+            if told[diagnostic.where, diagnostic.severity] <= _MOST_PER_LINE:
+                yield diagnostic._replace(notes=(*diagnostic.notes, *self._scope(list(affected))))
+
+    def _scope(self, affected: list[Variant]) -> list[str]:
+        templates = {variant.template.name for variant in affected}
+        family = [variant for name in templates for variant in self._families[name]]
+        names = some(variant.name for variant in affected)
+        if len(family) == 1:
+            return [f"in {names}"]
+        if len(affected) == len(family):
+            return [f"in all {len(family)} variants: {names}"]
+        shared = [
+            f"{key}={spell(value)}"
+            for key, value in affected[0].params.items()
+            if key not in ("NAME", "REGISTER_FOR")
+            and all(key in other.params and other.params[key] == value for other in affected)
+            and any(other.params.get(key) != value for other in family)
+            and (key != "VARIANT_NAME" or len(affected) > 1)
+        ]
+        common = f", {'all' if len(affected) > 1 else 'with'} {some(shared)}" if shared else ""
+        return [f"in {len(affected)} of {len(family)} variants{common}: {names}"]

@@ -1,0 +1,1 @@
+"""Reading: settings, discovery, YAML, params, op definitions, profiles and tuning."""

@@ -1,0 +1,101 @@
+"""The axes of `generate_variant_forall`, which know their size before they are expanded."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from shadergen.diagnostics import Location, fault
+from shadergen.inputs.yaml_tree import Map, as_map
+
+Spell = Callable[[Any], str]
+
+
+class Choice(NamedTuple):
+    suffix: str
+    values: dict[str, Any]
+
+
+class Span(NamedTuple):
+    """A RANGE."""
+
+    name: str
+    prefix: str
+    first: int
+    last: int
+
+
+class Axis(NamedTuple):
+    key: str
+    names: tuple[str, ...]
+    parts: list[Choice | Span]
+    where: Location
+
+    @property
+    def size(self) -> int:
+        return sum(p.last - p.first + 1 if isinstance(p, Span) else 1 for p in self.parts)
+
+    def choices(self) -> Iterator[Choice]:
+        for part in self.parts:
+            if isinstance(part, Span):
+                for number in range(part.first, part.last + 1):
+                    yield Choice(f"{part.prefix}{number}", {part.name: number})
+            else:
+                yield part
+
+
+def read_axes(forall: Map, spell: Spell) -> list[Axis]:
+    axes = []
+    for key in forall:
+        if re.fullmatch(r"combination\d*", key):
+            axis = _combination(key, forall.mapping(key), spell)
+        else:
+            parts = [_part(key, item, where, spell) for item, where in forall.items_of(key)]
+            axis = Axis(key, (key,), parts, forall.at(key))
+        if not axis.parts:
+            raise fault(f"the axis {key} has no values, so there would be no variants", axis.where)
+        axes.append(axis)
+    return axes
+
+
+def _suffix(entry: Map, key: str, default: str, spell: Spell) -> str:
+    if key not in entry:
+        return default
+    return "" if entry[key] is None else spell(entry[key])
+
+
+def _part(name: str, item: Any, where: Location, spell: Spell) -> Choice | Span:
+    if not isinstance(item, Map):
+        return Choice(spell(item), {name: item})
+    item.allow(("VALUE", "SUFFIX", "RANGE"))
+    if ("VALUE" in item) == ("RANGE" in item):
+        raise fault("an axis item needs either VALUE or RANGE", where)
+    if "VALUE" in item:
+        return Choice(_suffix(item, "SUFFIX", spell(item["VALUE"]), spell), {name: item["VALUE"]})
+    match item["RANGE"]:
+        case [int(first), int(last)] if first <= last:
+            suffix = _suffix(item, "SUFFIX", "", spell)
+            return Span(name, suffix and f"{suffix}_", int(first), int(last))
+    raise fault("RANGE must be [first, last], two whole numbers in order", item.at("RANGE"))
+
+
+def _combination(key: str, entry: Map, spell: Spell) -> Axis:
+    entry.allow(("parameter_names", "combos"))
+    names = tuple(name for name, _ in entry.items_of("parameter_names"))
+    if not names or not all(isinstance(name, str) for name in names):
+        raise fault(f"{key} needs parameter_names, a list of names", entry.at("parameter_names"))
+    parts: list[Choice | Span] = []
+    for item, where in entry.items_of("combos"):
+        combo = as_map(item, where, "each of the combos")
+        combo.allow(("parameter_values", "suffix"))
+        values = [value for value, _ in combo.items_of("parameter_values")]
+        if len(values) != len(names):
+            raise fault(
+                f"this combination has {len(values)} values for {len(names)} parameters",
+                combo.at("parameter_values"),
+                f"give one for each of {', '.join(names)}",
+            )
+        suffix = _suffix(combo, "suffix", "_".join(filter(None, map(spell, values))), spell)
+        parts.append(Choice(suffix, dict(zip(names, values, strict=True))))
+    return Axis(key, names, parts, entry.at("parameter_names"))

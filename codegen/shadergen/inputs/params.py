@@ -1,0 +1,153 @@
+"""One params entry becomes its variants."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from shadergen import sandbox
+from shadergen.diagnostics import Location, fault, nearest, suggest
+from shadergen.inputs.axes import Axis, read_axes
+from shadergen.inputs.yaml_tree import Map, as_map
+from shadergen.model.settings import Settings
+from shadergen.model.values import fresh, spell
+from shadergen.model.variants import BOOKKEEPING, Template, Variant, shader_name
+
+DEFAULTS = "parameter_names_with_default_values"
+FORALL = "generate_variant_forall"
+ENTRY_KEYS = (DEFAULTS, "parameter_values", "shader_variants", FORALL, "exclude")
+_ALWAYS_ALLOWED = ("NAME", "REGISTER_FOR", "STAGE", "VK_VERSION", "SUBGROUP_SIZE", FORALL)
+
+
+class _Row(NamedTuple):
+    """A listed variant, before the axes multiply it."""
+
+    name: str
+    item: Map
+    axes: list[Axis]
+
+
+class Entry:
+    """Checks on construction; `size` is known before `variants` expands anything."""
+
+    def __init__(
+        self,
+        template: Template,
+        source: str,
+        entry: Map,
+        settings: Settings,
+        variables: Mapping[str, Any],
+    ) -> None:
+        self._template = template
+        self._source = source
+        self._entry = entry
+        self._settings = settings
+        self._globals = variables
+        self._spell = str if settings.imitating else spell
+        self._defaults = entry.mapping(DEFAULTS)
+        self._check_keys()
+        self._axes = self._read_axes(entry)
+        self._rows = [self._row(item) for item in self._items()]
+        self.where = entry.where
+        self.size = sum(math.prod(axis.size for axis in row.axes) for row in self._rows)
+
+    def _check_keys(self) -> None:
+        entry = self._entry
+        for key in self._defaults.keys() & set(ENTRY_KEYS):
+            hint = f"indent it as far as {DEFAULTS}, no further"
+            raise fault(f"{key} stands among the default values", self._defaults.at(key), hint)
+        for key in entry:
+            if key not in ENTRY_KEYS and key.isupper():
+                raise fault(f"unknown key '{key}'", entry.at(key), f"indent it under {DEFAULTS}")
+        entry.allow(ENTRY_KEYS)
+        if "parameter_values" in entry and "shader_variants" in entry:
+            where = entry.at("shader_variants")
+            raise fault("use either parameter_values or shader_variants, not both", where)
+        for key in self._defaults:
+            if key != "REGISTER_FOR" and key.upper().replace("-", "_") == "REGISTER_FOR":
+                raise fault(f"unknown key '{key}'", self._defaults.at(key), "write REGISTER_FOR")
+
+    def _items(self) -> Iterator[Map]:
+        form = "shader_variants" if "shader_variants" in self._entry else "parameter_values"
+        if form == "parameter_values":
+            yield as_map(None, self._entry.at(DEFAULTS), DEFAULTS)
+        for item, where in self._entry.items_of(form):
+            yield as_map(item, where, f"each item of {form}")
+
+    def _read_axes(self, owner: Map) -> list[Axis]:
+        axes = read_axes(owner.mapping(FORALL), self._spell)
+        varied = {name for axis in axes for name in axis.names}
+        if not self._settings.imitating:
+            # An axis may bring in a new parameter; one that nothing reads is a misspelling.
+            for axis, name in ((axis, name) for axis in axes for name in axis.names):
+                unread = name not in self._defaults and name not in self._source
+                if unread and (meant := nearest(name, self._defaults.keys() - varied)):
+                    raise fault(
+                        f"unknown parameter '{name}'", axis.where, f"did you mean '{meant}'?"
+                    )
+        return axes
+
+    def _row(self, item: Map) -> _Row:
+        axes = self._read_axes(item) if FORALL in item else self._axes
+        varied = [name for axis in (*axes, *self._axes) for name in axis.names]
+        variables = [name for name, value in self._globals.items() if not callable(value)]
+        item.allow([*self._defaults, *varied, *_ALWAYS_ALLOWED, *variables], "parameter")
+        axes = [axis for axis in axes if axis.key not in item]
+        values = {**self._defaults, **item}
+        if values.get("NAME") is not None:
+            return _Row(self._spell(values["NAME"]), item, axes)
+        if "shader_variants" in self._entry:
+            raise fault("each of shader_variants needs a NAME", item.where)
+        unnamed = {*BOOKKEEPING, FORALL, *(name for axis in axes for name in axis.names)}
+        parts = [self._spell(value) for key, value in values.items() if key not in unnamed]
+        name = self._template.name
+        return _Row(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
+
+    def variants(self) -> Iterator[Variant]:
+        rules = list(self._entry.items_of("exclude"))
+        known = {*self._defaults, *BOOKKEEPING, *self._globals}
+        known.update(key for row in self._rows for key in row.item)
+        known.update(name for row in self._rows for axis in row.axes for name in axis.names)
+        for rule, where in rules:
+            if isinstance(rule, Map):
+                rule.allow(known, "parameter")
+            elif not isinstance(rule, str):
+                raise fault("each item of exclude is a mapping or an expression", where)
+
+        for row in self._rows:
+            base = fresh({**self._defaults, **row.item})
+            base.pop(FORALL, None)
+            owner = row.item if "REGISTER_FOR" in row.item else self._defaults
+            places = row.item.at("NAME"), owner.at("REGISTER_FOR")
+            varied = tuple(name for axis in row.axes for name in axis.names)
+            for choices in itertools.product(*(axis.choices() for axis in row.axes)):
+                params = dict(base)
+                for choice in choices:
+                    params.update(choice.values)
+                name = "_".join([row.name, *(choice.suffix for choice in choices if choice.suffix)])
+                params.update(NAME=shader_name(name), VARIANT_NAME=row.name)
+                if not any(self._matches(rule, where, params) for rule, where in rules):
+                    yield Variant(params["NAME"], self._template, params, *places, varied)
+
+    def _matches(self, rule: Any, where: Location, params: Mapping[str, Any]) -> bool:
+        values = {**self._globals, **params}
+        if isinstance(rule, Map):
+            return all(
+                values.get(key) == wanted
+                or (isinstance(wanted, list) and values.get(key) in wanted)
+                for key, wanted in rule.items()
+            )
+        try:
+            return bool(sandbox.evaluate(rule, fresh(values), self._settings.limits))
+        except Exception as error:
+            message, hint = sandbox.describe(error, values)
+            raise fault(f"exclude: {message}", where, hint) from None
+
+
+def no_template(name: str, where: Location, templates: Mapping[str, Template]) -> Exception:
+    hint = suggest(name, templates)
+    if name in ENTRY_KEYS:
+        hint = "indent it under the name of its template"
+    return fault(f"there is no template '{name}' for these params", where, hint)

@@ -1,0 +1,86 @@
+"""The device profiles of the settings."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from shadergen.diagnostics import Location, Report, fault, nearest, suggest
+from shadergen.inputs.files import Files
+from shadergen.model.features import FEATURE_NAMES
+from shadergen.model.settings import Settings
+from shadergen.portable.device import LIMITS, VENDORS, DeviceProfile
+
+_KEYS = ("file", "profile", "vendor", "features", "limits", "name")
+
+
+def load_profiles(settings: Settings, files: Files, report: Report) -> dict[str, DeviceProfile]:
+    profiles = {}
+    for name, entry in settings.profiles.items():
+        with report.collecting():
+            try:
+                profiles[name] = _profile(entry, files)
+            except ValueError as error:
+                raise fault(f"profile {name}: {error}", settings.where("profiles", name)) from None
+    return profiles
+
+
+def read_json(path: str, files: Files) -> Any:
+    try:
+        return json.loads(files.read(path))
+    except json.JSONDecodeError as error:
+        raise fault(
+            f"invalid JSON: {error.msg}", Location(path, error.lineno, error.colno)
+        ) from None
+    except (RecursionError, ValueError):
+        raise fault(
+            "invalid JSON: it is too deep or a number is too long", Location(path)
+        ) from None
+
+
+def profile_from_file(path: str, files: Files, name: str | None = None) -> DeviceProfile:
+    data = read_json(path, files)
+    try:
+        return DeviceProfile.from_json(data if isinstance(data, dict) else {}, name)
+    except ValueError as error:
+        raise fault(str(error), Location(path)) from None
+
+
+def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
+    """A file's profile, if one is named, with the short form laid over it."""
+    for key, value in entry.items():
+        if key not in _KEYS:
+            raise ValueError(f"unknown key '{key}'; {suggest(key, _KEYS)}")
+        kind = {"features": (list, tuple, set), "limits": dict, "file": object}.get(key, str)
+        if not isinstance(value, kind):  # type: ignore[arg-type]
+            raise ValueError(f"{key} cannot be {value!r}")
+    base = DeviceProfile()
+    if "file" in entry:
+        base = profile_from_file(str(entry["file"]), files, entry.get("profile"))
+
+    vendor = entry.get("vendor", base.vendor).lower()
+    if vendor and vendor not in VENDORS.values():
+        raise ValueError(f"unknown vendor '{vendor}'; {suggest(vendor, VENDORS.values())}")
+    features = [str(feature) for feature in entry.get("features", ())]
+    for feature in features:
+        # A feature of another kind may serve as a tag; a near miss of ours is a mistake.
+        meant = nearest(feature, FEATURE_NAMES, cutoff=0.88)
+        if (
+            meant
+            and feature not in FEATURE_NAMES
+            and not re.fullmatch(r"SpvCapability\d+", feature)
+        ):
+            raise ValueError(f"unknown feature '{feature}'; did you mean '{meant}'?")
+    try:
+        limits = DeviceProfile(limits=entry.get("limits")).limits
+    except (TypeError, ValueError):
+        raise ValueError('apiVersion must look like "1.1"') from None
+    for key, value in limits.items():
+        if key not in (*LIMITS, "apiVersion"):
+            raise ValueError(f"unknown limit '{key}'; {suggest(key, (*LIMITS, 'apiVersion'))}")
+        if type(value) is not int:
+            raise ValueError(f"{key} must be a whole number")
+    name = entry.get("name", base.name)
+    return DeviceProfile(vendor, [*base.features, *features], {**base.limits, **limits}, name)

@@ -1,0 +1,272 @@
+"""Merges flags, the environment and the settings file, in that order of precedence."""
+
+from __future__ import annotations
+
+import keyword
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, suggest
+from shadergen.inputs.files import decode, read_bytes
+from shadergen.model.identifiers import CPP_RESERVED
+from shadergen.model.settings import (
+    OPTIMIZE_LEVELS,
+    PRESETS,
+    TARGET_ENVS,
+    Limits,
+    Settings,
+    locate_setting,
+)
+from shadergen.model.values import read_scalar
+from shadergen.storage import user_folder
+
+_DEFAULT_SOURCES = ("templates", "params")
+_ENVIRONMENT = ("compiler", "cache_dir", "offline")
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+
+# Checks a value and resolves its paths against a folder. Raises ValueError.
+Reader = Callable[[Any, Path], Any]
+
+
+class _BadEntry(ValueError):
+    """A fault under one key of a table."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def _text(value: Any, base: Path) -> str:
+    if not isinstance(value, (str, os.PathLike)) or not os.fspath(value) or "\0" in str(value):
+        raise ValueError(f"expected text, got {value!r}")
+    return str(os.fspath(value))
+
+
+def _path(value: Any, base: Path) -> Path:
+    return Path(os.path.abspath(base / os.path.expanduser(_text(value, base))))
+
+
+def _switch(value: Any, base: Path) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"expected true or false, got {value!r}")
+    return value
+
+
+def _count(least: int, most: int) -> Reader:
+    def read(value: Any, base: Path) -> int:
+        if type(value) is not int or not least <= value <= most:
+            raise ValueError(f"expected a whole number from {least} to {most:,}, got {value!r}")
+        return value
+
+    return read
+
+
+def _size(value: Any, base: Path) -> int:
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?([kmg]i?|)b?", str(value).lower())
+    if not match:
+        raise ValueError(f'expected a whole number or a size such as "2 MB", got {value!r}')
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+def _choice(choices: tuple[str, ...]) -> Reader:
+    def read(value: Any, base: Path) -> Any:
+        if value not in choices:
+            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+        return value
+
+    return read
+
+
+def _list(item: Reader) -> Reader:
+    return lambda value, base: tuple(
+        item(each, base) for each in (value if isinstance(value, (list, tuple)) else [value])
+    )
+
+
+def _table(item: Reader, known: tuple[str, ...] = ()) -> Reader:
+    def read(value: Any, base: Path) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            raise ValueError(f"expected a table, got {value!r}")
+        result = {}
+        for key, each in value.items():
+            if known and key not in known:
+                raise _BadEntry(key, f"unknown key '{key}'; {suggest(key, known)}")
+            try:
+                result[key] = item(each, base)
+            except ValueError as error:
+                raise _BadEntry(key, f"{key}: {error}") from None
+        return result
+
+    return read
+
+
+def _name(value: Any, base: Path) -> str:
+    name = _text(value, base)
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", name):
+        raise ValueError(f"{name!r} must be a letter, then letters, digits and underscores")
+    reserved = keyword.iskeyword(name) or name in CPP_RESERVED or name in sys.stdlib_module_names
+    if reserved or name.lower() in ("glsl", "spv"):
+        raise ValueError(f"{name!r} is taken by Python, C++ or the output's own folders")
+    return name
+
+
+def _compiler(value: Any, base: Path) -> str:
+    """A bare name is looked up on PATH later; anything else is a path."""
+    text = _text(value, base)
+    return str(_path(text, base)) if os.path.dirname(text) else text
+
+
+def _profile(value: Any, base: Path) -> Any:
+    entry = dict(value) if isinstance(value, Mapping) else {"file": value}
+    return {**entry, "file": _path(entry["file"], base)} if "file" in entry else entry
+
+
+_READERS: dict[str, Reader] = {
+    "sources": _list(_path),
+    "output": _path,
+    "defines": _table(lambda value, base: value),
+    "include_dirs": _list(_path),
+    "jobs": _count(1, 4096),
+    "optimize": _choice(OPTIMIZE_LEVELS),
+    "debug": _switch,
+    "target_env": _choice(TARGET_ENVS),
+    "preset": _choice(PRESETS),
+    "compiler": _compiler,
+    "cache_dir": _path,
+    "cache_size": _size,
+    "offline": _switch,
+    "name": _name,
+    "only": _list(_text),
+    "compress": _switch,
+    "cpp_shards": _count(0, 1024),
+    "depfile": _path,
+    "depfile_target": _text,
+    "size_budget": _size,
+    "tuning": _path,
+    "profiles": _table(_profile),
+    "coverage": _table(_list(_text)),
+    "limits": _table(_size, Limits._fields),
+}
+
+
+def check_option(key: str, value: Any) -> None:
+    """Raises ValueError if a flag's value would be refused."""
+    _READERS[key](value, Path.cwd())
+
+
+def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".") -> Settings:
+    """`flags` may hold `config`, a settings file (False for none), and `define`, KEY=VALUE texts."""
+    given = {key: value for key, value in flags.items() if value is not None and value != ()}
+    config, assignments = given.pop("config", None), given.pop("define", ())
+    folder = Path(os.path.abspath(start))
+    file, text, table = (None, "", {}) if config is False else _find_file(config, folder)
+    root = file.parent if file else folder
+
+    report = Report()
+    values = _read_all(table, root, report, lambda *keys: locate_setting(file, text, *keys))
+    for layer in (_environment(), given):
+        for key, value in _read_all(layer, Path.cwd(), report, lambda *keys: None).items():
+            if key in ("defines", "limits"):
+                value = {**values.get(key, {}), **value}
+            values[key] = value + values.get(key, ()) if key == "include_dirs" else value
+    if diagnostics := [diagnostic.quoting(text) for diagnostic in report]:
+        raise BuildError(*diagnostics)
+
+    preset = values.get("preset", "default")
+    for assignment in assignments:
+        key, _, value = (part.strip() for part in assignment.partition("="))
+        typed = read_scalar(value) if preset == "default" and value else value
+        values.setdefault("defines", {})[key] = typed
+    defaults: dict[str, Callable[[], Any]] = {
+        "sources": lambda: tuple(
+            root / name for name in _DEFAULT_SOURCES if (root / name).is_dir()
+        ),
+        "output": lambda: root / "generated",
+        "tuning": lambda: root / "shadergen.tuning.json",
+        "cache_dir": lambda: user_folder("cache"),
+        "jobs": _usable_cpus,
+        "target_env": lambda: "vulkan1.0" if preset == "pytorch" else "vulkan1.1",
+    }
+    values.update({key: make() for key, make in defaults.items() if key not in values})
+    values["limits"] = Limits(**values.get("limits", {}))
+    return Settings(root=root, file=file, file_text=text, **values)
+
+
+def _usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _environment() -> dict[str, Any]:
+    values: dict[str, Any] = {
+        key: os.environ.get(f"SHADERGEN_{key.upper()}") for key in _ENVIRONMENT
+    }
+    values = {key: value for key, value in values.items() if value}
+    if "offline" in values:
+        values["offline"] = values["offline"].lower() not in ("0", "false", "no", "off")
+    return values
+
+
+def _read_all(
+    table: Mapping[str, Any], base: Path, report: Report, where: Callable[..., Location | None]
+) -> dict[str, Any]:
+    values = {}
+    for written, value in table.items():
+        key = written.replace("-", "_")
+        if key not in _READERS:
+            report.error(f"unknown setting '{written}'", where(written), suggest(key, _READERS))
+            continue
+        try:
+            values[key] = _READERS[key](value, base)
+        except ValueError as error:
+            inner = [error.key] if isinstance(error, _BadEntry) else []
+            report.error(f"{written}: {error}", where(written, *inner))
+    return values
+
+
+def _find_file(config: Any, start: Path) -> tuple[Path | None, str, Mapping[str, Any]]:
+    """The nearest settings, looking upwards as far as a project's or a repository's top."""
+    if config:
+        file = Path(os.path.abspath(config))
+        text = _read_text(file)
+        return file, text, _parse(file, text)
+    for folder in (start, *start.parents):
+        for file in (folder / "shadergen.toml", folder / "pyproject.toml"):
+            if os.path.lexists(file):
+                text = _read_text(file)
+                if file.name == "shadergen.toml" or re.search(r"tool\W+shadergen\b", text):
+                    return file, text, _parse(file, text)
+        if any((folder / marker).exists() for marker in ("templates", ".git")):
+            break
+    return None, "", {}
+
+
+def _read_text(file: Path) -> str:
+    return decode(read_bytes(str(file), Limits().file_size), str(file))
+
+
+def _parse(file: Path, text: str) -> Mapping[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    def as_written(number: str) -> Any:
+        value = read_scalar(number)
+        return value if isinstance(value, float) else float(number)
+
+    try:
+        table: Any = tomllib.loads(text, parse_float=as_written)
+    except (ValueError, RecursionError) as error:
+        match = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error), re.DOTALL)
+        where = Location(str(file), *map(int, match.groups()[1:] if match else ()))
+        diagnostic = Diagnostic(f"invalid TOML: {match[1] if match else error}", where)
+        raise BuildError(diagnostic.quoting(text)) from None
+    if file.name == "pyproject.toml" or isinstance(table.get("tool"), dict):
+        table = table.get("tool", {}).get("shadergen", {})
+    if not isinstance(table, dict):
+        raise fault(f"tool.shadergen in {display(file)} must be a table", Location(str(file)))
+    return table

@@ -1,0 +1,45 @@
+"""The tuning file that `shadergen tune` writes and the user commits."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from shadergen.diagnostics import Location, fault
+from shadergen.inputs.files import Files
+from shadergen.inputs.profiles import read_json
+from shadergen.model.registry import TUNING_FORMAT, Tuned
+from shadergen.portable.dispatch import make_key
+
+_FIELDS = ("op", "device", "tags", "shader", "digest")
+
+
+def read_entries(path: str, files: Files) -> list[dict[str, Any]]:
+    """The entries as written, with any keys that this version does not use."""
+    if files.find(path) is None:
+        return []
+    data = read_json(path, files)
+    version = data.get("format") if isinstance(data, dict) else None
+    if version != TUNING_FORMAT:
+        hint = "a newer shadergen wrote it: upgrade" if isinstance(version, int) else ""
+        raise fault(f"this is not a tuning file of format {TUNING_FORMAT}", Location(path, 1), hint)
+    entries = data.get("entries")
+    if not isinstance(entries, list) or not all(
+        isinstance(entry, dict) and all(isinstance(entry.get(key), str) for key in _FIELDS)
+        for entry in entries
+    ):
+        message = f"`entries` must be a list of objects, each with {', '.join(_FIELDS)} as text"
+        raise fault(message, Location(path, 1))
+    return entries
+
+
+def load_tuning(path: str, files: Files) -> list[Tuned]:
+    entries = read_entries(path, files)
+    text = files.read(path) if entries else ""
+    lines = [text.count("\n", 0, match.start()) + 1 for match in re.finditer(r'"shader"\s*:', text)]
+    return [
+        Tuned(
+            e["op"], e["device"], make_key([e["tags"]]), e["shader"], e["digest"], Location(path, n)
+        )
+        for e, n in zip(entries, [*lines, *[0] * len(entries)], strict=False)
+    ]

@@ -1,0 +1,96 @@
+"""Checks of an op definition against every shader that is registered for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from shadergen.diagnostics import Diagnostic, Report, suggest
+from shadergen.model import fit
+from shadergen.model.dtypes import DTYPES
+from shadergen.model.ops import Op
+from shadergen.model.registry import Registry
+from shadergen.portable.dispatch import decide, split_tags
+
+
+def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Report) -> None:
+    written: set[str] = set()
+    bound: set[str] = set()
+    for index, step in enumerate(op.steps):
+        keys = registry.table.get(step.op)
+        if keys is None:
+            hint = suggest(step.op, registry.table) or f"set REGISTER_FOR: [{step.op}, [catchall]]"
+            report.error(
+                f"no shader is registered for '{step.op}'", op.where("steps", index, "op"), hint
+            )
+            return
+        shaders = [registry.shaders[name] for name in dict.fromkeys(keys.values())]
+        found: dict[object, Diagnostic] = {}  # one report of a fault that the shaders share
+        for shader in shaders:
+            stage = shader.rendered.job.flags.stage
+            problems = fit.problems(op, index, shader.interface, shader.params, stage == "comp")
+            for problem, path, hint in problems:
+                message = f"{op.name} does not fit the shader {shader.name}: {problem}"
+                found.setdefault((problem, path), Diagnostic(message, op.where(*path), hint))
+        report.add(*found.values())
+        report.add(*_unused(op, index, registry, [shader.name for shader in shaders]))
+        report.add(*_wrong_types(op, index, registry, keys, pruned))
+
+        uses = [op.bind(step, shader.interface) for shader in shaders]
+        bound |= set.intersection(*({t.name for t in use.values()} for use in uses))
+        bound |= {name for name, target in step.bindings.items() if target is None}
+        written |= set.intersection(
+            *({t.name for b, t in use.items() if b.access != "read"} for use in uses)
+        )
+    for section in ("inputs", "outputs", "temporaries"):
+        for name in (tensor.name for tensor in getattr(op, section)):
+            if name not in bound:
+                hint = (
+                    f"name a buffer of the shader '{name}', or write `bindings: {{{name}: NUMBER}}`"
+                )
+                message = f"{op.name}: the tensor '{name}' is not bound to any buffer"
+                report.error(message, op.where(section, name), hint)
+            elif section != "inputs" and name not in written:
+                message = f"{op.name}: nothing writes '{name}', since its buffer is readonly"
+                report.error(message, op.where(section, name))
+
+
+def _unused(op: Op, index: int, registry: Registry, names: list[str]) -> Iterator[Diagnostic]:
+    step, interfaces = op.steps[index], [registry.shaders[name].interface for name in names]
+    wanted = {name for interface in interfaces for name in fit.constant_names(interface)}
+    for name in step.constants:
+        if name not in wanted:
+            message = f"no shader of '{step.op}' has a constant '{name}'"
+            yield Diagnostic(
+                message, op.where("steps", index, "constants", name), suggest(name, wanted)
+            )
+    if step.local_size and all(set(interface.local_size_ids) == {None} for interface in interfaces):
+        message = f"local_size has no effect: {names[0]} fixes its workgroup size"
+        hint = "drop it, or declare layout(local_size_x_id = 0, ...) in the shader"
+        yield Diagnostic(message, op.where("steps", index, "local_size"), hint)
+
+
+def _wrong_types(
+    op: Op, index: int, registry: Registry, keys: Mapping[str, str], pruned: bool
+) -> Iterator[Diagnostic]:
+    """Each shader must fit the dtypes for which a look-up can give it."""
+    step = op.steps[index]
+    others = dict.fromkeys(tuple(t for t in split_tags([key]) if t not in DTYPES) for key in keys)
+    for typing in op.typings():
+        tags = op.tags(typing)
+        winners = {
+            decide(keys, [*tags, *extra], lambda name: registry.shaders[name].interface)[0]
+            for extra in others
+        }
+        if winners == {None} and not pruned:
+            hint = f"its keys are {', '.join(keys)}"
+            yield Diagnostic(
+                f"no shader of '{step.op}' serves {'+'.join(tags)}", op.where("types"), hint
+            )
+        for name in sorted(filter(None, winners)):
+            if problem := fit.type_problem(op, index, registry.shaders[name].interface, typing):
+                hint = f"register a shader for '{step.op}' under the key {'+'.join(tags)}"
+                message = f"{op.name} does not fit the shader {name}: {problem}"
+                if not pruned or set(tags) & {
+                    t for k in keys if keys[k] == name for t in split_tags([k])
+                }:
+                    yield Diagnostic(message, op.where("types"), hint)

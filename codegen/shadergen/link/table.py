@@ -1,0 +1,108 @@
+"""The table op → key → shader."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from shadergen.diagnostics import Diagnostic, Location, Report, some
+from shadergen.model.registry import Registry
+from shadergen.model.shaders import Shader
+from shadergen.model.variants import Registration
+from shadergen.portable.dispatch import CATCHALL, OVERRIDE, make_key, split_tags
+
+MOST_TAGS = 16  # the C++ look-up ranks a key's tags in an array of this size
+_TAG = r"[A-Za-z0-9_.:-]{1,200}"
+_KEY = re.compile(rf"{_TAG}(\+{_TAG})*")
+
+
+def build_table(shaders: Sequence[Shader], report: Report) -> dict[str, dict[str, str]]:
+    claims: defaultdict[tuple[str, str], dict[Shader, Location]] = defaultdict(dict)
+    for shader in shaders:
+        for registration in shader.rendered.registrations:
+            if problem := _problem(registration):
+                report.error(problem, registration.where)
+            else:
+                key = make_key([registration.key.replace(" ", "")])
+                claims[registration.op, key].setdefault(shader, registration.where)
+
+    table: dict[str, dict[str, str]] = {}
+    clashes: dict[tuple[Location, ...], Diagnostic] = {}
+    for (op, key), claimants in sorted(claims.items()):
+        table.setdefault(op, {})[key] = next(iter(claimants)).name
+        if len(claimants) > 1:
+            clashes.setdefault(tuple(claimants.values()), _clash(op, key, claimants))
+    report.add(*clashes.values())
+    return table
+
+
+def _problem(registration: Registration) -> str:
+    op, key = registration.op, re.sub(r" *\+ *", "+", registration.key)
+    if not (op.strip() == op and op.isprintable() and 0 < len(op) <= 200):
+        return f"REGISTER_FOR: {op!r:.80} cannot be the name of an op"
+    if not _KEY.fullmatch(key):
+        return f"REGISTER_FOR: the key {key!r:.80} must be tags joined by +, each of A-Za-z0-9_.:-"
+    tags = split_tags([key])
+    if len(tags) > MOST_TAGS:
+        return f"REGISTER_FOR: a key can have at most {MOST_TAGS} tags"
+    if OVERRIDE in tags and len(tags) > 1:
+        return f"REGISTER_FOR: '{OVERRIDE}' cannot be joined with other tags"
+    return ""
+
+
+def _clash(op: str, key: str, claimants: dict[Shader, Location]) -> Diagnostic:
+    (first, first_place), (second, second_place) = list(claimants.items())[:2]
+    differing = [name for name, value in first.params.items() if second.params.get(name) != value]
+    dtypes = [name for name in differing if "TYPE" in name.upper() or name == "T"]
+    names = some(shader.name for shader in claimants)
+    hint = "give one of them another key"
+    if dtypes:
+        tag = f"${{{dtypes[0]}}}" if key == CATCHALL else f"{key}+${{{dtypes[0]}}}"
+        hint = f'they differ in {dtypes[0]}, so make it a tag: REGISTER_FOR: [{op}, ["{tag}"]]'
+    elif first_place == second_place:
+        hint = (
+            "they share one REGISTER_FOR: give each its own key, or set it to null in all but one"
+        )
+    return Diagnostic(
+        f"{len(claimants)} shaders are registered for '{op}' under '{key}': {names}",
+        second_place,
+        hint,
+        tuple(f"{shader.name} is defined at {shader.variant.where}" for shader in (first, second)),
+    )
+
+
+def signature(shader: Shader) -> dict[str, str]:
+    """What host code must know to call a shader."""
+    bindings = shader.interface.bindings
+    facts = {
+        f"binding {b.binding}" + (f" of set {b.set}" if b.set else ""): b.type
+        + (f"[{b.count}]" if b.count != 1 else "")
+        + (f" of {', '.join(m.type for m in b.members)}" if b.type == "uniform_buffer" else "")
+        for b in bindings
+    }
+    for member in shader.interface.push_constants:
+        lengths = "".join(f"[{length}]" for length in member.array)
+        facts[f"the push constant at offset {member.offset}"] = (
+            f"{member.type} {member.name}{lengths}"
+        )
+    return facts
+
+
+def warn_of_disagreements(registry: Registry, report: Report) -> None:
+    for op, keys in registry.table.items():
+        first, *others = (registry.shaders[name] for name in dict.fromkeys(keys.values()))
+        expected = signature(first)
+        for other in others:
+            found = signature(other)
+            if found != expected:
+                part = next(p for p in {**expected, **found} if expected.get(p) != found.get(p))
+                where = next(r.where for r in other.rendered.registrations if r.op == op)
+                report.warn(
+                    f"the shaders of '{op}' disagree in their interface: {part} is "
+                    f"{expected.get(part, 'absent')} in {first.name} "
+                    f"and {found.get(part, 'absent')} in {other.name}",
+                    where,
+                    "host code that calls this op must suit whichever of them the look-up gives",
+                )
+                break

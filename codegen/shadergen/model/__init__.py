@@ -1,0 +1,1 @@
+"""Frozen data that the stages hand to each other. No I/O."""

@@ -1,0 +1,93 @@
+"""Whether a shader can serve a step of an op. The build, the runtime and tuning all ask."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from shadergen.diagnostics import suggest
+from shadergen.model import shapes
+from shadergen.model.dtypes import DTYPES
+from shadergen.model.formulas import is_float
+from shadergen.model.ops import BUFFER, Op
+from shadergen.portable.interface import Interface, Member
+
+Problem = tuple[str, tuple[object, ...], str]  # what, the path in the definition, a hint
+
+
+def block_members(interface: Interface) -> list[Member]:
+    """The constants that must be fed. Specialization constants have defaults."""
+    uniforms = [b for b in interface.bindings if b.type == "uniform_buffer"]
+    return [*interface.push_constants, *(member for block in uniforms for member in block.members)]
+
+
+def constant_names(interface: Interface) -> list[str]:
+    specialized = [constant.name for constant in interface.spec_constants if constant.name]
+    return [*(member.name for member in block_members(interface)), *specialized]
+
+
+def problems(
+    op: Op, index: int, interface: Interface, params: Mapping[str, Any], compute: bool
+) -> Iterator[Problem]:
+    step, at = op.steps[index], ("steps", index)
+    if not compute:
+        yield "it is not a compute shader", at, ""
+        return
+
+    bound = op.bind(step, interface)
+    taken = {(binding.set, binding.binding) for binding in bound}
+    for binding in interface.bindings:
+        if binding.type not in (BUFFER, "uniform_buffer") or binding.count != 1:
+            what = binding.type if binding.count == 1 else "descriptor array"
+            yield f"'{binding.name}' is a {what}", at, "ops take single buffers; use lib.run()"
+        elif binding.type == BUFFER and (binding.set, binding.binding) not in taken:
+            name = binding.names[-1] if binding.names else ""
+            hint = suggest(name, (t.name for t in op.tensors if t not in bound.values()))
+            yield f"no tensor is bound to its buffer '{name}' (binding {binding.binding})", at, hint
+        elif bound.get(binding) in op.inputs and binding.access == "write":
+            name = bound[binding].name
+            yield f"the input '{name}' is bound to a writeonly buffer", ("inputs", name), ""
+
+    floats = {attr.name for attr in op.attrs if attr.type == "float"}
+    wanted = [(m.name, m.scalar, math.prod((*m.array, *m.shape))) for m in block_members(interface)]
+    wanted += [(c.name, c.type, 1) for c in interface.spec_constants if c.name in step.constants]
+    for name, scalar, count in wanted:
+        path, given = (*at, "constants", name), step.constants.get(name)
+        if not scalar:
+            yield f"its constant '{name}' is a struct", path, "ops feed numbers, vectors and arrays"
+        elif given is None:
+            yield (
+                f"nothing feeds its constant '{name}'",
+                path,
+                f"add `{name}: FORMULA` to constants",
+            )
+        elif len(given) != count:
+            yield f"'{name}' takes {count} values, not {len(given)}", path, ""
+        elif "float" not in scalar and any(is_float(part.tree, floats) for part in given):
+            yield f"'{name}' is of type {scalar}, but its formula gives a float", path, ""
+
+    own = shapes.own_names(op)
+    for formula, path in (
+        *shapes.step_formulas(op, index),
+        *([] if index else shapes.op_formulas(op)),
+    ):
+        for name, _ in shapes.reads(formula):
+            if name not in own and name not in params:
+                problem = f"'{name}' is no size, attr or parameter"
+                yield problem, path, suggest(name, [*own, *params])
+            elif name not in own and not isinstance(params[name], int):
+                yield f"its parameter {name} is not a whole number", path, ""
+
+
+def type_problem(op: Op, index: int, interface: Interface, typing: Mapping[str, str]) -> str:
+    for binding, tensor in op.bind(op.steps[index], interface).items():
+        dtype = DTYPES[typing.get(tensor.dtype, tensor.dtype)]
+        if not _holds_only(binding.members, dtype.scalar):
+            held = binding.members[-1].type
+            return f"'{tensor.name}' is {dtype.name}, but its buffer holds {held}"
+    return ""
+
+
+def _holds_only(members: tuple[Member, ...], scalar: str) -> bool:
+    return all(_holds_only(m.members, scalar) if m.members else m.scalar == scalar for m in members)

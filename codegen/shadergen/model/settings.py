@@ -1,0 +1,90 @@
+"""Everything that a build can be told, after flags, environment and file are merged."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from shadergen.diagnostics import Location
+
+OPTIMIZE_LEVELS = ("none", "performance", "size")
+TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
+PRESETS = ("default", "pytorch", "executorch")
+
+
+class Limits(NamedTuple):
+    file_size: int = 16 << 20
+    yaml_depth: int = 64
+    yaml_nodes: int = 1_000_000
+    variants: int = 100_000
+    rendered_size: int = 16 << 20
+    loop_steps: int = 1_000_000
+    include_depth: int = 64
+    compile_seconds: int = 120
+
+
+class DropIn(NamedTuple):
+    """The switches that only `gen-vulkan-spv` has."""
+
+    replace_u16vecn: bool = False
+    auto_use_mediump: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All paths are absolute."""
+
+    root: Path
+    sources: tuple[Path, ...]
+    output: Path
+    cache_dir: Path
+    tuning: Path
+    jobs: int
+    target_env: str
+    defines: Mapping[str, Any] = field(default_factory=dict)
+    include_dirs: tuple[Path, ...] = ()
+    optimize: str = "none"
+    debug: bool = False
+    preset: str = "default"
+    compiler: str | None = None
+    offline: bool = False
+    name: str = "shader_registry"
+    only: tuple[str, ...] = ()
+    compress: bool = False
+    cpp_shards: int = 0
+    depfile: Path | None = None
+    depfile_target: str | None = None
+    size_budget: int | None = None
+    cache_size: int = 1 << 30
+    profiles: Mapping[str, Any] = field(default_factory=dict)
+    coverage: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+    drop_in: DropIn | None = None
+    file: Path | None = None
+    file_text: str = ""
+
+    @property
+    def imitating(self) -> bool:
+        """Whether files are read as another project's generator reads them."""
+        return self.preset != "default"
+
+    def where(self, *keys: str) -> Location | None:
+        return locate_setting(self.file, self.file_text, *keys)
+
+
+def locate_setting(file: Path | None, text: str, *keys: str) -> Location | None:
+    """The line of a nested key. The TOML parser keeps no positions, so the text is searched."""
+    import re
+
+    if file is None:
+        return None
+    position = max(text.find("[tool.shadergen"), 0)
+    found = False
+    for key in keys:
+        pattern = rf"""^[^#\n]*?(?<![\w-])["']?({re.escape(key)})["']?\s*[=.\]]"""
+        start = text.rfind("\n", 0, position) + 1
+        if match := re.compile(pattern, re.MULTILINE).search(text, start):
+            position, found = match.start(1), True
+    return Location(str(file), text.count("\n", 0, position) + 1 if found else 0)

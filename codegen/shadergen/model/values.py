@@ -1,0 +1,81 @@
+"""Parameter values: how they are read from text, and how they are spelled in a shader."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]{1,100}|[0-9]{1,100})")
+_FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
+
+
+class _Written:
+    """A number that prints as its author wrote it."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    __str__ = __repr__
+
+
+class _WrittenInt(_Written, int):
+    pass
+
+
+class _WrittenFloat(_Written, float):
+    pass
+
+
+def read_scalar(text: str) -> Any:
+    """The value of unquoted text."""
+    number: _Written
+    if _INTEGER.fullmatch(text):
+        number = _WrittenInt(text, 16 if "x" in text.lower() else 10)
+    elif _FLOAT.fullmatch(text):
+        number = _WrittenFloat(text)
+    elif text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    else:
+        return None if text in ("", "~", "null", "Null", "NULL") else text
+    number.text = text
+    return number
+
+
+def spell(value: Any) -> str:
+    """A value as GLSL text."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, list):
+        return ", ".join(map(spell, value))
+    if value is None or isinstance(value, (int, float, tuple, dict)):
+        return str(value)
+    if callable(value):
+        raise TypeError("this is a function: call it, as in ${name(...)}")
+    raise TypeError(f"a {type(value).__name__} has no spelling in GLSL: make it a list or text")
+
+
+def fresh(value: Any) -> Any:
+    """A copy made of plain containers, which a template may change without harm to others."""
+    if isinstance(value, list):
+        return [fresh(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(map(fresh, value))
+    if isinstance(value, dict):
+        return {key: fresh(item) for key, item in value.items()}
+    return value
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [to_json(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): to_json(item) for key, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value

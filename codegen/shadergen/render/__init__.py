@@ -1,0 +1,1 @@
+"""Templates become GLSL that knows where each line came from."""

@@ -1,0 +1,107 @@
+"""The ShaderInfo comment: `KEY = value` lines in a comment of the rendered shader."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from shadergen.diagnostics import Location, fault
+from shadergen.model.shaders import Comment, Text
+from shadergen.model.variants import Registration, read_register_for
+
+_KEYS = ("REGISTER_FOR", "TILE_SIZE", "WEIGHT_STORAGE", "BIAS_STORAGE")
+_MENTIONS = [re.compile(rf"{key}\w*\s*[=:(\[]") for key in _KEYS]
+_COMMENT = re.compile(r'"[^"\n]*"|(/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*)', re.DOTALL)
+_ENTRY = re.compile(r"([A-Za-z_]\w*)\s*=(?!=)\s*(.*)")
+_MISWRITTEN = re.compile(r"REGISTER_FOR\s*[:(\[]")
+_EMPTY = Comment()
+
+
+def read_comment(text: Text, strict: bool) -> Comment:
+    """`strict` refuses a TILE_SIZE that is meant as a tuple but is none."""
+    if not any(pattern.search(text.text) for pattern in _MENTIONS):
+        return _EMPTY
+    registrations: list[Registration] = []
+    metadata: dict[str, str] = {}
+    known: dict[str, Any] = {}
+    for entries in _comments(text):
+        if not any(key.startswith(_KEYS) for key, _, _ in entries):
+            continue
+        for key, value, line in entries:
+            if key == "REGISTER_FOR":
+                where = text.locate(line)
+                for op, keys in read_register_for(_literal(value), where):
+                    registrations += [Registration(op, each, where) for each in keys]
+            elif key == "TILE_SIZE" and (sizes := _tile_size(value)):
+                known["tile_size"] = sizes
+            elif key == "TILE_SIZE" and strict and value.startswith(("(", "[")):
+                hint = "give up to three positive whole numbers, as in (2, 2, 1)"
+                raise fault(f"cannot understand TILE_SIZE = {value}", text.locate(line), hint)
+            elif key in ("WEIGHT_STORAGE", "BIAS_STORAGE") and value:
+                known[key.lower()] = value.split()[0].strip("'\",")
+            else:
+                metadata[key] = value
+    return Comment(tuple(registrations), metadata=metadata, **known)
+
+
+def _comments(text: Text) -> Iterator[list[tuple[str, str, int]]]:
+    """For each comment that mentions a known key, its (key, value, line) entries."""
+    for match in _COMMENT.finditer(text.text):
+        if not match[1] or not any(key in match[1] for key in _KEYS):
+            continue
+        first = text.text.count("\n", 0, match.start()) + 1
+        lines = [
+            line.strip().lstrip("/*!").strip() for line in match[1].removesuffix("*/").split("\n")
+        ]
+        entries = []
+        for index, line in enumerate(lines):
+            if _MISWRITTEN.match(line):
+                raise _miswritten(text.locate(first + index))
+            if entry := _ENTRY.match(line):
+                value, rest = entry[2], iter(lines[index + 1 : index + 50])
+                while entry[1] == "REGISTER_FOR" and _is_open(value):
+                    if (more := next(rest, None)) is None:
+                        break
+                    value += f" {more}"
+                entries.append((entry[1], value.strip(), first + index))
+        yield entries
+
+
+def _miswritten(where: Location) -> Exception:
+    return fault("cannot understand REGISTER_FOR", where, "write REGISTER_FOR = ('op', ['key'])")
+
+
+def _is_open(value: str) -> bool:
+    return sum(map(value.count, "([{")) > sum(map(value.count, ")]}"))
+
+
+def _tile_size(value: str) -> tuple[int, ...] | None:
+    match = re.match(r"[(\[]((?:\s*[1-9][0-9]{0,8}\s*(?:,|(?=[)\]]))){1,3})\s*[)\]]", value)
+    return (*map(int, re.findall("[0-9]+", match[1])), 1, 1)[:3] if match else None
+
+
+def _literal(value: str) -> Any:
+    """A Python literal in which names may go unquoted; or else the text, which fits no spelling."""
+
+    def convert(node: ast.expr | None) -> Any:
+        match node:
+            case ast.Tuple(elts=items) | ast.List(elts=items):
+                return [convert(item) for item in items]
+            case ast.Dict():
+                return {
+                    str(convert(k)): convert(v) for k, v in zip(node.keys, node.values, strict=True)
+                }
+            case ast.Name(id=name):
+                return None if name == "null" else name
+            case ast.BinOp(op=ast.Add()):
+                return f"{convert(node.left)}+{convert(node.right)}"
+            case ast.Constant():
+                return node.value
+        raise ValueError
+
+    try:
+        return convert(ast.parse(re.sub(r"(\s*//.*|[;*\s]+)$", "", value[:4000]), mode="eval").body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return value

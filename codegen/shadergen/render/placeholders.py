@@ -1,0 +1,70 @@
+"""`$NAME` and `${expression}`, which both dialects share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from shadergen.diagnostics import Location, fault
+from shadergen.model.values import spell
+
+_START = re.compile(r"\$(?:\$|\{|[A-Za-z_][A-Za-z0-9_]*)")
+_BRACED_START = re.compile(r"\$\{")
+_BRACE_OR_STRING = re.compile(r"""[{}]|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""")
+
+
+class Placeholder(NamedTuple):
+    expression: str
+    indent: str | None  # set if nothing else stands before it on its line
+    before: str
+    after: str
+
+    @property
+    def style(self) -> str:
+        """The arguments of `show`, as source text for either dialect."""
+        return f"{self.indent!r}, {self.before!r}, {self.after!r}"
+
+
+def next_start(line: str, position: int, braced_only: bool = False) -> re.Match[str] | None:
+    return (_BRACED_START if braced_only else _START).search(line, position)
+
+
+def read(line: str, start: re.Match[str], where: Location) -> tuple[Placeholder | str, int]:
+    """The placeholder that starts at a match, and the position after it."""
+    if start[0] == "$$":
+        return "$", start.end()
+    lead = line[: start.start()]
+    indent = None if lead.strip() else lead
+    if start[0] != "${":
+        return Placeholder(start[0][1:], indent, "", ""), start.end()
+    depth = 0
+    for token in _BRACE_OR_STRING.finditer(line, start.start()):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            inner = line[start.end() : token.start()].strip()
+            before, after = (
+                ", " if comma else "" for comma in (inner[:1] == ",", inner[-1:] == ",")
+            )
+            if not inner.strip(", "):
+                raise fault("this placeholder is empty", where, "write $$ for a dollar sign")
+            return Placeholder(inner.strip(","), indent, before, after), token.end()
+    raise fault("this ${ is not closed on its line", where, "write $$ for a dollar sign")
+
+
+def split(line: str, where: Location, braced_only: bool = False) -> Iterator[Placeholder | str]:
+    position = 0
+    while start := next_start(line, position, braced_only):
+        yield line[position : start.start()]
+        part, position = read(line, start, where)
+        yield part
+    yield line[position:]
+
+
+def show(value: Any, indent: str | None, before: str, after: str) -> str:
+    if type(value) is str and not (before or after):
+        return value
+    items = [spell(item) for item in (value if isinstance(value, list) else [value])]
+    if indent is not None and isinstance(value, list) and not (before or after):
+        return f"\n{indent}".join(line for item in items for line in item.split("\n"))
+    return f"{before}{', '.join(items)}{after}" if items else ""

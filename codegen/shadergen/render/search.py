@@ -1,0 +1,43 @@
+"""Where an included file is looked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Protocol
+
+from shadergen.model.settings import Settings
+
+
+class Reader(Protocol):
+    def read(self, path: str) -> str: ...
+    def find(self, candidate: str) -> str | None: ...
+
+
+class Search:
+    def __init__(self, files: Reader, settings: Settings, headers: Sequence[str]) -> None:
+        self.read = files.read
+        self.header_names = [os.path.basename(path) for path in headers]
+        self._files = files
+        self._roots = [str(root) for root in (*settings.sources, *settings.include_dirs)]
+        self._real_roots = [os.path.join(os.path.realpath(root), "") for root in self._roots]
+        self._by_name = (
+            dict(zip(self.header_names, headers, strict=True)) if settings.imitating else {}
+        )
+
+    def find(self, name: str, includer: str) -> str | None:
+        for folder in (os.path.dirname(includer), *self._roots):
+            if found := self._files.find(os.path.join(folder, name.replace("\\", "/"))):
+                return found
+        return self._by_name.get(name)
+
+    def label(self, path: str) -> str:
+        """A name for a file that is the same in every checkout."""
+        for index, root in enumerate(self._real_roots):
+            if path.startswith(root):
+                relative = path.removeprefix(root).replace(os.sep, "/")
+                return f"{relative} (folder {index + 1})" if index else relative
+        try:
+            return os.path.relpath(path, self._real_roots[0]).replace(os.sep, "/")
+        except ValueError:  # on another drive
+            return path

@@ -1,0 +1,198 @@
+"""Python as templates may use it: no imports, no private names, bounded work.
+
+This guards against accidents and keeps builds reproducible. It is no security boundary.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import operator
+import re
+import string
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from functools import lru_cache
+from typing import Any
+
+from shadergen.diagnostics import suggest
+from shadergen.model.settings import Limits
+
+_BUILTINS = {
+    name: getattr(builtins, name)
+    for name in """abs all any bin bool chr dict divmod enumerate filter float format frozenset hex
+    int isinstance len list map max min oct ord repr reversed round set slice sorted str sum
+    tuple zip Exception AssertionError KeyError NotImplementedError RuntimeError TypeError
+    ValueError""".split()
+}
+# Frames and code objects lead to everything else, and their attributes have no underscore.
+_HIDDEN_ATTRIBUTE = re.compile(r"_|(gi|cr|ag|tb|f|co)_|mro$")
+_BANNED: dict[type[ast.AST], str] = {
+    ast.Import: "imports",
+    ast.ImportFrom: "imports",
+    ast.ClassDef: "classes",
+    ast.Await: "coroutines",
+    ast.Yield: "generators",
+    ast.YieldFrom: "generators",
+    ast.ExceptHandler: "exception handlers",
+}
+_GROWING = {ast.Add: "+", ast.Mult: "*", ast.Pow: "**", ast.LShift: "<<"}
+_OPERATORS = {"+": operator.add, "*": operator.mul, "**": operator.pow, "<<": operator.lshift}
+_MAX_BITS = 4096
+
+
+class LimitExceeded(Exception):
+    def __init__(self, what: str, limit: str, value: int) -> None:
+        super().__init__(f"{what} is over the limit of {value:,}")
+        self.hint = f"if this is meant, raise `{limit}` under [limits] in the settings"
+
+
+class Budget:
+    """The work that one rendering may still do."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._steps = 0
+
+    def reset(self) -> None:
+        self._steps = 0
+
+    def step(self, count: int = 1) -> bool:
+        self._steps += count
+        if self._steps > self._limits.loop_steps:
+            raise LimitExceeded("the work done in loops", "loop_steps", self._limits.loop_steps)
+        return True
+
+    def each(self, items: Iterable[Any]) -> Iterator[Any]:
+        # A set's order changes from one process to the next.
+        for item in sorted(items, key=repr) if isinstance(items, (set, frozenset)) else items:
+            self.step()
+            yield item
+
+    def range(self, *arguments: int) -> range:
+        numbers = range(*arguments)
+        if numbers[self._limits.loop_steps :]:
+            self.step(self._limits.loop_steps + 1)
+        return numbers
+
+    def check_size(self, size: int) -> None:
+        if size > self._limits.rendered_size:
+            raise LimitExceeded("the rendered text", "rendered_size", self._limits.rendered_size)
+
+    def apply(self, symbol: str, left: Any, right: Any) -> Any:
+        """An operator that can make a huge value, refused before it does."""
+        if isinstance(left, int) and isinstance(right, int):
+            if symbol == "**":
+                bits = (left.bit_length() - 1) * right
+            else:
+                bits = left.bit_length() + (right if symbol == "<<" else right.bit_length())
+            if bits > _MAX_BITS:
+                raise OverflowError(f"the number has more than {_MAX_BITS} bits")
+        elif symbol == "*":
+            sequence, times = (right, left) if isinstance(left, int) else (left, right)
+            if isinstance(sequence, Sized) and isinstance(times, int):
+                self.check_size(len(sequence) * times)
+        elif isinstance(left, Sized) and isinstance(right, Sized):
+            self.check_size(len(left) + len(right))
+        return _OPERATORS[symbol](left, right)
+
+    def scope(self, variables: Mapping[str, Any]) -> dict[str, Any]:
+        """The globals in which code from `checked` runs."""
+        power = lambda base, exponent: self.apply("**", base, exponent)  # noqa: E731
+        return {
+            **variables,
+            "__builtins__": {**_BUILTINS, "range": self.range, "pow": power},
+            "_budget": self,
+            "_format_string": _format_string,
+        }
+
+
+def _format_string(text: Any) -> str:
+    """Refuse `"{0.attribute}".format(...)`, which reads attributes that no check has seen."""
+    for _, field, spec, _ in string.Formatter().parse(text):
+        if "." in (field or ""):
+            raise ValueError("a format string may not read attributes")
+        if spec:
+            _format_string(spec)
+    return str(text)
+
+
+def _call(function: str, *arguments: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name(function, ast.Load()), list(arguments), [])
+
+
+class _Guard(ast.NodeTransformer):
+    """Refuses what templates may not do, and routes loops and growth through the budget."""
+
+    def visit(self, node: ast.AST) -> Any:
+        if what := _BANNED.get(type(node)):
+            raise SyntaxError(f"{what} are not available in templates")
+        name = getattr(node, "id", None) or getattr(node, "arg", None) or getattr(node, "name", "")
+        if name and name.startswith("_") and name != "_":
+            raise SyntaxError(f"names that start with '_' are not available: {name}")
+        if isinstance(node, ast.Attribute) and _HIDDEN_ATTRIBUTE.match(node.attr):
+            raise SyntaxError(f"the attribute '{node.attr}' is not available in templates")
+        self.generic_visit(node)
+
+        if isinstance(node, (ast.For, ast.comprehension)):
+            node.iter = _call("_budget.each", node.iter)
+        elif isinstance(node, ast.While):
+            node.test = ast.BoolOp(ast.And(), [_call("_budget.step"), node.test])
+        elif isinstance(node, ast.Lambda):
+            node.body = ast.BoolOp(ast.And(), [_call("_budget.step"), node.body])
+        elif isinstance(node, ast.Attribute) and node.attr in ("format", "format_map"):
+            node.value = _call("_format_string", node.value)
+        elif isinstance(node, ast.BinOp) and (symbol := _GROWING.get(type(node.op))):
+            return _call("_budget.apply", ast.Constant(symbol), node.left, node.right)
+        elif isinstance(node, ast.AugAssign) and (symbol := _GROWING.get(type(node.op))):
+            value = _call("_budget.apply", ast.Constant(symbol), node.target, node.value)
+            return ast.Assign([node.target], value, lineno=0)
+        return node
+
+
+@lru_cache(maxsize=8192)
+def checked(source: str, mode: str = "eval") -> str:
+    """The source with the guards added. Raises SyntaxError for what is not allowed."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.unparse(_Guard().visit(ast.parse(source.strip(), mode=mode)))
+    except (RecursionError, MemoryError):
+        raise SyntaxError("it is nested too deeply") from None
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+
+
+def compile_quietly(source: str, filename: str, mode: str) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return compile(source, filename, mode)
+        except (RecursionError, MemoryError):
+            raise SyntaxError("it is nested too deeply") from None
+
+
+@lru_cache(maxsize=1024)
+def _expression(source: str) -> Any:
+    return compile_quietly(checked(source), "<expression>", "eval")
+
+
+def evaluate(source: str, variables: Mapping[str, Any], limits: Limits) -> Any:
+    return eval(_expression(source), Budget(limits).scope(variables))
+
+
+def describe(
+    error: Exception, known: Iterable[str], hint_for: Callable[[str], str] = lambda name: ""
+) -> tuple[str, str]:
+    """The message and the hint for whatever a template's code raised."""
+    if isinstance(error, NameError) and error.name:
+        return f"unknown name '{error.name}'", hint_for(error.name) or suggest(error.name, known)
+    if isinstance(error, LimitExceeded):
+        return str(error), error.hint
+    if isinstance(error, SyntaxError):
+        return f"cannot read this expression: {error.msg}", ""
+    if isinstance(error, KeyError):
+        return f"no entry {error}", ""
+    if isinstance(error, RecursionError):
+        return "the template calls or includes itself without end", ""
+    return str(error) or type(error).__name__, ""

@@ -1,0 +1,1 @@
+"""Finding a compiler, running it in batches, and reading the SPIR-V that it writes."""

@@ -1,0 +1,83 @@
+"""The pinned compiler: exact versions from conda-forge, in a folder of the user's."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from shadergen.diagnostics import BuildError, Diagnostic
+from shadergen.storage import user_folder
+
+PACKAGES = {"shaderc": "2026.3", "glslang": "16.6.0", "spirv-tools": "2026.4"}
+_COMPLETE = ".complete"
+
+
+def prefix() -> Path:
+    return user_folder("data") / "-".join(["compiler", *PACKAGES.values()])
+
+
+def program(name: str) -> Path:
+    return prefix() / (f"Library/bin/{name}.exe" if os.name == "nt" else f"bin/{name}")
+
+
+def installed() -> Iterator[str]:
+    if (prefix() / _COMPLETE).exists() and program("glslc").exists():
+        yield str(program("glslc"))
+
+
+def not_available(problem: str) -> BuildError:
+    ways = (
+        "Debian, Ubuntu:  sudo apt install glslc",
+        "macOS:           brew install shaderc",
+        "any system:      the Vulkan SDK, https://vulkan.lunarg.com/sdk/home, with VULKAN_SDK set",
+    )
+    hint = "install glslc in one of these ways, or run once online with --compiler pinned"
+    return BuildError(Diagnostic(problem, notes=ways, hint=hint))
+
+
+def install(say: Callable[[Diagnostic], None]) -> str:
+    from filelock import FileLock
+
+    folder = prefix()
+    before = _signature_of_install()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if _signature_of_install() in (None, before):  # else another build just did it
+                message = (
+                    f"installing the pinned compiler, glslc {PACKAGES['shaderc']}, in {folder}"
+                )
+                say(Diagnostic(message, severity="note"))
+                _download(folder)
+    except Exception as error:  # rattler's exceptions share no base class
+        reason = re.sub(r"\s+", " ", str(error))[:300]
+        raise not_available(f"could not install the pinned compiler: {reason}") from None
+    return str(program("glslc"))
+
+
+def _signature_of_install() -> int | None:
+    marker = prefix() / _COMPLETE
+    return marker.stat().st_mtime_ns if marker.exists() else None
+
+
+def _download(folder: Path) -> None:
+    """In a process of its own: the caller may be inside an event loop, as a notebook is."""
+    import shutil
+    import subprocess
+    import sys
+
+    shutil.rmtree(folder, ignore_errors=True)
+    specs = [f"{name}=={version}" for name, version in PACKAGES.items()]
+    script = Path(__file__).with_name("conda_install.py")
+    done = subprocess.run(
+        [sys.executable, script, folder, *specs],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr.strip() or f"exit status {done.returncode}")
+    (folder / _COMPLETE).touch()

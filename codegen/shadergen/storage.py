@@ -1,0 +1,84 @@
+"""Small file operations that several stages share."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+# The list of a build's own files, which also marks a folder as an output.
+OWNED_LIST = ".shadergen-files"
+
+
+def digest(data: bytes | str) -> str:
+    raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
+    return hashlib.blake2b(raw, digest_size=16).hexdigest()
+
+
+def read_or_none(path: str | Path) -> bytes | None:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return None
+
+
+def signature(path: str | Path) -> list[int] | None:
+    """Changes whenever the file does: a user can set the mtime back, but not the ctime."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def write_atomically(path: str | Path, data: bytes) -> None:
+    """A reader sees the old content or the new, never a part."""
+    folder = os.path.dirname(os.path.abspath(path))
+    temporary = os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    try:
+        with open(temporary, "wb") as file:
+            file.write(data)
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+
+
+def write_if_changed(path: str | Path, data: bytes) -> None:
+    if read_or_none(path) != data:
+        write_atomically(path, data)
+
+
+def seal(data: bytes) -> bytes:
+    """Put a checksum in front, so that `unseal` notices any damage."""
+    return digest(data).encode() + data
+
+
+def unseal(sealed: bytes | None) -> bytes | None:
+    if sealed is None or digest(sealed[32:]).encode() != sealed[:32]:
+        return None
+    return sealed[32:]
+
+
+@cache
+def own_fingerprint() -> str:
+    """Identifies this shadergen by its code, which can change while the version number stays."""
+    paths = []
+    for folder, subfolders, names in os.walk(os.path.dirname(__file__)):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+        paths += [os.path.join(folder, name) for name in sorted(names)]
+    return digest(b"".join(read_or_none(path) or b"" for path in paths))
+
+
+def user_folder(kind: str) -> Path:
+    """shadergen's `cache` or `data` folder for this user."""
+    import platformdirs
+
+    find = platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path
+    return find("shadergen", appauthor=False)

@@ -1,0 +1,1 @@
+"""What the commands around the build do, apart from their options and printing."""

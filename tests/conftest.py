@@ -1,0 +1,50 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from shadergen.inputs.settings import load_settings
+from shadergen.spirv import pinned
+from shadergen.spirv.find import find_compiler
+from support import REPOSITORY, Project
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def toolchain(tmp_path_factory):
+    """The pinned tools on PATH, and a cache of the test run's own."""
+    for name in [name for name in os.environ if name.startswith("SHADERGEN_")]:
+        if name != "SHADERGEN_DEVICE":
+            del os.environ[name]
+    os.environ["SHADERGEN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["NO_COLOR"] = "1"
+    find_compiler(load_settings({"compiler": "pinned", "config": False}), print)
+    folders = [Path(sys.executable).parent, pinned.program("glslc").parent, os.environ["PATH"]]
+    os.environ["PATH"] = os.pathsep.join(map(str, folders))
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "my project é", tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def library(toolchain, tmp_path_factory):
+    """The kernel library, built once. Tests must not change it."""
+    scratch = tmp_path_factory.mktemp("library")
+    built = Project(scratch / "library", scratch / "cache")
+    for folder in ("templates", "params"):
+        shutil.copytree(REPOSITORY / folder, built.root / folder)
+    built.build()
+    return built

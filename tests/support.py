@@ -1,0 +1,104 @@
+"""A scratch project that runs the real command, as a user would."""
+
+import importlib.util
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parent.parent
+CXX = "g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -fno-exceptions -fno-rtti".split()
+FILL = "layout(binding = 0) buffer Out { float y[]; };\nvoid main() { y[0] = float($V); }\n"
+TWO = "k:\n  parameter_names_with_default_values:\n    V: 1\n  parameter_values:\n    - V: 2\n"
+CHECK = """#include <cstdio>
+#include <cstring>
+#include <string_view>
+#define CHECK(x) if (!(x)) return std::fprintf(stderr, "line %d: %s\\n", __LINE__, #x), 1
+"""
+_imports = itertools.count()
+
+
+def run(command, cwd=None, status=0, **options):
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, capture_output=True, text=True, timeout=600, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert status is None or done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
+    return done
+
+
+def tree(folder):
+    """Every file below a folder, hidden ones too."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    kept = (path for path in paths if "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in kept}
+
+
+def doc_files(page):
+    """The code blocks of a page that start with a comment naming their file."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```$", (REPOSITORY / page).read_text(), re.S | re.M)
+    named = (re.match(r"(?:#|//) ([\w/.]+\.\w+)\n(.*)", block, re.S) for block in blocks)
+    return {match[1]: match[2] for match in named if match}
+
+
+class Project:
+    def __init__(self, root, cache):
+        self.root, self.cache, self.output = root, cache, root / "generated"
+        root.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def env(self):
+        return {**os.environ, "SHADERGEN_CACHE_DIR": str(self.cache)}
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, str):
+                content = textwrap.dedent(content).removeprefix("\n").encode()
+            path.write_bytes(content)
+            if content.startswith(b"#!"):
+                path.chmod(0o755)
+        return self
+
+    def run(self, *arguments, status=0, env=None, **options):
+        command = [sys.executable, "-m", "shadergen", *arguments]
+        return run(command, self.root, status, env={**self.env, **(env or {})}, **options)
+
+    def build(self, *arguments, **options):
+        """The JSON result of a build that must succeed."""
+        return json.loads(self.run("build", "--json", *arguments, **options).stdout)
+
+    def fails(self, *arguments, **options):
+        """The stderr of a build that must exit 1."""
+        return self.run("build", *arguments, status=1, **options).stderr
+
+    def module(self, name="shader_registry"):
+        """The generated package, imported anew."""
+        unique = f"generated_{next(_imports)}"
+        spec = importlib.util.spec_from_file_location(unique, self.output / name / "__init__.py")
+        sys.modules[unique] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[unique])
+        return sys.modules[unique]
+
+    def registry(self):
+        return self.module().registry
+
+    def glsl(self, shader):
+        return (self.output / "glsl" / f"{shader}.glsl").read_text()
+
+    def program(self, source, *flags):
+        """Compile C++ with the generated sources, and give the program's path."""
+        self.write({"main.cpp": source})
+        sources = sorted(self.output.glob("*.cpp"))
+        run([*CXX, "-Igenerated", "main.cpp", *sources, "-o", "main", *flags], self.root)
+        return self.root / "main"
+
+    def cpp(self, body, *flags, head=""):
+        """Run the body of a main() in which CHECK(condition) asserts; give what it prints."""
+        source = f'{CHECK}#include "shader_registry.h"\n{head}\nint main() {{\n{body}\n}}\n'
+        return run([self.program(source, *flags)]).stdout
