@@ -1,0 +1,31 @@
+# The kernels loop (grid.glslh), so any global size is right. The cap is 32,768 workgroups.
+exp: &unary
+  types: {T: [float, half]}
+  inputs:
+    x: T[*S]
+  outputs:
+    y: T[*S]
+  constants: {count: numel(S)}
+  global_size: min(numel(S), 2097152)
+  flops: numel(S)
+
+sigmoid: *unary
+tanh: *unary
+relu: {<<: *unary, backward: relu_backward}
+
+add: &binary
+  <<: *unary
+  inputs:
+    a: T[*S]
+    b: T[*S]
+
+mul: *binary
+
+relu_backward:
+  <<: *unary
+  inputs:
+    x: T[*S]
+    grad_y: T[*S]
+  outputs:
+    grad_x: T[*S]
+  bindings: {x: a, grad_y: b, grad_x: y}

@@ -1,0 +1,40 @@
+concat:
+  types: {T: [float, half]}
+  inputs:
+    a: T[*P, A, *Q]
+    b: T[*P, B, *Q]
+  outputs:
+    y: T[*P, A + B, *Q]
+  attrs:
+    axis: {type: int, default: 0}
+  ranks:
+    P: (axis + rank(a)) % rank(a)
+  requires: ["-rank(a) <= axis < rank(a)"]
+  constants: {count: numel(y), run_a: A * numel(Q), run_b: B * numel(Q)}
+  global_size: min(numel(y), 2097152)
+  flops: 0
+
+reshape:
+  types: {T: [float, half]}
+  inputs:
+    x: T[*S]
+  outputs:
+    y: T[*shape]
+  attrs:
+    shape: {type: shape, fills: x}
+  requires: [numel(shape) == numel(x)]
+  constants: {count: numel(x)}
+  global_size: min(numel(x), 2097152)
+  flops: 0
+
+linear:
+  types: {T: [float, half]}
+  inputs:
+    x: T[*B, K]
+    weight: T[O, K]
+    bias: T[O]
+  outputs:
+    y: T[*B, O]
+  constants: {count: numel(y), in_features: K, out_features: O}
+  global_size: min(numel(y), 2097152)
+  flops: 2 * numel(y) * K
