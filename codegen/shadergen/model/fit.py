@@ -68,16 +68,16 @@ def problems(
             yield f"'{name}' is of type {scalar}, but its formula gives a float", path, ""
 
     own = shapes.own_names(op)
-    for formula, path in (
+    for formula, place in (
         *shapes.step_formulas(op, index),
         *([] if index else shapes.op_formulas(op)),
     ):
         for name, _ in shapes.reads(formula):
             if name not in own and name not in params:
                 problem = f"'{name}' is no size, attr or parameter"
-                yield problem, path, suggest(name, [*own, *params])
+                yield problem, place, suggest(name, [*own, *params])
             elif name not in own and not isinstance(params[name], int):
-                yield f"its parameter {name} is not a whole number", path, ""
+                yield f"its parameter {name} is not a whole number", place, ""
 
 
 def type_problem(op: Op, index: int, interface: Interface, typing: Mapping[str, str]) -> str:

@@ -94,6 +94,11 @@ def names(tree: Tree) -> Iterator[tuple[str, bool]]:
                 yield from names(operand)
 
 
+def _whole(number: Any) -> Any:
+    """Not int() for all: that would pin one of PyTorch's symbolic sizes to its present value."""
+    return int(number) if isinstance(number, float) else number
+
+
 def _divide(a: Any, b: Any) -> Any:
     if isinstance(a, float) or isinstance(b, float):
         return a / b
@@ -102,10 +107,10 @@ def _divide(a: Any, b: Any) -> Any:
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide,
-    "%": lambda a, b: int(a) - int(b) * _divide(int(a), int(b)),
+    "%": lambda a, b: _whole(a) - _whole(b) * _divide(_whole(a), _whole(b)),
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     "==": operator.eq, "!=": operator.ne, "min": min, "max": max,
-    "ceil_div": lambda a, b: -(-int(a) // int(b)),
+    "ceil_div": lambda a, b: -(-_whole(a) // _whole(b)),
 }  # fmt: skip
 
 

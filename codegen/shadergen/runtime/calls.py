@@ -1,0 +1,107 @@
+"""An op made ready for one choice of shaders, shapes and attrs. The caller holds the lock."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from shadergen.model.dtypes import DTYPES
+from shadergen.model.fit import block_members
+from shadergen.model.ops import Op
+from shadergen.portable.pack import pack
+from shadergen.portable.registry import ShaderInfo
+from shadergen.runtime.api import vk
+from shadergen.runtime.arrays import DeviceArray
+from shadergen.runtime.device import Device
+from shadergen.runtime.launch import Launch
+from shadergen.runtime.memory import Buffer
+from shadergen.runtime.plan import plan
+
+
+def shaped_constants(shader: ShaderInfo, flat: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:
+    """An op lists a constant's numbers in a row; a block wants vectors, matrices and arrays."""
+    lengths = {m.name: (*m.array, *m.shape) for m in block_members(shader._interface)}
+    return {
+        name: np.array(values, object).reshape(lengths[name]).tolist()
+        if name in lengths
+        else values[0]
+        for name, values in flat.items()
+    }
+
+
+class Call:
+    def __init__(
+        self,
+        device: Device,
+        op: Op,
+        shaders: Sequence[ShaderInfo],
+        typing: Mapping[str, str],
+        shapes: Mapping[str, tuple[int, ...]],
+        attrs: Mapping[str, Any],
+    ) -> None:
+        self._device = device
+        planned = plan(op, shapes, attrs, [shader.params for shader in shaders])
+        every = {**shapes, **planned.outputs, **planned.temporaries}
+        dtypes = [np.dtype(DTYPES[typing.get(t.dtype, t.dtype)].numpy) for t in op.tensors]
+        sizes = [
+            math.prod(every[t.name]) * d.itemsize for t, d in zip(op.tensors, dtypes, strict=True)
+        ]
+        for tensor, size in zip(op.tensors, sizes, strict=True):
+            device.check_size(size, f"{op.name}: {tensor.name}")
+
+        # A call's buffers are those of op.tensors, in order, and then the uniform blocks.
+        first = len(op.inputs)
+        self._sizes = sizes[first:]
+        self._outputs = [(at, every[t.name], dtypes[at]) for at, t in enumerate(op.outputs, first)]
+        self._uniforms: list[Buffer] = []
+        self._steps: list[tuple[Launch, list[tuple[Any, int]]]] = []
+        first_access: dict[int, str] = {}
+        for index, (shader, step) in enumerate(zip(shaders, planned.steps, strict=True)):
+            constants = shaped_constants(shader, step.constants)
+            launch = Launch(device, shader, constants, step.global_size, step.local_size, index)
+            feeds = {}
+            for binding, tensor in op.bind(op.steps[index], shader._interface).items():
+                at = feeds[binding.set, binding.binding] = op.tensors.index(tensor)
+                first_access.setdefault(at, binding.access)
+            for block in (b for b in shader.bindings if b.type == "uniform_buffer"):
+                values = {member.name: constants[member.name] for member in block.members}
+                data = pack(block.members, values, block.name)
+                feeds[block.set, block.binding] = len(op.tensors) + len(self._uniforms)
+                self._uniforms.append(device.memory.upload(data, host=True))
+            infos = launch.descriptors.infos
+            self._steps.append((launch, [(infos[place][0], at) for place, at in feeds.items()]))
+        # A shader that can read its result may add to it, as a histogram does.
+        self._zeroed = [at for at, how in first_access.items() if at >= first and how != "write"]
+
+    def run(self, inputs: list[Buffer], repeats: int = 1, wipe: bool = False) -> list[DeviceArray]:
+        """`wipe` zeroes every result first, so that none can be left over from an earlier call."""
+        device = self._device
+        commands = device.commands
+        buffers = [*inputs, *map(device.memory.buffer, self._sizes), *self._uniforms]
+        for launch, feeds in self._steps:
+            for info, at in feeds:
+                buffer = buffers[at]
+                info.buffer, info.range = buffer.handle, buffer.size
+            launch.descriptors.update()
+
+        zeroed = range(len(inputs), len(inputs) + len(self._sizes)) if wipe else self._zeroed
+        recording = commands.begin()
+        busy = False
+        for _ in range(repeats):
+            for at in zeroed:
+                if busy:
+                    commands.barrier()
+                vk.vkCmdFillBuffer(recording, buffers[at].handle, 0, buffers[at].size, 0)
+                busy = True
+            for launch, _feeds in self._steps:
+                if busy:
+                    commands.barrier()
+                launch.record(recording)
+                busy = True
+        commands.finish()
+        return [
+            DeviceArray(device, buffers[at], shape, dtype) for at, shape, dtype in self._outputs
+        ]

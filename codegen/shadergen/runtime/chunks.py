@@ -1,0 +1,89 @@
+"""Dispatches beyond a device's workgroup-count limit.
+
+vkCmdDispatchBase does not help, since the limit bounds its base plus its count. So the grid is cut
+into chunks, and the shader is patched to add an offset to each built-in that tells it where it is.
+"""
+
+from __future__ import annotations
+
+import itertools
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from shadergen.spirv.module import HEADER_WORDS, Decoration, Module, Op, instructions
+
+_NUM_WORKGROUPS, _WORKGROUP_ID, _GLOBAL_INVOCATION_ID = 24, 26, 28
+_BOUND = 3  # the word of the header that is above every id
+
+
+class Patched(NamedTuple):
+    spirv: bytes
+    first_ids: dict[int, int]  # built-in → the first of its offset's three specialization ids
+
+
+class Chunk(NamedTuple):
+    groups: tuple[int, ...]
+    offsets: dict[int, int]  # specialization id → value
+
+
+def split(
+    patched: Patched, groups: Sequence[int], local_size: Sequence[int], most: Sequence[int]
+) -> Iterator[Chunk]:
+    starts = (range(0, count, limit) for count, limit in zip(groups, most, strict=True))
+    for base in itertools.product(*starts):
+        counts = tuple(min(most[axis], groups[axis] - base[axis]) for axis in range(3))
+        offsets = {}
+        for (built_in, first), axis in itertools.product(patched.first_ids.items(), range(3)):
+            offsets[first + axis] = {
+                _NUM_WORKGROUPS: groups[axis] - counts[axis],
+                _WORKGROUP_ID: base[axis],
+                _GLOBAL_INVOCATION_ID: base[axis] * local_size[axis],
+            }[built_in]
+        yield Chunk(counts, offsets)
+
+
+def _encode(op: int, *operands: int) -> list[int]:
+    return [(len(operands) + 1) << 16 | op, *operands]
+
+
+def patch(spirv: bytes, first_free_id: int) -> Patched:
+    """Add specialization constants, from `first_free_id` on, to each load of those built-ins."""
+    module = Module(spirv)
+    fresh = itertools.count(module.words[_BOUND])
+    decorations: list[int] = []
+    constants: list[int] = []
+    first_ids: dict[int, int] = {}
+    # A pointer into a built-in → the vector of its offsets, and the index if it is to one part.
+    pointers: dict[int, tuple[int, int | None]] = {}
+    for pointer_type, variable, *_ in module.variables:
+        built_in = module.decorations[variable].get(Decoration.BUILT_IN)
+        if built_in in (_NUM_WORKGROUPS, _WORKGROUP_ID, _GLOBAL_INVOCATION_ID):
+            vector_type = module.types[pointer_type][1][1]
+            first = first_ids.setdefault(built_in, first_free_id + 3 * len(first_ids))
+            *parts, vector = itertools.islice(fresh, 4)
+            for axis, part in enumerate(parts):
+                decorations += _encode(Op.DECORATE, part, Decoration.SPEC_ID, first + axis)
+                constants += _encode(Op.SPEC_CONSTANT, module.types[vector_type][1][0], part, 0)
+            constants += _encode(Op.SPEC_COMPOSITE, vector_type, vector, *parts)
+            pointers[variable] = (vector, None)
+
+    words = list(module.words[:HEADER_WORDS])
+    pending = {Op.DECORATE: decorations, Op.FUNCTION: constants}  # each goes before the first such
+    for op, operands in instructions(module.words):
+        words += pending.pop(op, [])
+        if op in (Op.ACCESS_CHAIN, Op.IN_BOUNDS_ACCESS_CHAIN) and operands[2] in pointers:
+            vector, index = pointers[operands[2]]
+            pointers[operands[1]] = (vector, operands[3] if len(operands) > 3 else index)
+        if op == Op.LOAD and operands[2] in pointers:
+            kind, result, loaded = operands[0], operands[1], next(fresh)
+            offset, index = pointers[operands[2]]
+            words += _encode(Op.LOAD, kind, loaded, *operands[2:])
+            if index is not None:
+                vector, offset = offset, next(fresh)
+                words += _encode(Op.EXTRACT_DYNAMIC, kind, offset, vector, index)
+            words += _encode(Op.I_ADD, kind, result, loaded, offset)
+        else:
+            words += _encode(op, *operands)
+    words[_BOUND] = next(fresh)
+    return Patched(struct.pack(f"<{len(words)}I", *words), first_ids)

@@ -1,0 +1,65 @@
+"""The one command buffer of a device: record, submit, wait. The caller holds the device's lock."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+from shadergen.runtime import api
+from shadergen.runtime.api import NULL, Handle, check, ffi, vk
+
+_FOREVER = 2**64 - 1
+_WRITERS = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
+_READERS = _WRITERS | vk.VK_PIPELINE_STAGE_HOST_BIT
+_WRITES = vk.VK_ACCESS_SHADER_WRITE_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT
+_READS = (
+    vk.VK_ACCESS_SHADER_READ_BIT
+    | vk.VK_ACCESS_UNIFORM_READ_BIT
+    | vk.VK_ACCESS_TRANSFER_READ_BIT
+    | vk.VK_ACCESS_HOST_READ_BIT
+)
+
+
+class Commands:
+    def __init__(self, device: Handle, family: int, cleanup: ExitStack) -> None:
+        self._device = device
+        self._queue = api.fetch("VkQueue", vk.vkGetDeviceQueue, device, family, 0)
+        self._pool = api.create("CommandPool", device, queueFamilyIndex=family)
+        cleanup.callback(vk.vkDestroyCommandPool, device, self._pool, NULL)
+        self._fence = api.create("Fence", device)
+        cleanup.callback(vk.vkDestroyFence, device, self._fence, NULL)
+        info = api.new("CommandBufferAllocateInfo", commandPool=self._pool, commandBufferCount=1)
+        self.buffer: Handle = api.fetch(
+            "VkCommandBuffer", vk.vkAllocateCommandBuffers, device, info
+        )
+
+        once = vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
+        self._begin = api.new("CommandBufferBeginInfo", flags=once)
+        self._submit = api.new("SubmitInfo", commandBufferCount=1, pCommandBuffers=[self.buffer])
+        self._fences = ffi.new("VkFence[]", [self._fence])
+        self._barrier = api.new(
+            "MemoryBarrier", srcAccessMask=_WRITES, dstAccessMask=_WRITES | _READS
+        )
+
+    def begin(self) -> Handle:
+        """Drops whatever an interrupted call had recorded."""
+        check(vk.vkResetCommandPool(self._device, self._pool, 0), "vkResetCommandPool")
+        check(vk.vkBeginCommandBuffer(self.buffer, self._begin), "vkBeginCommandBuffer")
+        return self.buffer
+
+    def barrier(self) -> None:
+        """Makes the writes so far visible to later commands, of any submission, and to the host."""
+        vk.vkCmdPipelineBarrier(
+            self.buffer, _WRITERS, _READERS, 0, 1, self._barrier, 0, NULL, 0, NULL
+        )
+
+    def finish(self) -> None:
+        self.barrier()
+        check(vk.vkEndCommandBuffer(self.buffer), "vkEndCommandBuffer")
+        try:
+            check(vk.vkQueueSubmit(self._queue, 1, self._submit, self._fence), "vkQueueSubmit")
+            check(vk.vkWaitForFences(self._device, 1, self._fences, 1, _FOREVER), "the dispatch")
+        except BaseException:  # after Ctrl-C too, no buffer may be reused while the device has it
+            vk.vkQueueWaitIdle(self._queue)
+            raise
+        finally:
+            vk.vkResetFences(self._device, 1, self._fences)

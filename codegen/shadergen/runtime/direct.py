@@ -1,0 +1,173 @@
+"""The low-level call: any compute shader, with its descriptors and constants given by hand."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from shadergen.diagnostics import DeviceError, suggest
+from shadergen.model.fit import constant_names
+from shadergen.portable.interface import Binding
+from shadergen.portable.pack import pack
+from shadergen.portable.registry import ShaderInfo
+from shadergen.runtime.arguments import read_shape
+from shadergen.runtime.arrays import Array, DeviceArray
+from shadergen.runtime.device import Device
+from shadergen.runtime.images import LAYOUT, Image, Sampler
+from shadergen.runtime.launch import Launch
+from shadergen.runtime.programs import Place
+
+Resources = Mapping[Any, Any] | Sequence[Any]
+_BUFFERS = ("storage_buffer", "uniform_buffer")
+_IMAGES = ("storage_image", "combined_image_sampler", "sampled_image", "sampler")
+
+
+def run(
+    device: Device,
+    shader: ShaderInfo,
+    resources: Resources,
+    global_size: int | Sequence[int],
+    local_size: int | Sequence[int],
+    constants: Mapping[str, Any],
+) -> None:
+    _check_shader(device, shader)
+    known = constant_names(shader._interface)
+    for name in constants.keys() - set(known):
+        raise TypeError(f"{shader.name} has no constant '{name}'; {suggest(name, known)}")
+    work, group = _sizes(global_size, "global_size", 1), _sizes(local_size, "local_size", 0)
+    for size, number, fixed in zip(group, shader.local_size_ids, shader.local_size, strict=False):
+        if number is None and size != fixed:
+            raise ValueError(f"{shader.name} fixes its workgroup size at {shader.local_size}")
+
+    placed = _place(shader, resources)
+    with device.lock:
+        device.check_open()
+        feeder = _Feeder(device, constants)
+        infos = {}
+        for place, binding in {(b.set, b.binding): b for b in shader.bindings}.items():
+            writable = any(
+                b.access != "read" for b in shader.bindings if (b.set, b.binding) == place
+            )
+            label = f"{shader.name}: {binding.names[-1] if binding.names else place}"
+            infos[place] = feeder.describe(binding, placed.get(place), writable, label)
+        launch = Launch(device, shader, constants, work, group)
+        for place, items in infos.items():
+            launch.descriptors.infos[place][0 : len(items)] = items
+        launch.descriptors.update()
+        launch.record(device.commands.begin())
+        device.commands.finish()
+        for array, copy in feeder.written:
+            array[...] = copy.numpy()
+
+
+def _check_shader(device: Device, shader: ShaderInfo) -> None:
+    if shader.stage != "compute":
+        raise ValueError(f"{shader.name} is a {shader.stage} shader; only compute shaders run")
+    if missing := device.profile.lacks(shader._interface):
+        raise DeviceError(f"{shader.name} cannot run: {device.name} lacks {', '.join(missing)}")
+    for binding in shader.bindings:
+        if binding.type not in (*_BUFFERS, *_IMAGES) or not binding.count:
+            what = binding.type if binding.count else "descriptor array without a length"
+            raise ValueError(f"{shader.name}: '{binding.name}' is a {what}, which cannot be bound")
+
+
+def _sizes(given: Any, label: str, least: int) -> tuple[int, ...]:
+    sizes = read_shape([given] if np.ndim(given) == 0 else given, label)
+    if not least <= len(sizes) <= 3 or any(size < 0 for size in sizes):
+        raise ValueError(f"{label} must be one to three sizes, none negative; got {given!r}")
+    return sizes
+
+
+def _place(shader: ShaderInfo, resources: Resources) -> dict[Place, Any]:
+    places = list(dict.fromkeys((binding.set, binding.binding) for binding in shader.bindings))
+    if not isinstance(resources, Mapping):
+        if not isinstance(resources, list | tuple) or len(resources) > len(places):
+            raise TypeError(f"{shader.name} takes a mapping, or a list of {len(places)} resources")
+        return dict(zip(places, resources, strict=False))
+    names = {name: (b.set, b.binding) for b in shader.bindings for name in b.names}
+    placed = {}
+    for key, resource in resources.items():
+        place = (0, key) if isinstance(key, int) else names.get(key, key)
+        if place not in places:
+            raise TypeError(f"{shader.name} has no binding {key!r}; {suggest(key, names)}")
+        if place in placed:
+            raise TypeError(f"{shader.name}: the binding {key!r} was given twice")
+        placed[place] = resource
+    return placed
+
+
+class _Feeder:
+    """Turns resources into the fields of descriptors, and keeps the copies that it makes."""
+
+    def __init__(self, device: Device, constants: Mapping[str, Any]) -> None:
+        self._device, self._constants = device, constants
+        self._kept: list[DeviceArray] = []
+        self.written: list[tuple[Array, DeviceArray]] = []
+
+    def describe(self, binding: Binding, given: Any, writable: bool, label: str) -> list[Any]:
+        if given is None and binding.type == "uniform_buffer":
+            names = (member.name for member in binding.members)
+            given = {name: self._constants[name] for name in names if name in self._constants}
+        if given is None:
+            raise TypeError(f"{label}: nothing is given for this {binding.type}")
+        items = given if isinstance(given, list) and binding.count > 1 else [given]
+        if len(items) != binding.count:
+            raise TypeError(f"{label}: expected a list of {binding.count} resources")
+        if binding.type in _BUFFERS:
+            return [self._buffer(binding, item, writable, label) for item in items]
+        return [self._image(binding, item, label) for item in items]
+
+    def _buffer(self, binding: Binding, given: Any, writable: bool, label: str) -> dict[str, Any]:
+        uniform = binding.type == "uniform_buffer"
+        if isinstance(given, Mapping) and uniform:
+            given = pack(binding.members, given, label)
+        if isinstance(given, bytes):
+            given = self._device.array(np.frombuffer(given, np.uint8))
+        elif isinstance(given, np.ndarray):
+            host, given = given, self._device.array(given)
+            if writable and host.flags.writeable:
+                self.written.append((host, given))
+            elif binding.access == "write":
+                raise ValueError(f"{label}: the shader writes here, but the array is read-only")
+        if not isinstance(given, DeviceArray):
+            raise TypeError(f"{label}: expected an array or bytes, got {type(given).__name__}")
+        self._check_device(given, label)
+        if given.nbytes < binding.size:
+            raise ValueError(f"{label}: the block has {binding.size} bytes, got {given.nbytes}")
+        self._kept.append(given)
+        size = given.buffer.size
+        most = self._device.limits.maxUniformBufferRange if uniform else size
+        return {"buffer": given.buffer.handle, "offset": 0, "range": min(size, most)}
+
+    def _image(self, binding: Binding, given: Any, label: str) -> dict[str, Any]:
+        device = self._device
+        if binding.type == "sampler":
+            if not isinstance(given, Sampler):
+                raise TypeError(f"{label}: expected a Sampler, got {type(given).__name__}")
+            return {"sampler": device.sampler(given, integers=False)}
+        combined = binding.type == "combined_image_sampler"
+        paired = combined and type(given) is tuple and len(given) == 2
+        image, sampler = given if paired else (given, Sampler())
+        if not isinstance(image, Image) or not isinstance(sampler, Sampler):
+            expected = "an image from device.image()" + ", or (image, Sampler)" * combined
+            raise TypeError(f"{label}: expected {expected}, got {type(given).__name__}")
+        self._check_device(image, label)
+        if image.dim != binding.dim:
+            raise ValueError(f"{label}: expected a {binding.dim} image, got a {image.dim} one")
+        if image.scalar != binding.scalar or binding.format not in ("", image.format):
+            expected = binding.format or f"{binding.scalar} texels"
+            raise TypeError(f"{label}: expected an image of {expected}, got {image.format}")
+        if binding.type == "storage_image" and not image.storable:
+            raise DeviceError(f"{label}: {device.name} has no storage images of {image.format}")
+        if sampler.filter == "linear" and not image.filterable:
+            raise DeviceError(f"{label}: {device.name} cannot filter images of {image.format}")
+        fields = {"imageView": image.view, "imageLayout": LAYOUT}
+        if combined:
+            fields["sampler"] = device.sampler(sampler, integers=image.scalar != "float")
+        return fields
+
+    def _check_device(self, resource: DeviceArray | Image, label: str) -> None:
+        if resource.device is not self._device:
+            raise ValueError(f"{label}: it is on another device")

@@ -1,0 +1,119 @@
+"""The Vulkan instance, its validation layer, and the choice among its devices."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from shadergen.diagnostics import DeviceError
+from shadergen.portable.device import VENDORS, api_version
+from shadergen.runtime import api
+from shadergen.runtime.api import NULL, Handle, ffi, vk
+
+_LAYER = "VK_LAYER_KHRONOS_validation"
+_PORTABILITY = "VK_KHR_portability_enumeration"  # without it the loader hides MoltenVK
+_OLDEST, _NEWEST = api_version(1, 1), api_version(1, 3)
+_TYPES = ("other", "integrated", "discrete", "virtual", "cpu")
+_PREFERENCE = ("discrete", "integrated", "virtual", "other", "cpu")
+
+
+class Physical(NamedTuple):
+    handle: Handle
+    properties: Any
+    name: str
+    vendor: str
+    type: str
+
+    @property
+    def version(self) -> int:
+        """The version whose functions the runtime may call."""
+        return min(int(self.properties.apiVersion), _NEWEST)
+
+    def describe(self) -> dict[str, Any]:
+        version = self.properties.apiVersion
+        spelled = f"{version >> 22 & 127}.{version >> 12 & 1023}.{version & 4095}"
+        return {"name": self.name, "vendor": self.vendor, "type": self.type, "api_version": spelled}
+
+
+def open_devices(cleanup: ExitStack, messages: list[str] | None = None) -> list[Physical]:
+    """The devices of a new instance. Given `messages`, it validates and reports into that list."""
+    offered = api.extension_names(vk.vkEnumerateInstanceExtensionProperties, NULL)
+    extensions = [_PORTABILITY] if _PORTABILITY in offered else []
+    layers = []
+    if messages is not None:
+        found = api.fetch_all("VkLayerProperties", vk.vkEnumerateInstanceLayerProperties)
+        if _LAYER not in [api.text(layer.layerName) for layer in found]:
+            hint = "`apt install vulkan-validationlayers`, or install the Vulkan SDK"
+            raise DeviceError(f"validation needs the layer {_LAYER}: {hint}")
+        layers.append(_LAYER)
+        extensions.append("VK_EXT_debug_utils")
+    try:
+        instance = api.create(
+            "Instance",
+            None,
+            flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR * (_PORTABILITY in offered),
+            pApplicationInfo=[{"pEngineName": "shadergen", "apiVersion": _NEWEST}],
+            enabledLayerCount=len(layers),
+            ppEnabledLayerNames=layers,
+            enabledExtensionCount=len(extensions),
+            ppEnabledExtensionNames=extensions,
+        )
+        cleanup.callback(vk.vkDestroyInstance, instance, NULL)
+        if messages is not None:
+            _listen(instance, messages, cleanup)
+        handles = api.fetch_all("VkPhysicalDevice", vk.vkEnumeratePhysicalDevices, instance)
+    except DeviceError as error:
+        raise DeviceError(f"found no Vulkan device ({error}): {api.INSTALL_HINT}") from None
+    if not len(handles):
+        raise DeviceError(f"found no Vulkan device: {api.INSTALL_HINT}")
+    return [_physical(handle) for handle in handles]
+
+
+def _physical(handle: Handle) -> Physical:
+    properties = api.fetch("VkPhysicalDeviceProperties", vk.vkGetPhysicalDeviceProperties, handle)
+    kind = _TYPES[properties.deviceType]
+    vendor = "cpu" if kind == "cpu" else VENDORS.get(properties.vendorID, "")
+    return Physical(handle, properties, api.text(properties.deviceName), vendor, kind)
+
+
+def _listen(instance: Handle, messages: list[str], cleanup: ExitStack) -> None:
+    def function(name: str) -> Any:
+        return ffi.cast(f"PFN_{name}", vk.vkGetInstanceProcAddr(instance, name.encode()))
+
+    def receive(severity: int, kind: int, data: Any, user: Any) -> int:
+        messages.append(api.text(data.pMessage))
+        print(f"shadergen: {messages[-1]}", file=sys.stderr)
+        return 0
+
+    info = api.new(
+        "DebugUtilsMessengerCreateInfoEXT",
+        messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
+        | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+        messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+    )
+    callback = ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", receive)
+    info.pfnUserCallback = callback
+    create = function("vkCreateDebugUtilsMessengerEXT")
+    messenger = api.fetch("VkDebugUtilsMessengerEXT", create, instance, info, NULL)
+
+    def destroy(still_called: Any) -> None:
+        function("vkDestroyDebugUtilsMessengerEXT")(instance, messenger, NULL)
+
+    cleanup.callback(destroy, callback)
+
+
+def choose(devices: list[Physical], wanted: str | int | None) -> Physical:
+    """By index or part of the name. Among several, a real GPU comes first."""
+    matches = devices
+    if isinstance(wanted, int) or (wanted and wanted.isdecimal() and int(wanted) < len(devices)):
+        matches = [device for index, device in enumerate(devices) if index == int(wanted)]
+    elif wanted:
+        matches = [device for device in devices if wanted.lower() in device.name.lower()]
+    if not matches:
+        known = "; ".join(f"{index}: {device.name}" for index, device in enumerate(devices))
+        raise DeviceError(f"no Vulkan device matches {wanted!r}. The devices are {known}")
+    best = min(matches, key=lambda d: (d.version < _OLDEST, _PREFERENCE.index(d.type)))
+    if best.version < _OLDEST:
+        raise DeviceError(f"{best.name} has only Vulkan 1.0, and running shaders needs 1.1")
+    return best

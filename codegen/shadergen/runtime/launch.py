@@ -1,0 +1,95 @@
+"""One dispatch of a shader with all worked out but its resources, so that it records quickly."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from shadergen.diagnostics import DeviceError
+from shadergen.portable.pack import pack, pack_scalar
+from shadergen.portable.registry import ShaderInfo
+from shadergen.runtime import chunks
+from shadergen.runtime.api import NULL, Handle, vk
+from shadergen.runtime.device import Device
+from shadergen.runtime.programs import COMPUTE
+
+_BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
+
+
+def specialize(
+    device: Device, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
+) -> tuple[dict[int, bytes], list[int]]:
+    """The specialization constants by id, and the workgroup size that follows from them."""
+    values = {c.id: constants[c.name] for c in shader.spec_constants if c.name in constants}
+    for number, size in zip(shader.local_size_ids, local_size, strict=False):
+        if number is not None:
+            values[number] = size
+    local = [
+        default if number is None else values.get(number, default)
+        for number, default in zip(shader.local_size_ids, shader.local_size, strict=True)
+    ]
+    packed = {
+        c.id: pack_scalar(c.type, values[c.id], f"{shader.name}.{c.name or 'local_size'}")
+        for c in shader.spec_constants
+        if c.id in values
+    }
+    if min(local) < 1:
+        raise ValueError(f"{shader.name}: a workgroup cannot have the size {tuple(local)}")
+    sides, most = (
+        device.limits.maxComputeWorkGroupSize,
+        device.limits.maxComputeWorkGroupInvocations,
+    )
+    if math.prod(local) > most or any(local[axis] > sides[axis] for axis in range(3)):
+        raise DeviceError(
+            f"{shader.name}: a workgroup of {tuple(local)} is too large for {device.name}, "
+            f"which allows {tuple(sides)} and {most} invocations in all"
+        )
+    return packed, local
+
+
+class Launch:
+    """`constants` holds the push and specialization constants by name."""
+
+    def __init__(
+        self,
+        device: Device,
+        shader: ShaderInfo,
+        constants: Mapping[str, Any],
+        global_size: Sequence[int],
+        local_size: Sequence[int],
+        slot: int = 0,
+    ) -> None:
+        pushed = {m.name: constants[m.name] for m in shader.push_constants if m.name in constants}
+        self._push = pack(shader.push_constants, pushed, shader.name)
+        values, local = specialize(device, shader, constants, local_size)
+        sizes = [*global_size, 1, 1][:3]
+        groups = [-(-size // side) for size, side in zip(sizes, local, strict=True)]
+        if any(count * side > 2**32 for count, side in zip(groups, local, strict=True)):
+            raise ValueError(f"{shader.name}: the global size {tuple(sizes)} needs over 32 bits")
+
+        program = device.pipelines.program(shader)
+        self._layout = program.layout
+        self.descriptors = program.descriptors(slot)
+        self._dispatches: list[tuple[Handle, Sequence[int]]] = []
+        if any(count > most for count, most in zip(groups, device.max_workgroups, strict=True)):
+            for chunk in chunks.split(program.patched, groups, local, device.max_workgroups):
+                offsets = {key: struct.pack("<I", value) for key, value in chunk.offsets.items()}
+                pipeline = device.pipelines.get(program, {**values, **offsets}, patched=True)
+                self._dispatches.append((pipeline, chunk.groups))
+        elif all(groups):
+            self._dispatches.append((device.pipelines.get(program, values), groups))
+
+    def record(self, recording: Handle) -> None:
+        """The descriptors must be up to date."""
+        sets, layout = self.descriptors, self._layout
+        if sets.count:
+            vk.vkCmdBindDescriptorSets(
+                recording, _BIND_POINT, layout, 0, sets.count, sets.sets, 0, NULL
+            )
+        if self._push:
+            vk.vkCmdPushConstants(recording, layout, COMPUTE, 0, len(self._push), self._push)
+        for pipeline, groups in self._dispatches:
+            vk.vkCmdBindPipeline(recording, _BIND_POINT, pipeline)
+            vk.vkCmdDispatch(recording, *groups)

@@ -1,0 +1,85 @@
+"""What `shadergen.load` gives: the ops and shaders of one registry, on one device."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from shadergen.diagnostics import suggest
+from shadergen.model.ops import Op
+from shadergen.portable.registry import Registry, ShaderInfo
+from shadergen.runtime import direct
+from shadergen.runtime.device import Device
+from shadergen.runtime.ops import Operator
+
+
+class Library:
+    """Each op is an attribute. `lib["name"]` also reaches one that a method's name hides."""
+
+    def __init__(self, registry: Registry, device: Device | str | int | None = None) -> None:
+        self.registry = registry
+        self._owns_device = not isinstance(device, Device)
+        self.device = device if isinstance(device, Device) else Device(device)
+        self.ops = {
+            name: Operator(Op.from_json(data), registry, self.device)
+            for name, data in registry._section("ops").items()
+        }
+        for name, operator in self.ops.items():
+            if not hasattr(Library, name):
+                vars(self).setdefault(name, operator)
+
+    def __getitem__(self, name: str) -> Operator:
+        if name not in self.ops:
+            raise LookupError(self._unknown(name))
+        return self.ops[name]
+
+    def __getattr__(self, name: str) -> Operator:
+        raise AttributeError(self._unknown(name) if "ops" in vars(self) else name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.ops
+
+    def _unknown(self, name: str) -> str:
+        hint = suggest(name, self.ops) or "ops are defined in *.ops.yaml files"
+        if name in self.registry.table():
+            hint = "it has shaders but no definition: write one in a *.ops.yaml file, or use run()"
+        return f"no op named {name!r}; {hint}"
+
+    def prepare(self) -> None:
+        """Create each pipeline that no shape affects: all or nothing, and safe to repeat."""
+        with self.device.lock:
+            self.device.check_open()
+            with self.device.pipelines.all_or_nothing():
+                for operator in self.ops.values():
+                    operator.prepare_shapeless()
+
+    def run(
+        self,
+        shader: str | ShaderInfo,
+        resources: direct.Resources,
+        global_size: int | Sequence[int],
+        local_size: int | Sequence[int] = (),
+        constants: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Dispatch any compute shader, and wait for it.
+
+        `resources` lists the descriptors in order, or maps them by name, number or (set, binding).
+        `constants` feeds push constants, specialization constants and uniform blocks by name.
+        NumPy arrays that the shader can write are updated in place.
+        """
+        info = self.registry.shader(shader) if isinstance(shader, str) else shader
+        direct.run(self.device, info, resources, global_size, local_size, constants or {})
+
+    def close(self) -> None:
+        """Close the device, unless it was given to this library."""
+        if self._owns_device:
+            self.device.close()
+
+    def __enter__(self) -> Library:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Library of {', '.join(self.ops) or 'no ops'} on {self.device.name}>"

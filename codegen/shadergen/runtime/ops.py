@@ -1,0 +1,155 @@
+"""An op as something to call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from shadergen.model.ops import Op
+from shadergen.model.shapes import own_names, reads
+from shadergen.portable.registry import Registry, ShaderInfo
+from shadergen.runtime import arguments
+from shadergen.runtime.arrays import DeviceArray, native, raw
+from shadergen.runtime.calls import Call
+from shadergen.runtime.device import Device
+from shadergen.runtime.launch import specialize
+from shadergen.runtime.plan import Plan, Shape, compute, plan
+from shadergen.runtime.selection import select, served
+
+_MOST_CALLS = 256
+
+
+class Operator:
+    """Inputs and then attrs go by position or by name. Several outputs come as a tuple.
+
+    The results are device arrays if any input is one, and NumPy arrays otherwise.
+    """
+
+    def __init__(self, definition: Op, registry: Registry, device: Device) -> None:
+        self.definition, self._registry, self._device = definition, registry, device
+        self._calls: dict[Any, Call] = {}
+        self._attrs_optional = all(attr.default is not None for attr in definition.attrs)
+
+    def __call__(self, /, *positional: Any, **named: Any) -> Any:
+        op, device = self.definition, self._device
+        inputs: Sequence[Any] = positional
+        attrs: dict[str, Any] = {}
+        if named or len(positional) != len(op.inputs) or not self._attrs_optional:
+            inputs, given = arguments.bind(op, positional, named)
+            attrs = arguments.read_attrs(op, given)
+
+        arrays: list[Any] = []
+        resident = False
+        # The attrs as text, because 0.0 equals -0.0 and a NaN equals nothing.
+        facts: list[Any] = [repr(attrs) if attrs else "", *self._registry._overrides.items()]
+        for array in inputs:
+            if type(array) is not DeviceArray:
+                array = native(array)
+            elif array.device is device:
+                resident = True
+            else:
+                name = op.inputs[len(arrays)].name
+                hint = "to share one, pass device=lib.device to shadergen.load()"
+                raise ValueError(f"{op.name}: {name} is on another device; {hint}")
+            arrays.append(array)
+            facts += (array.shape, array.dtype)
+
+        key = tuple(facts)
+        with device.lock:
+            device.check_open()
+            call = self._calls.get(key) or self._remember(key, arrays, attrs)
+            upload = device.memory.upload
+            results = call.run(
+                [a.buffer if type(a) is DeviceArray else upload(raw(a)) for a in arrays]
+            )
+        outputs = results if resident else [result.numpy() for result in results]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _remember(self, key: Any, arrays: list[Any], attrs: Mapping[str, Any]) -> Call:
+        op, device = self.definition, self._device
+        typing = arguments.choose_types(op, (array.dtype.name for array in arrays))
+        shapes = {t.name: array.shape for t, array in zip(op.inputs, arrays, strict=True)}
+        call = self._calls[key] = Call(device, op, self.shaders(typing), typing, shapes, attrs)
+        if len(self._calls) > _MOST_CALLS:
+            del self._calls[next(iter(self._calls))]
+        return call
+
+    def shaders(self, typing: Mapping[str, str]) -> list[ShaderInfo]:
+        """The shader of each step on this device, given a dtype for each type variable."""
+        return select(self._registry, self._device.profile, self.definition, typing)
+
+    def infer(self, /, *shapes: Any, **named: Any) -> dict[str, Shape]:
+        """The shape of each output, given shapes in place of the inputs. None is an open size."""
+        return self._plan(self._served()[0], shapes, named).outputs
+
+    def flops(self, /, *shapes: Any, **named: Any) -> int | None:
+        """None while a size that the count needs is open, or if the op has no `flops`."""
+        return self._plan(self._served()[0], shapes, named).flops
+
+    def prepare(self, /, *shapes: Any, **named: Any) -> None:
+        """Create the pipelines for these shapes now, in each dtype that the device can run."""
+        op, device = self.definition, self._device
+        with device.lock:
+            device.check_open()
+            with device.pipelines.all_or_nothing():
+                for shaders in self._served():
+                    steps = self._plan(shaders, shapes, named).steps
+                    for shader, step in zip(shaders, steps, strict=True):
+                        fixed = {
+                            n: step.constants[n][0] for n in _specialized(shader, step.constants)
+                        }
+                        unknown = [name for name, value in fixed.items() if value is None]
+                        if unknown := unknown + ["local_size"] * (None in step.local_size):
+                            problem = f"{shader.name} is specialized by {', '.join(unknown)}"
+                            raise ValueError(f"{op.name}: {problem}, which needs an open size")
+                        self._create(shader, fixed, step.local_size)
+
+    def prepare_shapeless(self) -> None:
+        """Create the pipelines that no shape affects, with attrs at their defaults."""
+        op = self.definition
+        own = own_names(op)
+        defaults = {a.name: a.default for a in op.attrs if a.default is not None and not a.fills}
+        for shaders in served(self._registry, self._device.profile, op):
+            known = {name: value for name, value in shaders[0].params.items() if name not in own}
+            known.update(defaults)
+            for name, formula in op.sizes.items():
+                if all(read in known for read, _ in reads(formula)):
+                    known[name] = compute(op, [formula], known)[0]
+            for shader, step in zip(shaders, op.steps, strict=True):
+                values = {name: value for name, value in shader.params.items() if name not in own}
+                values.update({name: known[name] for name in known.keys() & own.keys()})
+                fed = {n: step.constants[n][0] for n in _specialized(shader, step.constants)}
+                formulas = (*fed.values(), *step.local_size)
+                if all(name in values for formula in formulas for name, _ in reads(formula)):
+                    fixed = dict(zip(fed, compute(op, fed.values(), values), strict=True))
+                    self._create(shader, fixed, compute(op, step.local_size, values))
+
+    def _create(self, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Shape) -> None:
+        pipelines = self._device.pipelines
+        values, _ = specialize(self._device, shader, constants, local_size)
+        pipelines.get(pipelines.program(shader), values)
+
+    def _served(self) -> list[list[ShaderInfo]]:
+        found = list(served(self._registry, self._device.profile, self.definition))
+        return found or [self.shaders(next(self.definition.typings()))]  # which says why not
+
+    def _plan(
+        self, shaders: list[ShaderInfo], positional: Sequence[Any], named: Mapping[str, Any]
+    ) -> Plan:
+        op = self.definition
+        inputs, given = arguments.bind(op, positional, named)
+        shapes = {
+            t.name: arguments.read_shape(
+                getattr(shape, "shape", shape), f"{op.name}: {t.name}", True
+            )
+            for t, shape in zip(op.inputs, inputs, strict=True)
+        }
+        attrs = arguments.read_attrs(op, given, open_sizes=True)
+        return plan(op, shapes, attrs, [shader.params for shader in shaders])
+
+    def __repr__(self) -> str:
+        return f"<op {arguments.signature(self.definition)}>"
+
+
+def _specialized(shader: ShaderInfo, constants: Mapping[str, Any]) -> list[str]:
+    return [constant.name for constant in shader.spec_constants if constant.name in constants]

@@ -1,0 +1,112 @@
+"""Pipelines, cached in memory and, through the driver's own cache, on disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from shadergen.diagnostics import DeviceError
+from shadergen.portable.registry import ShaderInfo
+from shadergen.runtime import api
+from shadergen.runtime.api import NULL, Handle, ffi, vk
+from shadergen.runtime.instance import Physical
+from shadergen.runtime.programs import COMPUTE, Program
+from shadergen.storage import digest, read_or_none, seal, unseal, write_atomically
+
+Specialization = Mapping[int, bytes]  # id → value
+_MOST_CACHE_BYTES = 64 << 20
+
+
+class Pipelines:
+    def __init__(self, device: Handle, physical: Physical, folder: Path) -> None:
+        self._device = device
+        self._cleanup = ExitStack()
+        self._programs: dict[Any, Program] = {}
+        self._pipelines: dict[Any, Handle] = {}
+        self._saved = 0
+
+        known = physical.properties
+        driver = [known.vendorID, known.deviceID, known.driverVersion, *known.pipelineCacheUUID]
+        self.path = folder / "pipelines" / f"{digest(str(driver))}.bin"
+        # Drivers trust this data and crash on a damaged file, hence the seal.
+        data = unseal(read_or_none(self.path)) or b""
+        self.bytes_restored = len(data) if len(data) <= _MOST_CACHE_BYTES else 0
+        self._cache = api.create(
+            "PipelineCache", device, initialDataSize=self.bytes_restored, pInitialData=data
+        )
+
+    def __len__(self) -> int:
+        return len(self._pipelines)
+
+    def program(self, shader: ShaderInfo) -> Program:
+        # Optimized shaders can have the same code and yet declare different bindings.
+        key = (shader._record["digest"], shader._interface)
+        if key not in self._programs:
+            self._programs[key] = Program(self._device, shader, self._cleanup)
+        return self._programs[key]
+
+    def get(self, program: Program, values: Specialization, patched: bool = False) -> Handle:
+        key = (program, patched, *sorted(values.items()))
+        if key not in self._pipelines:
+            spirv = program.patched.spirv if patched else program.shader.spirv
+            self._pipelines[key] = self._create(program, spirv, values)
+        return self._pipelines[key]
+
+    def _create(self, program: Program, spirv: bytes, values: Specialization) -> Handle:
+        entries, data = [], b""
+        for number, value in values.items():
+            entries.append({"constantID": number, "offset": len(data), "size": len(value)})
+            data += value.ljust(8, b"\0")
+        specialization = {
+            "mapEntryCount": len(entries),
+            "pMapEntries": entries,
+            "dataSize": len(data),
+            "pData": data,
+        }
+        code = ffi.from_buffer("uint32_t[]", spirv)
+        module = api.create("ShaderModule", self._device, codeSize=len(spirv), pCode=code)
+        try:
+            stage = {"stage": COMPUTE, "module": module, "pName": "main"}
+            stage["pSpecializationInfo"] = [specialization] if entries else []
+            info = api.new("ComputePipelineCreateInfo", stage=stage, layout=program.layout)
+            made = ffi.new("VkPipeline*")
+            result = vk.vkCreateComputePipelines(self._device, self._cache, 1, info, NULL, made)
+            api.check(result, f"creating a pipeline for {program.shader.name}")
+            return made[0]
+        finally:
+            vk.vkDestroyShaderModule(self._device, module, NULL)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Destroy the pipelines that the block made if it fails, else save them."""
+        before = len(self._pipelines)
+        try:
+            yield
+        except BaseException:
+            self._keep(before)
+            raise
+        self.save()
+
+    def _keep(self, count: int) -> None:
+        while len(self._pipelines) > count:
+            vk.vkDestroyPipeline(self._device, self._pipelines.popitem()[1], NULL)
+
+    def save(self) -> None:
+        if len(self._pipelines) == self._saved:
+            return
+        with suppress(OSError, DeviceError):  # without the file, the next start is only slower
+            size = ffi.new("size_t*")
+            api.check(vk.vkGetPipelineCacheData(self._device, self._cache, size, NULL), "saving")
+            data = ffi.new("char[]", size[0])
+            api.check(vk.vkGetPipelineCacheData(self._device, self._cache, size, data), "saving")
+            write_atomically(self.path, seal(ffi.buffer(data, size[0])[:]))
+            self._saved = len(self._pipelines)
+
+    def close(self) -> None:
+        self.save()
+        for pipeline in self._pipelines.values():
+            vk.vkDestroyPipeline(self._device, pipeline, NULL)
+        self._cleanup.close()
+        vk.vkDestroyPipelineCache(self._device, self._cache, NULL)

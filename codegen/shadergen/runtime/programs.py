@@ -1,0 +1,107 @@
+"""What Vulkan needs of one shader besides its pipelines: layouts, and descriptor sets."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+
+from shadergen.portable.interface import Binding
+from shadergen.portable.registry import ShaderInfo
+from shadergen.runtime import api, chunks
+from shadergen.runtime.api import NULL, Handle, ffi, vk
+
+COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
+Place = tuple[int, int]  # set, binding
+
+
+def _descriptor_type(binding: Binding) -> int:
+    return int(getattr(vk, f"VK_DESCRIPTOR_TYPE_{binding.type.upper()}"))
+
+
+class Program:
+    def __init__(self, device: Handle, shader: ShaderInfo, cleanup: ExitStack) -> None:
+        self.device, self.shader, self.cleanup = device, shader, cleanup
+        # Several declarations may share a place, to see one buffer as several types.
+        self.bindings = {(binding.set, binding.binding): binding for binding in shader.bindings}
+        self.set_layouts = []
+        for number in range(max((place[0] + 1 for place in self.bindings), default=0)):
+            entries = [
+                {
+                    "binding": binding.binding,
+                    "descriptorType": _descriptor_type(binding),
+                    "descriptorCount": binding.count,
+                    "stageFlags": COMPUTE,
+                }
+                for binding in self.bindings.values()
+                if binding.set == number
+            ]
+            layout = self.own("DescriptorSetLayout", bindingCount=len(entries), pBindings=entries)
+            self.set_layouts.append(layout)
+        size = shader.push_constant_size
+        ranges = [{"stageFlags": COMPUTE, "size": size}] if size else []
+        self.layout = self.own(
+            "PipelineLayout",
+            setLayoutCount=len(self.set_layouts),
+            pSetLayouts=self.set_layouts,
+            pushConstantRangeCount=len(ranges),
+            pPushConstantRanges=ranges,
+        )
+        self._descriptors: dict[int, Descriptors] = {}
+
+    def own(self, kind: str, **fields: Any) -> Handle:
+        handle = api.create(kind, self.device, **fields)
+        self.cleanup.callback(getattr(vk, f"vkDestroy{kind}"), self.device, handle, NULL)
+        return handle
+
+    @cached_property
+    def patched(self) -> chunks.Patched:
+        taken = max((constant.id for constant in self.shader.spec_constants), default=-1)
+        return chunks.patch(self.shader.spirv, taken + 1)
+
+    def descriptors(self, slot: int) -> Descriptors:
+        """Calls share these, as each waits for its work. The steps of one call need a slot each."""
+        if slot not in self._descriptors:
+            self._descriptors[slot] = Descriptors(self)
+        return self._descriptors[slot]
+
+
+class Descriptors:
+    """Descriptor sets with their writes made ahead: fill in `infos`, then call `update`."""
+
+    def __init__(self, program: Program) -> None:
+        self._device = program.device
+        self.count = len(program.set_layouts)
+        self.sets = ffi.new("VkDescriptorSet[]", self.count)
+        if self.count:
+            self._allocate(program)
+        self.infos: dict[Place, Any] = {}
+        self._write_count = len(program.bindings)
+        self._writes = ffi.new("VkWriteDescriptorSet[]", self._write_count)
+        for write, (place, binding) in zip(self._writes, program.bindings.items(), strict=True):
+            kind = "Buffer" if binding.type.endswith("buffer") else "Image"
+            self.infos[place] = ffi.new(f"VkDescriptor{kind}Info[]", binding.count)
+            write.sType = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
+            write.dstSet, write.dstBinding = self.sets[binding.set], binding.binding
+            write.descriptorCount, write.descriptorType = binding.count, _descriptor_type(binding)
+            setattr(write, f"p{kind}Info", self.infos[place])
+
+    def _allocate(self, program: Program) -> None:
+        needed: Counter[int] = Counter()
+        for binding in program.bindings.values():
+            needed[_descriptor_type(binding)] += binding.count
+        sizes = [{"type": kind, "descriptorCount": count} for kind, count in needed.items()]
+        pool = program.own(
+            "DescriptorPool", maxSets=self.count, poolSizeCount=len(sizes), pPoolSizes=sizes
+        )
+        info = api.new(
+            "DescriptorSetAllocateInfo",
+            descriptorPool=pool,
+            descriptorSetCount=self.count,
+            pSetLayouts=program.set_layouts,
+        )
+        api.check(vk.vkAllocateDescriptorSets(self._device, info, self.sets), "making descriptors")
+
+    def update(self) -> None:
+        vk.vkUpdateDescriptorSets(self._device, self._write_count, self._writes, 0, NULL)

@@ -1,0 +1,113 @@
+"""A library's ops as PyTorch custom operators. Tensors pass through the host."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from shadergen.model.dtypes import DTYPES
+from shadergen.model.ops import Op
+from shadergen.runtime import arguments
+from shadergen.runtime.plan import solve
+
+if TYPE_CHECKING:
+    from shadergen.runtime.library import Library
+    from shadergen.runtime.ops import Operator
+
+__all__ = ["register"]
+_SCHEMA_TYPES = {"int": "int", "float": "float", "bool": "bool", "shape": "SymInt[]"}
+
+
+def register(lib: Library, namespace: str) -> Any:
+    """Define each op as `torch.ops.<namespace>.<op>`, and give `torch.ops.<namespace>`.
+
+    Registering a namespace again replaces its ops.
+    """
+    if not namespace.isidentifier():
+        raise ValueError(f"a namespace must be an identifier, not {namespace!r}")
+    space = getattr(torch.ops, namespace)
+    for name, operator in lib.ops.items():
+        custom = _define(operator, f"{namespace}::{name}")
+        if backward := operator.definition.backward:
+            _differentiate(custom, operator.definition, lib[backward].definition, space)
+    return space
+
+
+def _schema(op: Op) -> str:
+    parts = [f"Tensor {tensor.name}" for tensor in op.inputs]
+    # A schema gives defaults only to its last arguments.
+    required = max((i for i, attr in enumerate(op.attrs) if attr.default is None), default=-1)
+    for index, attr in enumerate(op.attrs):
+        default = f"={attr.default!r}" if index > required else ""
+        parts.append(f"{_SCHEMA_TYPES[attr.type]} {attr.name}{default}")
+    results = ", ".join(["Tensor"] * len(op.outputs))
+    return f"({', '.join(parts)}) -> {f'({results})' if len(op.outputs) > 1 else results}"
+
+
+def _typing(op: Op, tensors: Sequence[Any]) -> dict[str, str]:
+    return arguments.choose_types(op, (str(t.dtype).removeprefix("torch.") for t in tensors))
+
+
+def _home(tensors: Sequence[Any]) -> Any:
+    return tensors[0].device if tensors else "cpu"
+
+
+def _define(operator: Operator, name: str) -> Any:
+    op = operator.definition
+
+    def packed(results: list[Any]) -> Any:
+        return tuple(results) if len(results) > 1 else results[0]
+
+    def real(*positional: Any, **named: Any) -> Any:
+        tensors, attrs = arguments.bind(op, positional, named)
+        _typing(op, tensors)  # NumPy lacks some of PyTorch's dtypes, and would not name the input
+        results = operator(*(tensor.numpy(force=True) for tensor in tensors), **attrs)
+        arrays = results if len(op.outputs) > 1 else [results]
+        return packed([torch.from_numpy(array).to(_home(tensors)) for array in arrays])
+
+    def fake(*positional: Any, **named: Any) -> Any:
+        tensors, attrs = arguments.bind(op, positional, named)
+        typing = _typing(op, tensors)
+        shapes = {t.name: given.shape for t, given in zip(op.inputs, tensors, strict=True)}
+        values = solve(op, shapes, attrs, operator.shaders(typing)[0].params)
+        results = [
+            torch.empty(
+                values[t.name],
+                dtype=getattr(torch, DTYPES[typing.get(t.dtype, t.dtype)].numpy),
+                device=_home(tensors),
+            )
+            for t in op.outputs
+        ]
+        return packed(results)
+
+    custom = torch.library.custom_op(name, real, mutates_args=(), schema=_schema(op))
+    custom.register_fake(fake)
+    return custom
+
+
+def _differentiate(custom: Any, op: Op, backward: Op, space: Any) -> None:
+    """The backward op goes through `torch.ops` too, so that torch.compile can trace it."""
+    grads = [f"grad_{tensor.name}" for tensor in op.outputs]
+    saved = [tensor.name for tensor in backward.inputs if tensor.name not in grads]
+
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        tensors, ctx.attrs = arguments.bind(op, inputs, {})
+        tensors += output if len(op.outputs) > 1 else [output]
+        by_name = dict(zip((t.name for t in (*op.inputs, *op.outputs)), tensors, strict=True))
+        ctx.save_for_backward(*(by_name[name] for name in saved))
+
+    def gradients(ctx: Any, *given: Any) -> tuple[Any, ...]:
+        known = dict(zip([*saved, *grads], [*ctx.saved_tensors, *given], strict=True))
+        attrs = [ctx.attrs.get(attr.name, attr.default) for attr in backward.attrs]
+        results = getattr(space, backward.name)(*(known[t.name] for t in backward.inputs), *attrs)
+        results = results if len(backward.outputs) > 1 else [results]
+        found = {t.name: result for t, result in zip(backward.outputs, results, strict=True)}
+        for tensor, needed in zip(op.inputs, ctx.needs_input_grad, strict=False):
+            if needed and f"grad_{tensor.name}" not in found:  # None would pass for zero
+                raise RuntimeError(f"{backward.name} has no output grad_{tensor.name}")
+        by_input = [found.get(f"grad_{tensor.name}") for tensor in op.inputs]
+        return (*by_input, *[None] * (len(ctx.needs_input_grad) - len(by_input)))
+
+    custom.register_autograd(gradients, setup_context=setup_context)

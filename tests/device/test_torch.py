@@ -1,0 +1,105 @@
+import importlib
+
+import pytest
+
+pytestmark = pytest.mark.torch
+
+
+@pytest.fixture
+def torch():
+    module = importlib.import_module("torch")
+    module.manual_seed(0)
+    return module
+
+
+@pytest.fixture
+def register(torch):
+    return importlib.import_module("shadergen.torch").register
+
+
+@pytest.fixture
+def ops(register, lib):
+    return register(lib, "kernels")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_relu_passes_opcheck_and_has_the_gradient_of_pytorch(torch, ops, dtype):
+    x = torch.randn(5, 7).to(getattr(torch, dtype)).T
+    x[0, 0] = 0
+    x.requires_grad_()
+    assert set(torch.library.opcheck(ops.relu.default, (x,)).values()) == {"SUCCESS"}
+    seed = torch.randn_like(x)
+    ours, theirs = torch.ops.kernels.relu(x), torch.relu(x)
+    assert torch.equal(ours, theirs)
+    assert torch.equal(*(torch.autograd.grad(y, x, seed)[0] for y in (ours, theirs)))
+
+
+def test_ops_with_attrs_match_pytorch(torch, ops):
+    x, weight, bias = torch.randn(2, 3, 7, 6), torch.randn(4, 3, 3, 3), torch.randn(4)
+    convolve = torch.nn.functional.conv2d
+    for op, inputs, attrs, expected in [
+        (ops.conv2d, (x, weight, bias), {"stride": 2}, convolve(x, weight, bias, 2)),
+        (ops.conv2d_winograd, (x, weight, bias, 1), {}, convolve(x, weight, bias, 1, 1)),
+        (ops.concat, (x, x), {"axis": -1}, torch.cat([x, x], -1)),
+        (ops.reshape, (x, [-1, 6]), {}, x.reshape(-1, 6)),
+    ]:
+        torch.testing.assert_close(op(*inputs, **attrs), expected, atol=1e-4, rtol=1e-4)
+        torch.library.opcheck(op.default, inputs, attrs)
+    with pytest.raises(TypeError, match="x is bfloat16"):
+        ops.relu(x.bfloat16())
+
+
+def test_one_compiled_graph_serves_every_batch_size(torch, ops):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    def model(x, weight, bias):
+        return ops.reshape(ops.relu(ops.conv2d_winograd(x, weight, bias)), [x.shape[0], -1])
+
+    compiled = torch.compile(model, backend=backend, dynamic=True, fullgraph=True)
+    weight, bias = torch.randn(4, 3, 3, 3), torch.randn(4)
+    for batch in (2, 5, 9):
+        x = torch.randn(batch, 3, 6, 7)
+        assert torch.equal(compiled(x, weight, bias), model(x, weight, bias))
+    assert len(graphs) == 1
+
+
+def test_a_backward_op_gets_outputs_and_attrs(torch, register, load):
+    shader = """
+        #version 450
+        // REGISTER_FOR = ('scaled', ['catchall'])
+        layout(binding = 0) writeonly buffer Y { float y[]; };
+        layout(binding = 1) readonly buffer A { float a[]; };
+        layout(binding = 2) readonly buffer B { float b[]; };
+        layout(push_constant) uniform Push { float k; };
+        void main() { const uint i = gl_GlobalInvocationID.x; y[i] = k * a[i] * b[i]; }
+    """
+    definitions = """
+        scaled:
+          inputs: {a: "float[N]", b: "float[N]"}
+          outputs: {y: "float[N]"}
+          attrs: &attrs {k: {type: float, default: 2.0}}
+          constants: {k: k}
+          global_size: N
+          backward: scaled_backward
+        scaled_backward:
+          inputs: {b: "float[N]", y: "float[N]", grad_y: "float[N]"}
+          outputs: {grad_a: "float[N]"}
+          attrs: *attrs
+          steps:
+            - op: scaled
+              bindings: {grad_a: y, grad_y: a, y: null}
+              constants: {k: k}
+              global_size: N
+    """
+    ops = register(load({"templates/k.glsl": shader, "params/k.ops.yaml": definitions}), "own")
+    a, b = torch.randn(4, requires_grad=True), torch.randn(4)
+    for attrs, k in [({}, 2), ({"k": 3.0}, 3)]:
+        torch.testing.assert_close(
+            torch.autograd.grad(ops.scaled(a, b, **attrs).sum(), a)[0], k * b
+        )
+    with pytest.raises(RuntimeError, match="no output grad_b"):
+        ops.scaled(a, b.requires_grad_()).sum().backward()
