@@ -163,8 +163,8 @@ def test_two_steps_can_share_a_shader(load):
           outputs: {y: "float[N]"}
           temporaries: {t: "float[N]"}
           steps:
-            - {op: increment, global_size: N, bindings: {t: 0, y: null}}
-            - {op: increment, global_size: N, bindings: {t: 1, x: null}}
+            - {op: increment, global_size: N, bindings: {t: y, y: null}}
+            - {op: increment, global_size: N, bindings: {t: x, x: null}}
     """
     lib = load({"templates/step.glsl": STEP, "params/a.ops.yaml": ops})
     assert lib.plus_two(np.float32([1, 5])).tolist() == [3, 7]

@@ -102,7 +102,7 @@ def _whole(number: Any) -> Any:
 def _divide(a: Any, b: Any) -> Any:
     if isinstance(a, float) or isinstance(b, float):
         return a / b
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    return a // b if a * b >= 0 else -(-a // b)  # towards zero
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
