@@ -119,6 +119,7 @@ def test_shaders_that_disagree_or_do_not_fit_are_rejected(project, tune):
               shader_variants:
                 - {NAME: plain, REGISTER_FOR: [copy, [catchall]]}
                 - {NAME: same, BODY: "y[i] = x[i] * 2 / 2"}
+                - {NAME: twin, REGISTER_FOR: [other, [catchall]]}
                 - {NAME: silent, BODY: ""}
                 - {NAME: capped, BODY: "y[i] = min(x[i], 6)"}
                 - {NAME: whole, T: int, BODY: "y[i] = 0"}
@@ -132,6 +133,7 @@ def test_shaders_that_disagree_or_do_not_fit_are_rejected(project, tune):
     assert contest["rejected"] == {
         "capped": "its results differ from those of plain",
         "silent": "its results differ from those of plain",
+        "twin": "it is registered for other",
         "whole": "'y' is float, but its buffer holds int",
     }
 
@@ -141,6 +143,7 @@ def test_wrong_calls(kernels, tune):
     assert "missing 'weight', 'bias'" in tune("conv2d_pw", *SHAPES[:2], status=2)
     assert "INPUT=SIZE" in tune("relu", "--shape", "1,2", status=2)
     assert "float; half" in tune("relu", "--shape", "x=1", "--dtype", "int", status=2)
+    assert "an empty tensor" in tune("relu", "--shape", "x=0", status=2)
     assert "stride > 0" in tune("conv2d", *SHAPES, "--attr", "stride=0", status=2)
 
 

@@ -84,11 +84,14 @@ class _Trial:
     ) -> None:
         op = self.op = lib[name].definition
         self._registry, self._device, self._typing = lib.registry, lib.device, typing
-        lib[name].infer(**shapes, **attrs)  # refuses wrong arguments before inputs are made
+        if any(
+            0 in shape for shape in (*lib[name].infer(**shapes, **attrs).values(), *shapes.values())
+        ):
+            raise ValueError(f"{name}: an empty tensor cannot tell a wrong shader from a right one")
         self._shapes = {tensor.name: tuple(shapes[tensor.name]) for tensor in op.inputs}
         self._attrs = arguments.read_attrs(op, attrs)
         self._current = select(lib.registry, lib.device.profile, op, typing)
-        self._call(self._current)  # and sizes that the device cannot hold
+        self._call(self._current)  # refuses sizes beyond the device before inputs are made
         random = np.random.default_rng(0)
         self._inputs = [self._random_inputs(random, scale) for scale in _SCALES]
 
@@ -123,11 +126,15 @@ class _Trial:
         standard = decide(keys, tags, registry._interface, self._device.profile)[0] or current
         expected = self._results(using(registry.shader(standard)))
         templates = {registry.shader(name).template for name in keys.values()}
+        # A few numbers can agree by chance, so another op's shader is never taken on that evidence.
+        owners = {name: op for op, row in registry.table().items() for name in row.values()}
         calls, rejected = {}, {}
         for shader in map(registry.shader, registry.names()):
             if shader.template not in templates and shader.name != current:
                 continue
             why = self._unfit(shader, steps)
+            if not why and shader.name in owners and shader.name not in keys.values():
+                why = f"it is registered for {owners[shader.name]}"
             if not why:
                 try:
                     calls[shader.name] = using(shader)
