@@ -85,6 +85,10 @@ class Compilation:
             self._tick()
 
     def finish(self, findings: Findings) -> Iterator[Shader]:
+        self._pool.flush()
+        for known in filter(None, list(self._outcomes.values())):
+            if known.interface:
+                _parse(known.interface)  # now, while the compilers run
         self._pool.drain()
         for rendered, declared_key, final_key in self._added:
             variant, job = rendered.variant, rendered.job

@@ -1,4 +1,4 @@
-"""What shadergen tells its user: locations, messages, suggestions and the errors that carry them."""
+"""What shadergen tells its user: locations, messages, suggestions, and errors."""
 
 from __future__ import annotations
 

@@ -44,7 +44,7 @@ class Findings:
     def __init__(self, variants: Sequence[Variant]) -> None:
         self._families: defaultdict[str, list[Variant]] = defaultdict(list)
         for variant in variants:
-            self._families[variant.template.name].append(variant)
+            self._families[variant.template.path].append(variant)
         self._found: dict[object, tuple[Diagnostic, dict[Variant, None]]] = {}
 
     def add(self, variant: Variant, *diagnostics: Diagnostic) -> None:
@@ -62,11 +62,11 @@ class Findings:
                 yield diagnostic._replace(notes=(*diagnostic.notes, *self._scope(list(affected))))
 
     def _scope(self, affected: list[Variant]) -> list[str]:
-        templates = {variant.template.name for variant in affected}
-        family = [variant for name in templates for variant in self._families[name]]
+        templates = {variant.template.path for variant in affected}
+        family = [variant for path in templates for variant in self._families[path]]
         names = some(variant.name for variant in affected)
         if len(family) == 1:
-            return [f"in {names}"]
+            return [] if names == family[0].template.name else [f"in {names}"]
         if len(affected) == len(family):
             return [f"in all {len(family)} variants: {names}"]
         shared = [

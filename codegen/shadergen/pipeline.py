@@ -16,8 +16,10 @@ def run(
     *,
     check: bool = False,
     force: bool = False,
+    lazy: bool = True,
     listener: Listener | None = None,
 ) -> BuildResult:
+    """`force` compiles everything anew; without `lazy` every stage runs, with the cache."""
     listener = listener or Listener()
     files = Files(settings.limits.file_size)
     try:
@@ -28,7 +30,7 @@ def run(
             raise fault(f"found no shaders in {places}", hint=hint)
         compiler = find_compiler(settings, listener.say)
         stamp = Stamp(settings, listing, compiler.identity)
-        if not force and (result := stamp.recall(Files(0).find)):
+        if lazy and not force and (result := stamp.recall(Files(0).find)):
             listener.read(stamp.inputs)
             return result
 

@@ -25,6 +25,7 @@ from shadergen.model.result import BuildResult, Listener
 from shadergen.model.settings import Settings
 from shadergen.model.shaders import Shader
 from shadergen.model.variants import Variant
+from shadergen.render.memo import Memo
 from shadergen.render.renderer import Renderer
 from shadergen.render.search import Search
 from shadergen.spirv.find import Compiler
@@ -43,7 +44,8 @@ class Stages:
     def run(self, check: bool, force: bool) -> BuildResult:
         settings, files, listing, report = self.settings, self.files, self.listing, Report()
         output = Output(settings, self.stamp.outputs)
-        renderer = Renderer(settings, Search(files, settings, listing.headers), report)
+        memo = Memo(settings, {} if force else self.stamp.texts)
+        renderer = Renderer(settings, Search(files, settings, listing.headers), memo, report)
 
         variants = load_variants(listing, files, settings, renderer.variables, report)
         variants = select(variants, settings.only, report)
@@ -82,7 +84,8 @@ class Stages:
                 settings.output, len(shaders), len(reasons), diagnostics, reasons, changed
             )
             owned = [*outputs, OWNED_LIST]
-            self.stamp.save(result, files.digests, files.found, owned, others, compilation.inputs)
+            self.stamp.save_hints(compilation.inputs, memo.texts)
+            self.stamp.save(result, files.digests, files.found, owned, others)
         return result
 
     def _compile(

@@ -51,6 +51,13 @@ class Stamp:
     def inputs_by_shader(self) -> Mapping[str, Mapping[str, str]]:
         return dict(self._load(".inputs"))
 
+    @cached_property
+    def texts(self) -> Mapping[str, str]:
+        """Rendered texts by key. Split at NULs, since JSON is slow for megabytes of text."""
+        data = unseal(read_or_none(f"{self._path}.texts")) or b""
+        parts = data.decode("utf-8", "surrogatepass").split("\0")
+        return dict(zip(parts[::2], parts[1::2], strict=False))
+
     @property
     def outputs(self) -> list[str]:
         return list(self._record.get("outputs", ()))
@@ -82,6 +89,17 @@ class Stamp:
         data = read_or_none(path)
         return None if data is None else digest(data)
 
+    def save_hints(
+        self, inputs_by_shader: Mapping[str, Mapping[str, str]], texts: Mapping[str, str]
+    ) -> None:
+        """What lets the next full build explain itself, and render less."""
+        with suppress(OSError):
+            write_atomically(f"{self._path}.inputs", seal(json.dumps(inputs_by_shader).encode()))
+            if texts.keys() != self.texts.keys():
+                parts = (part for item in texts.items() if "\0" not in item[1] for part in item)
+                data = "\0".join(parts).encode("utf-8", "surrogatepass")
+                write_atomically(f"{self._path}.texts", seal(data))
+
     def save(
         self,
         result: BuildResult,
@@ -89,7 +107,6 @@ class Stamp:
         found: Mapping[str, str | None],
         outputs: Iterable[str],
         others: Iterable[str],
-        inputs_by_shader: Mapping[str, Mapping[str, str]],
     ) -> None:
         """Call it while the output is locked. A cache that cannot be written only costs time."""
         prefix = os.path.join(self._output, "")
@@ -105,7 +122,6 @@ class Stamp:
             "others": other_signatures,
         }
         with suppress(OSError):
-            write_atomically(f"{self._path}.inputs", seal(json.dumps(inputs_by_shader).encode()))
             if not _settled([*signatures.values(), *other_signatures.values()]):
                 record["key"] = None
             write_atomically(self._path, seal(json.dumps(record).encode()))

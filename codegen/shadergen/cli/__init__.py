@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from pathlib import Path
 
 import click
 
@@ -45,8 +46,22 @@ class _Commands(click.Group):
             raise SystemExit(130) from None
 
 
+def _print_cmake_dir(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        click.echo((Path(__file__).parent.parent / "cmake").as_posix())
+        context.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="shadergen")
+@click.option(
+    "--cmake-dir",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_cmake_dir,
+    help="Show the folder for CMake's find_package and exit.",
+)
 def main() -> None:
     """Turn shader templates and params into SPIR-V and a registry for Python and C++.
 

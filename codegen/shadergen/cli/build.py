@@ -36,12 +36,17 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
     return values
 
 
-# fmt: off
 @click.command("build", short_help="Build the shaders and their registry.")
 @click.argument("sources", nargs=-1, type=click.Path(), metavar="[SOURCE_DIR]...")
 @click.option("-o", "--output", type=_FOLDER, help="The output folder [default: generated].")
-@click.option("-D", "define", multiple=True, metavar="KEY=VALUE", callback=_assignments,
-              help="A global template variable.")
+@click.option(
+    "-D",
+    "define",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_assignments,
+    help="A global template variable.",
+)
 @click.option("-I", "include_dirs", multiple=True, type=_FOLDER, help="An extra include folder.")
 @click.option("-j", "--jobs", type=int, callback=_checked, help="[default: the usable CPUs]")
 @click.option("-O", "--optimize", type=click.Choice(OPTIMIZE_LEVELS), help="[default: none]")
@@ -54,8 +59,13 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
 @click.option("--name", callback=_checked, help="Module and namespace [default: shader_registry].")
 @click.option("--only", multiple=True, metavar="GLOB", help="Keep only the shaders that match.")
 @click.option("--compress/--no-compress", default=None, help="Embed the SPIR-V compressed.")
-@click.option("--cpp-shards", type=int, callback=_checked, metavar="N",
-              help="Spread the SPIR-V over N more .cpp files.")
+@click.option(
+    "--cpp-shards",
+    type=int,
+    callback=_checked,
+    metavar="N",
+    help="Spread the SPIR-V over N more .cpp files.",
+)
 @click.option("--depfile", type=click.Path(dir_okay=False), help="Write one for Make or Ninja.")
 @click.option("--depfile-target", metavar="PATH", help="The target that the depfile names.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the output is out of date.")
@@ -63,7 +73,6 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
 @click.option("--watch", is_flag=True, help="Build again whenever a file is saved.")
 @config_option
 @json_option
-# fmt: on
 def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any) -> None:
     """Build the shaders of the source folders, by default templates/ and params/.
 
@@ -97,7 +106,9 @@ def _report(build: Callable[[], BuildResult], as_json: bool, explain: bool, mode
         result, diagnostics = None, error.diagnostics
     tell(*diagnostics)
     if as_json:
-        data: dict[str, Any] = {key: getattr(result, key, 0) for key in ("shaders", "compiled", "cached")}
+        data: dict[str, Any] = {
+            key: getattr(result, key, 0) for key in ("shaders", "compiled", "cached")
+        }
         data["diagnostics"] = [diagnostic.to_json() for diagnostic in diagnostics]
         if explain:
             data["reasons"] = dict(result.reasons) if result else {}
@@ -113,5 +124,7 @@ def _report(build: Callable[[], BuildResult], as_json: bool, explain: bool, mode
             click.echo(f"{name}: {reason}")
         line = summary(result, time.perf_counter() - started)
         touched = [name[4:-4] for name in result.changed if name.startswith("spv/")]
-        click.echo(f"{line}: {some(touched, 6) or 'no shader changed'}" if mode == "watch" else line)
+        click.echo(
+            f"{line}: {some(touched, 6) or 'no shader changed'}" if mode == "watch" else line
+        )
     return result is not None

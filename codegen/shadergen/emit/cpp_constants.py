@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from functools import lru_cache
 from typing import NamedTuple
 
 from shadergen.emit.text import render
@@ -34,33 +35,26 @@ class Struct(NamedTuple):
 
 
 def constants_header(registry: Registry) -> bytes:
-    layouts = _Layouts()
-    aliases: dict[str, dict[str, str]] = {}
+    structs: dict[str, Struct] = {}
     shaders = {}
-    for shader, name in zip(
-        registry.shaders.values(), cpp_names(registry.shaders, ["layouts"]).values(), strict=True
-    ):
-        if shader.interface_json not in aliases:
-            aliases[shader.interface_json] = layouts.of(shader.interface)
-        if aliases[shader.interface_json]:
-            shaders[name] = aliases[shader.interface_json]
-    return render("constants.h", name=registry.name, structs=layouts.structs, shaders=shaders)
+    for name, identifier in cpp_names(registry.shaders, ["layouts"]).items():
+        layouts = _layouts(registry.shaders[name].interface)
+        structs.update(layouts.structs)
+        if layouts.aliases:
+            shaders[identifier] = layouts.aliases
+    return render("constants.h", name=registry.name, structs=structs, shaders=shaders)
 
 
 class _Layouts:
-    def __init__(self) -> None:
-        self.structs: dict[Struct, str] = {}
-        self._known: dict[tuple[Member, ...], str] = {}
+    """The structs of one interface, named by their layout."""
 
-    def of(self, interface: Interface) -> dict[str, str]:
+    def __init__(self, interface: Interface) -> None:
+        self.structs: dict[str, Struct] = {}
         blocks = {b.block: b.members for b in interface.bindings if b.type == "uniform_buffer"}
         names = cpp_names(blocks, taken=["PushConstants", "layouts"])
         found = {"PushConstants": interface.push_constants} if interface.push_constants else {}
         found.update({names[block]: members for block, members in blocks.items()})
-        for members in found.values():
-            if members not in self._known:
-                self._known[members] = self._struct(members, padded_size(members))
-        return {alias: self._known[members] for alias, members in found.items()}
+        self.aliases = {alias: self._struct(m, padded_size(m)) for alias, m in found.items()}
 
     def _struct(self, members: tuple[Member, ...], size: int) -> str:
         names = cpp_names((member.name for member in members), taken=["Padded"])
@@ -71,7 +65,9 @@ class _Layouts:
             fields.append(Field(declaration, names[member.name], member.offset))
             end = member.offset + width
         layout = Struct((*fields, *_padding(end, size)), max(size, end))
-        return self.structs.setdefault(layout, f"Layout_{digest(repr(layout))[:10]}")
+        name = f"Layout_{digest(repr(layout))[:12]}"
+        self.structs[name] = layout
+        return name
 
     def _declare(self, member: Member, name: str) -> tuple[str, int]:
         """The declaration and its size. An element that is shorter than its stride is Padded."""
@@ -91,6 +87,9 @@ class _Layouts:
                 element, lengths = f"Padded<{element}{lengths}, {stride}>", ""
             lengths, size = f"[{length}]{lengths}", length * stride
         return f"{element} {name}{lengths}", size
+
+
+_layouts = lru_cache(maxsize=4096)(_Layouts)
 
 
 def _alignment(member: Member) -> int:

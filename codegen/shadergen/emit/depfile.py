@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from shadergen.diagnostics import display, fault
 from shadergen.model.settings import Settings
@@ -25,24 +25,23 @@ def depfile(
         while not os.path.isdir(folder) and folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)
         paths.add(os.path.realpath(folder))
-    name = settings.name
-    targets = [f"{name}.cpp", f"{name}.h", "manifest.json"]
-    targets = [str(settings.output / target) for target in targets]
-    written = [
-        _escape(target)
-        for target in ([settings.depfile_target] if settings.depfile_target else targets)
-    ]
+    names = (f"{settings.name}.cpp", f"{settings.name}.h", "manifest.json")
+    given = settings.depfile_target
+    targets = [given] if given else [display(settings.output / name) for name in names]
+    # Whoever names the target by its full path may read the depfile from another folder.
+    spell: Callable[[str], str] = str if given and os.path.isabs(given) else display
+    written = list(map(_escape, targets))
     if _ALWAYS in written:
         hint = "name a plainer one with --depfile-target"
         raise fault("a depfile cannot express the path of its target", hint=hint)
-    needs = sorted(set(map(_escape, paths)))
+    needs = sorted({_escape(spell(path)) for path in paths})
     # The empty rules keep Make going when one of the files has been deleted.
     rule = " \\\n  ".join([f"{' '.join(written)}:", *needs])
     return os.fsencode("\n\n".join([rule, *(f"{need}:" for need in needs)]) + "\n")
 
 
 def _escape(path: str) -> str:
-    text = display(path).replace(os.sep, "/")
+    text = path.replace(os.sep, "/")
     if _INEXPRESSIBLE.search(text):
         return _ALWAYS
     special = r"([ #])" if os.name == "nt" else r"([ #:])"

@@ -121,13 +121,13 @@ class Output:
 
     def _swap(self, staged: dict[str, str], stale: list[str], staging: Path) -> None:
         entrances = {}
-        for name in self._entrances:
+        for name in reversed(self._entrances):  # the manifest leaves first and returns last
             aside = f"{staging}/{name}"
             with suppress(FileNotFoundError):
                 os.replace(self._prefix + name, aside)
             entrances[name] = staged.pop(name, aside)  # an unchanged one keeps its time stamp
-        self._remove(stale)
-        for name, path in (*staged.items(), *entrances.items()):
+        self._remove(sorted(stale, key=lambda name: not name.endswith(".cpp")))
+        for name, path in (*staged.items(), *reversed(entrances.items())):
             if stale:
                 os.makedirs(os.path.dirname(self._prefix + name), exist_ok=True)
             os.replace(path, self._prefix + name)

@@ -72,6 +72,11 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         raise fault(f"cannot read the folder: {error.strerror}", Location(folder)) from None
 
 
+def is_source(name: str) -> bool:
+    """Whether a build would take up a file of this name."""
+    return not name.startswith(".") and _kind(name, Listing([], [], [], [], [])) is not None
+
+
 def _kind(name: str, listing: Listing) -> list[str] | None:
     stem, dot, ending = name.lower().rpartition(".")
     if not dot:

@@ -66,7 +66,7 @@ class Entry:
             where = entry.at("shader_variants")
             raise fault("use either parameter_values or shader_variants, not both", where)
         for key in self._defaults:
-            if key != "REGISTER_FOR" and key.upper().replace("-", "_") == "REGISTER_FOR":
+            if key != "REGISTER_FOR" and key not in self._source and _nearly_register_for(key):
                 raise fault(f"unknown key '{key}'", self._defaults.at(key), "write REGISTER_FOR")
 
     def _items(self) -> Iterator[Map]:
@@ -81,12 +81,10 @@ class Entry:
         varied = {name for axis in axes for name in axis.names}
         if not self._settings.imitating:
             # An axis may bring in a new parameter; one that nothing reads is a misspelling.
-            for axis, name in ((axis, name) for axis in axes for name in axis.names):
+            for name, where in {n: axis.where for axis in axes for n in axis.names}.items():
                 unread = name not in self._defaults and name not in self._source
                 if unread and (meant := nearest(name, self._defaults.keys() - varied)):
-                    raise fault(
-                        f"unknown parameter '{name}'", axis.where, f"did you mean '{meant}'?"
-                    )
+                    raise fault(f"unknown parameter '{name}'", where, f"did you mean '{meant}'?")
         return axes
 
     def _row(self, item: Map) -> _Row:
@@ -144,6 +142,10 @@ class Entry:
         except Exception as error:
             message, hint = sandbox.describe(error, values)
             raise fault(f"exclude: {message}", where, hint) from None
+
+
+def _nearly_register_for(key: str) -> bool:
+    return key[:3].upper() == "REG" and bool(nearest(key, ["REGISTER_FOR"], cutoff=0.85))
 
 
 def no_template(name: str, where: Location, templates: Mapping[str, Template]) -> Exception:

@@ -159,7 +159,7 @@ def check_option(key: str, value: Any) -> None:
 
 
 def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".") -> Settings:
-    """`flags` may hold `config`, a settings file (False for none), and `define`, KEY=VALUE texts."""
+    """`flags` may also hold `config`, a file or False for none, and `define`, KEY=VALUE texts."""
     given = {key: value for key, value in flags.items() if value is not None and value != ()}
     config, assignments = given.pop("config", None), given.pop("define", ())
     folder = Path(os.path.abspath(start))

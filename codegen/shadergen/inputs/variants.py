@@ -23,14 +23,21 @@ _INCLUDED = re.compile(r"""\b(?:include|import|from|extends)\s*["'<](?:[^"'>\n]*
 def load_variants(
     listing: Listing, files: Files, settings: Settings, variables: Mapping[str, Any], report: Report
 ) -> list[Variant]:
-    templates = _templates(listing, files, report)
+    texts = {}
+    for path in listing.templates:
+        with report.collecting():
+            texts[path] = files.read(path)
+    unreadable = {template_at(path).name for path in listing.templates if path not in texts}
+    everything = _templates(texts, listing.headers, files, report)
+    # Where k.glsl and k.glslt both exist, the params are for the .glslt.
+    templates = {each.name: each for each in sorted(everything, key=lambda each: each.jinja)}
     entries: list[Entry] = []
     claimed: dict[str, Location] = {}
     params_report = Report()
     for path in listing.params:
         with params_report.collecting():
             for document in load_yaml(files.read(path), path, settings.limits, settings.imitating):
-                for name in document:
+                for name in (name for name in document if name not in unreadable):
                     with params_report.collecting():
                         template = _claim(name, document.at(name), templates, claimed)
                         source = files.read(template.path)
@@ -44,8 +51,8 @@ def load_variants(
     for entry in entries:
         with report.collecting():
             variants += list(entry.variants())
-    for template in templates.values():
-        if template.name in claimed:
+    for template in everything:
+        if template.name in claimed and templates[template.name] is template:
             continue
         # Faulty params may have been meant for this template; its errors would only be noise.
         if list(params_report) and "$" in files.read(template.path):
@@ -55,16 +62,14 @@ def load_variants(
     return _distinct(variants, report)
 
 
-def _templates(listing: Listing, files: Files, report: Report) -> dict[str, Template]:
-    texts = {}
-    for path in listing.templates:
-        with report.collecting():
-            texts[path] = files.read(path)
+def _templates(
+    texts: dict[str, str], headers: list[str], files: Files, report: Report
+) -> list[Template]:
     # A source without a main() that another file includes is a header, whatever its ending.
     partial = [path for path, text in texts.items() if not re.search(r"main\s*\(", text)]
     if partial:
         others = list(texts.values())
-        for path in listing.headers:
+        for path in headers:
             with Report().collecting():  # a header matters only if it is included
                 others.append(files.read(path))
         included = {name for text in others for name in _INCLUDED.findall(text)}
@@ -74,14 +79,14 @@ def _templates(listing: Listing, files: Files, report: Report) -> dict[str, Temp
             if p not in partial or os.path.basename(p) not in included
         }
 
-    templates: dict[str, Template] = {}
+    templates: dict[tuple[str, bool], Template] = {}
     for template in map(template_at, texts):
-        first = templates.setdefault(template.name, template)
+        first = templates.setdefault((template.name, template.jinja), template)
         if first is not template:
             message = f"two templates are called '{template.name}'"
             hint = f"the other is {display(first.path)}; rename one"
             report.error(message, Location(template.path, 1), hint)
-    return templates
+    return list(templates.values())
 
 
 def _claim(

@@ -21,6 +21,7 @@ from shadergen.model.values import read_scalar
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _SCALAR_TAGS = {f"{_TAG}{name}" for name in ("int", "float", "bool", "null")}
+_PYYAML: Any = yaml.SafeLoader("")
 _MERGE = object()
 _NO_KEY = object()
 
@@ -97,7 +98,9 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str, path: str) -> BuildErr
     lines = text.split("\n")
     line = lines[mark.line] if mark and mark.line < len(lines) else ""
     hint = "check the indentation of this line against the ones above"
-    if "\t" in line[: len(line) - len(line.lstrip()) + 2]:
+    if "nesting depth" in (error.problem or ""):
+        hint = "this is far beyond the limit `yaml_depth`"
+    elif "\t" in line[: len(line) - len(line.lstrip()) + 2]:
         hint = "this line is indented with a tab; YAML needs spaces"
     elif "flow" in context and "${" in line:
         hint = 'inside [...] or {...}, put a value with a placeholder in quotes: "${NAME}"'
@@ -158,6 +161,8 @@ class _Builder:
 
     def _grow(self, size: int, height: int, where: Location) -> None:
         self._size += size
+        if self._size <= self._limits.yaml_nodes and not height:
+            return
         for name, used, what in (
             ("yaml_nodes", self._size, "the YAML, with its aliases expanded, has more values than"),
             ("yaml_depth", len(self._stack) + height, "the YAML is nested deeper than"),
@@ -245,10 +250,13 @@ def _unknown_tag(tag: str, where: Location) -> BuildError:
 @lru_cache(maxsize=4096)
 def _pyyaml_scalar(text: str) -> Any:
     """What PyYAML makes of unquoted text, except that a date stays text."""
-    loader: Any = yaml.SafeLoader("")
-    tag = loader.resolve(yaml.ScalarNode, text, (True, False))
+    tag = _PYYAML.resolve(yaml.ScalarNode, text, (True, False))
     try:
         node = yaml.ScalarNode(tag, text)
-        return loader.construct_object(node) if tag in _SCALAR_TAGS and len(text) < 100 else text
+        return (
+            _PYYAML.yaml_constructors[tag](_PYYAML, node)
+            if tag in _SCALAR_TAGS and len(text) < 100
+            else text
+        )
     except ValueError:
         return text

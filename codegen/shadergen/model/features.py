@@ -5,6 +5,7 @@ The facts are those of the Vulkan registry's `spirvcapabilities`.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from shadergen.portable.profiles import SUBGROUP_OPERATIONS
@@ -128,7 +129,8 @@ FEATURE_STRUCTS = [
     FeatureStruct("WorkgroupMemoryExplicitLayoutFeaturesKHR",
                   "WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR",
                   "VK_KHR_workgroup_memory_explicit_layout", None, {
-        "workgroupMemoryExplicitLayout": (4428,), "workgroupMemoryExplicitLayout8BitAccess": (4429,),
+        "workgroupMemoryExplicitLayout": (4428,),
+        "workgroupMemoryExplicitLayout8BitAccess": (4429,),
         "workgroupMemoryExplicitLayout16BitAccess": (4430,)}),
     FeatureStruct("CooperativeMatrixFeaturesKHR", "COOPERATIVE_MATRIX_FEATURES_KHR",
                   "VK_KHR_cooperative_matrix", None, {"cooperativeMatrix": (6022,)}),
@@ -148,7 +150,7 @@ _OTHER_FEATURES = {
 }
 # fmt: on
 
-_GROUPS = [
+_GROUPS: list[Mapping[str, tuple[int, ...]]] = [
     CORE_FEATURES,
     *(struct.features for struct in FEATURE_STRUCTS),
     {name: (61 + bit,) for bit, name in enumerate(SUBGROUP_OPERATIONS)},

@@ -58,7 +58,8 @@ class DeviceProfile(Record):
             if isinstance(value, (list, tuple)):
                 flat.update({f"{key}[{axis}]": item for axis, item in enumerate(value)})
             elif key == "apiVersion" and isinstance(value, (str, float)):
-                flat[key] = api_version(*map(int, str(value).split(".")[:2]))
+                major, minor = map(int, f"{value}.0".split(".")[:2])
+                flat[key] = api_version(major, minor)
             else:
                 flat[key] = value
         vars(self).update(vendor=vendor or "", features=frozenset(features), limits=flat, name=name)

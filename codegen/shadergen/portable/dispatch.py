@@ -32,7 +32,7 @@ def decide(
     override: str | None = None,
     tuned: str | None = None,
 ) -> tuple[str | None, list[tuple[str, str, str]]]:
-    """The winning shader, if any, and (key, shader, why) for each candidate; a winner's why is ""."""
+    """The winner, if any, and each candidate as (key, shader, why it lost or "")."""
     asked = split_tags(tags)
     if device is not None:
         asked = split_tags([*asked, device.vendor, *sorted(split_tags(device.features))])
@@ -43,7 +43,7 @@ def decide(
         return -len(places), places
 
     override = override or keys.get(OVERRIDE)
-    candidates = [(OVERRIDE, override, [])] if override else []
+    candidates: list[tuple[str, str, list[str]]] = [(OVERRIDE, override, [])] if override else []
     candidates += [("(tuned)", tuned, [])] if tuned else []
     for key in sorted(keys.keys() - {OVERRIDE}, key=lambda key: (precedence(key), key)):
         candidates.append((key, keys[key], [t for t in split_tags([key]) if t not in position]))

@@ -69,6 +69,10 @@ class Interface(Record):
     required_features: tuple[str, ...]
     required_limits: tuple[tuple[str, int], ...]
 
+    def __hash__(self) -> int:
+        """Cheap, since a build keys its caches by interfaces and these names tell most apart."""
+        return hash((*[(b.name, b.type, b.format) for b in self.bindings], self.required_features))
+
     @property
     def push_constant_size(self) -> int:
         return padded_size(self.push_constants)

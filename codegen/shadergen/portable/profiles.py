@@ -29,7 +29,7 @@ def read_profile(
             source = json.load(file)
     try:
         return _read(source, profile)
-    except (KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
         message = f"this is neither `vulkaninfo --json` output nor a Vulkan profile ({error!r})"
         raise ValueError(message) from None
 
@@ -44,7 +44,7 @@ def _read(data: Any, profile: str | None) -> dict[str, Any]:
     profiles = data["profiles"]
     if profile is None and len(profiles) == 1:
         profile = next(iter(profiles))
-    if profile not in profiles:
+    if profile is None or profile not in profiles:
         raise ValueError(f"name one of the file's profiles: {', '.join(profiles)}")
     return _merge(list(_blocks(data, profile)), profiles[profile].get("api-version"))
 
@@ -83,7 +83,7 @@ def _merge(blocks: list[Any], version: Any) -> dict[str, Any]:
     result: dict[str, Any] = {"features": set(), "limits": {}}
     limits = result["limits"]
     if version is not None:
-        limits["apiVersion"] = version
+        limits["apiVersion"] = version if isinstance(version, int) else str(version)
     for block in blocks:
         result["features"] |= _features(block)
         device = block.get("properties", {}).get("VkPhysicalDeviceProperties", {})

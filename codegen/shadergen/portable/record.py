@@ -23,14 +23,11 @@ class Record:
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is read-only")
 
-    def _values(self) -> tuple[Any, ...]:
-        return tuple([getattr(self, name) for name in type(self).__annotations__])
-
     def __eq__(self, other: object) -> bool:
-        return self is other or (type(other) is type(self) and self._values() == other._values())
+        return type(other) is type(self) and self.__dict__ == other.__dict__
 
     def __hash__(self) -> int:
-        return hash(self._values())
+        return hash(frozenset(self.__dict__.items()))
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())

@@ -99,7 +99,7 @@ class _Environment(SandboxedEnvironment):
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         return self._budget.apply(operator, left, right)
 
-    def call(self, context: Any, callee: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Any, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         self._budget.step()
         return self._sized(super().call(context, callee, *args, **kwargs))
 
@@ -171,7 +171,8 @@ def _compile(environment: _Environment, source: str, path: str, mark: int | None
         loop.iter = through("_each", loop.iter)
     for concat in tree.find_all(nodes.Concat):
         concat.nodes = [through("_sized", part) for part in concat.nodes]
-    return environment.compile(tree.set_environment(environment), path, path)  # type: ignore[arg-type]
+    tree.set_environment(environment)
+    return environment.compile(tree, path, path)
 
 
 def _show(value: Any, indent: str | None, before: str, after: str) -> str:

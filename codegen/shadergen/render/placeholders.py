@@ -46,6 +46,8 @@ def read(line: str, start: re.Match[str], where: Location) -> tuple[Placeholder 
             before, after = (
                 ", " if comma else "" for comma in (inner[:1] == ",", inner[-1:] == ",")
             )
+            if inner.endswith(";"):  # that brace was GLSL's
+                break
             if not inner.strip(", "):
                 raise fault("this placeholder is empty", where, "write $$ for a dollar sign")
             return Placeholder(inner.strip(","), indent, before, after), token.end()

@@ -14,6 +14,7 @@ from shadergen.model.variants import STAGES, Registration, Variant, read_registe
 from shadergen.render import executorch, lines, presets
 from shadergen.render.comment import read_comment
 from shadergen.render.includes import Includes
+from shadergen.render.memo import Memo
 from shadergen.render.search import Search
 
 if TYPE_CHECKING:
@@ -25,10 +26,11 @@ _STAGE_NAMES = {**{name: ending for ending, name in STAGES.items()}, **{e: e for
 
 
 class Renderer:
-    def __init__(self, settings: Settings, search: Search, report: Report) -> None:
+    def __init__(self, settings: Settings, search: Search, memo: Memo, report: Report) -> None:
         self.variables = presets.global_variables(settings)
         self._settings = settings
         self._search = search
+        self._memo = memo
         self._report = report
         self._includes = Includes(search, self._header, settings.limits.include_depth)
         self._advised: set[str] = set()
@@ -48,14 +50,17 @@ class Renderer:
             params = {**variant.params, "REGISTER_FOR": register_for}
             return presets.variables_for(self._settings, self.variables, params, variant.where.path)
 
+        def expand() -> Text:
+            values = variables()
+            if variant.template.jinja:
+                return _with_prelude(self._jinja.render(path, values, variables), path, values)
+            return self._lines(self._source(path), path, values)
+
         path = variant.template.path
-        values = variables()
-        flags, subgroup_size = self._flags(variant, values), _subgroup_size(variant, values)
+        given = {**self._settings.defines, **variant.params}
+        flags, subgroup_size = self._flags(variant, given), _subgroup_size(variant, given)
         self._advise(path, variant.params)
-        if variant.template.jinja:
-            text = _with_prelude(self._jinja.render(path, values, variables), path, values)
-        else:
-            text = self._lines(self._source(path), path, values)
+        text = self._memo.get(variant, self._search.read(path), expand)
 
         own = [Registration(op, key, variant.register_where) for op, keys in pairs for key in keys]
         comment = read_comment(text, strict=not self._settings.imitating)

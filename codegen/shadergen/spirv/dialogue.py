@@ -76,5 +76,6 @@ def read_messages(log: str, job: Job) -> tuple[Message, ...]:
             file = "" if file == job.source.name else file
             messages.append(Message(match["kind"].lower(), text, file, int(match["line"] or 0)))
         else:
-            messages.append(Message("note", text))
+            failed = text.startswith("shaderc: internal error")  # the optimizer, for one
+            messages.append(Message("error" if failed else "note", text))
     return tuple(dict.fromkeys(messages))

@@ -78,7 +78,7 @@ def _parts(path: str) -> list[str]:
     """The program and its libraries, which can be upgraded without a new version text."""
     real = os.path.realpath(path)
     prefix = os.path.dirname(os.path.dirname(real))
-    libraries = set()
+    libraries: set[str] = set()
     for folder in (os.path.join(prefix, name) for name in _LIBRARY_FOLDERS):
         with suppress(OSError):
             names = filter(_LIBRARY.match, os.listdir(folder))

@@ -72,9 +72,13 @@ class Pool:
             if now - self._waiting_since >= _GATHER_SECONDS:
                 self._fill(max(self._slots - 1, 1))
 
+    def flush(self) -> None:
+        """No more tasks will come, so every core may compile."""
+        self._fill(self._slots)
+
     def drain(self) -> None:
         while self._running or self._again or self._waiting:
-            self._fill(self._slots)
+            self.flush()
             time.sleep(_POLL_SECONDS)
             self._collect()
 

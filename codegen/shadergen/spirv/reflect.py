@@ -16,7 +16,8 @@ from shadergen.spirv.module import Decoration, InvalidSpirv, Module, Op, Storage
 _DESCRIPTORS = (Storage.UNIFORM_CONSTANT, Storage.UNIFORM, Storage.STORAGE_BUFFER)
 _LOCAL_SIZE, _LOCAL_SIZE_ID, _WORKGROUP_SIZE = 17, 38, 25
 _DIMS = ("1D", "2D", "3D", "Cube", "Rect", "Buffer", "SubpassData")
-_FORMATS = """- rgba32f rgba16f r32f rgba8 rgba8_snorm rg32f rg16f r11f_g11f_b10f r16f rgba16 rgb10_a2
+_FORMATS = """-
+rgba32f rgba16f r32f rgba8 rgba8_snorm rg32f rg16f r11f_g11f_b10f r16f rgba16 rgb10_a2
 rg16 rg8 r16 r8 rgba16_snorm rg16_snorm rg8_snorm r16_snorm r8_snorm rgba32i rgba16i rgba8i r32i
 rg32i rg16i rg8i r16i r8i rgba32ui rgba16ui rgba8ui r32ui rgb10_a2ui rg32ui rg16ui rg8ui r16ui r8ui
 r64ui r64i""".split()
@@ -167,7 +168,8 @@ def _atomic_uses(module: Module) -> Iterator[tuple[str, str]]:
         if op in (Op.VARIABLE, Op.TEXEL_POINTER, Op.ACCESS_CHAIN, Op.IN_BOUNDS_ACCESS_CHAIN):
             pointers[operands[1]] = operands[0]
         elif op in _FLOAT_ATOMICS or op in _INTEGER_ATOMICS:
-            if (pointer := pointers.get(operands[0 if op == _ATOMIC_STORE else 2])) is not None:
+            pointer = pointers.get(operands[0 if op == _ATOMIC_STORE else 2])
+            if pointer is not None:
                 storage, pointee = module.types[pointer][1]
                 bits = module.types[pointee][1][0]
                 name = (

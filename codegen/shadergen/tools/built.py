@@ -42,3 +42,12 @@ def open_output(output: Path) -> Registry:
         raise fault(
             "it is missing or damaged", Location(str(path)), "run `shadergen build`"
         ) from None
+
+
+def registrations(manifest: Manifest) -> dict[str, list[tuple[str, str]]]:
+    """For each shader, the ops and keys that lead to it."""
+    found: dict[str, list[tuple[str, str]]] = {name: [] for name in manifest["shaders"]}
+    for op, keys in manifest["table"].items():
+        for key, shader in keys.items():
+            found[shader].append((op, key))
+    return found

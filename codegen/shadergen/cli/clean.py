@@ -1,0 +1,37 @@
+"""`shadergen clean`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from shadergen.cache.stamp import Stamp
+from shadergen.cache.store import Store
+from shadergen.cli.common import config_option, json_option, print_json
+from shadergen.diagnostics import display, plural
+from shadergen.emit.writer import Output
+from shadergen.inputs.settings import load_settings
+
+
+@click.command("clean", short_help="Remove what a build wrote.")
+@click.option("-o", "--output", type=click.Path(file_okay=False), help="[default: generated]")
+@click.option("--cache", is_flag=True, help="Also empty the cache, which all projects share.")
+@click.option("--cache-dir", type=click.Path(), help="[default: the user's cache folder]")
+@config_option
+@json_option
+def command(cache: bool, as_json: bool, **flags: Any) -> None:
+    """Remove the build's own files from the output folder, and no others.
+
+    \b
+    Example:
+      shadergen clean --cache
+    """
+    settings = load_settings(flags)
+    removed = Output(settings, Stamp(settings).outputs).clean()
+    freed = Store(settings.cache_dir, settings.cache_size).clear() if cache else 0
+    if as_json:
+        print_json({"files": removed, "cache_bytes": freed})
+    else:
+        also = f", and {freed / 1e6:,.1f} MB from the cache" if cache else ""
+        click.echo(f"removed {plural(removed, 'file')} from {display(settings.output)}{also}")

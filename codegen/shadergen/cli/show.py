@@ -1,0 +1,58 @@
+"""`shadergen show`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from shadergen.cli.common import built_option, json_option, output_folder, print_json
+from shadergen.diagnostics import fault, suggest
+from shadergen.model.values import spell
+from shadergen.portable.interface import read_interface
+from shadergen.tools.built import read_manifest, registrations
+from shadergen.tools.diff import describe
+from shadergen.tools.disassemble import disassemble
+
+
+@click.command("show", short_help="Show one shader: parameters, interface and source.")
+@click.argument("name", metavar="SHADER")
+@click.option("-d", "--disassemble", "assembly", is_flag=True, help="Also show the SPIR-V as text.")
+@built_option
+@json_option
+def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> None:
+    """Show a built shader's parameters, interface and rendered source.
+
+    \b
+    Example:
+      shadergen show conv2d_pw_2x2 --disassemble
+    """
+    output = output_folder(built)
+    manifest = read_manifest(output)
+    if name not in manifest["shaders"]:
+        raise fault(f"there is no shader '{name}'", hint=suggest(name, manifest["shaders"]))
+    shader = manifest["shaders"][name]
+    shader["keys"] = [{"op": op, "key": key} for op, key in registrations(manifest)[name]]
+    shader["source"] = (output / "glsl" / f"{name}.glsl").read_text("utf-8", "replace")
+    if assembly:
+        shader["disassembly"] = disassemble((output / "spv" / f"{name}.spv").read_bytes())
+    if as_json:
+        print_json(shader)
+        return
+
+    interface = read_interface(shader["interface"])
+    click.echo(
+        f"{name}: {shader['stage']} shader of {shader['template']}, {shader['size']:,} bytes"
+    )
+    lines = shader["source"].splitlines()
+    for title, items in {
+        "registered": [f"{each['op']}: {each['key']}" for each in shader["keys"]],
+        "parameters": [f"{key} = {spell(value)}" for key, value in shader["params"].items()],
+        "metadata": [f"{key} = {value}" for key, value in shader["metadata"].items()],
+        "interface": list(describe(interface)),
+        "features": list(interface.required_features),
+        "source": [f"{number:4}  {line}".rstrip() for number, line in enumerate(lines, 1)],
+        "disassembly": shader.get("disassembly", "").splitlines(),
+    }.items():
+        if items:
+            click.echo("\n  ".join([f"\n{title}", *items]))

@@ -1,0 +1,45 @@
+#!/bin/sh
+# Runs a command once the system programs of the tests are there: from apt, or else from
+# conda-forge, inside the virtual environment.
+set -u
+APT="g++ git cmake ninja-build zlib1g-dev spirv-cross libvulkan-dev vulkan-tools"
+APT="$APT mesa-vulkan-drivers vulkan-validationlayers"
+CONDA="cmake ninja zlib libvulkan-headers libvulkan-loader vulkan-tools"
+CONDA="$CONDA mesa-lavapipe vulkan-validation-layers"
+prefix="$PWD/.venv/system"
+
+use_prefix() {
+  export PATH="$prefix/bin:$PATH" CMAKE_PREFIX_PATH="$prefix"
+  export CPATH="$prefix/include${CPATH:+:$CPATH}"
+  export LIBRARY_PATH="$prefix/lib${LIBRARY_PATH:+:$LIBRARY_PATH}"
+  export LD_LIBRARY_PATH="$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+  export XDG_DATA_DIRS="$prefix/share:${XDG_DATA_DIRS:-/usr/local/share:/usr/share}"
+}
+
+complete() {
+  # Only apt has spirv-cross. Without it one test is skipped, except in CI.
+  [ -d "$prefix" ] || command -v spirv-cross >/dev/null || return 1
+  for program in g++ git cmake ninja vulkaninfo; do
+    command -v $program >/dev/null || return 1
+  done
+  printf '#include <vulkan/vulkan.h>\n#include <zlib.h>\n' | g++ -E -x c++ - >/dev/null 2>&1 &&
+    summary=$(vulkaninfo --summary 2>/dev/null) &&
+    echo "$summary" | grep -q llvmpipe &&
+    echo "$summary" | grep -q VK_LAYER_KHRONOS_validation
+}
+
+[ -d "$prefix" ] && use_prefix
+if ! complete; then
+  advice=$(sh scripts/apt-install.sh $APT 2>&1) || {
+    echo "installing from conda-forge: $CONDA"
+    command -v g++ >/dev/null || CONDA="$CONDA gxx"
+    command -v git >/dev/null || CONDA="$CONDA git"
+    .venv/bin/python codegen/shadergen/spirv/conda_install.py "$prefix" $CONDA && use_prefix
+  }
+  complete || {
+    echo "$advice" >&2
+    echo "the tests need a C++ compiler, lavapipe and the Vulkan validation layer" >&2
+    exit 1
+  }
+fi
+exec "$@"

@@ -1,0 +1,157 @@
+"""Times builds against a peer and against the floor, side by side in one run.
+
+The default tree is generated, and the default peer is one glslc process for each variant on all
+cores. A command may use {tree}, {out}, {cache} and {glslc}. For another generator:
+
+    build.py --tree DIR --preset executorch \\
+        --ours "shadergen gen-vulkan-spv -i {tree} -o {out} -t {cache} -c {glslc}" \\
+        --peer "python other_generator.py -i {tree} -o {out} -t {cache} -c {glslc}"
+"""
+
+import argparse
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tree import generate
+
+import shadergen
+from shadergen.inputs.settings import load_settings
+from shadergen.spirv.find import find_compiler
+from shadergen.tools.built import read_manifest
+
+OURS = "shadergen build {tree} -o {out} --cache-dir {cache} --compiler {glslc} --preset {preset}"
+CORES = load_settings({"config": False}).jobs
+
+
+def measure(command, **options):
+    """Wall seconds, and the peak memory of the largest process in MB."""
+    with tempfile.TemporaryFile() as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            log.seek(0)
+            sys.exit(f"{command[0]} failed:\n{log.read().decode(errors='replace')[-2000:]}")
+    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+class Contender:
+    def __init__(self, template, folder, **places):
+        self.folder = folder
+        places.update(out=folder / "out", cache=folder / "cache")
+        self.command = [word.format(**places) for word in shlex.split(template)]
+
+    def cold(self):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        return measure(self.command)
+
+
+def bare_glslc(glslc, rendered, tree, flags, batched):
+    """Compiles what a build rendered, and does nothing else."""
+    groups = defaultdict(list)
+    for name, shader in read_manifest(rendered)["shaders"].items():
+        groups[shader["params"].get("VK_VERSION", "1.1")].append(rendered / "glsl" / f"{name}.glsl")
+    commands = []
+    for version, sources in groups.items():
+        base = [glslc, "-fshader-stage=comp", f"--target-env=vulkan{version}", "-I", tree, *flags]
+        count = min(CORES, len(sources)) if batched else len(sources)
+        commands += [[*base, "-c", *sources[index::count]] for index in range(count)]
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(CORES) as pool:
+        started = time.perf_counter()
+        results = list(pool.map(lambda command: measure(command, cwd=scratch), commands))
+        return time.perf_counter() - started, max(memory for _, memory in results)
+
+
+def plain_headers(tree, folder, preset, glslc):
+    """Headers as the compiler must see them, for the bare runs."""
+    from shadergen.render import lines, presets
+
+    settings = load_settings({"config": False, "preset": preset, "compiler": glslc})
+    variables = presets.variables_for(settings, presets.global_variables(settings), {})
+    folder.mkdir()
+    for path in (*tree.rglob("*.h"), *tree.rglob("*.glslh")):
+        text = lines.render(
+            path.read_text(), str(path), variables, settings.limits, settings.imitating
+        )
+        (folder / path.name).write_text(text.text)
+    return folder
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--tree", type=Path, help="a folder of shaders; it is copied, not changed")
+    parser.add_argument("--variants", type=int, default=1000, help="of the generated tree")
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--ours", default=OURS)
+    parser.add_argument("--peer")
+    parser.add_argument("--optimized", action="store_true", help="the floor runs with -O")
+    parser.add_argument("--edit", help="the template to edit (default: the one of median size)")
+    parser.add_argument(
+        "--repeat", type=int, default=3, help="runs of all but the peer's cold build"
+    )
+    options = parser.parse_args()
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    compiler = find_compiler(load_settings({"config": False}), print)
+    if not compiler.batches:
+        sys.exit("the benchmark needs glslc: set SHADERGEN_COMPILER=pinned")
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(options, Path(scratch), compiler)
+
+
+def compare(options, scratch, compiler):
+    tree, glslc = scratch / "tree", compiler.path
+    shutil.copytree(options.tree, tree) if options.tree else generate(tree, options.variants)
+    settings = {"preset": options.preset, "compiler": glslc, "config": False}
+    rendered = shadergen.build(
+        tree, output=scratch / "rendered", cache_dir=scratch / "c", **settings
+    )
+    headers = plain_headers(tree, scratch / "headers", options.preset, glslc)
+    bare = (glslc, rendered.output, headers, ["-O"] * options.optimized)
+    places = {"tree": tree, "glslc": glslc, "preset": options.preset}
+    ours = Contender(options.ours, scratch / "ours", **places)
+    peer = options.peer and Contender(options.peer, scratch / "peer", **places)
+    templates = sorted((*tree.rglob("*.glsl"), *tree.rglob("*.glslt")), key=os.path.getsize)
+    edited = tree / options.edit if options.edit else templates[len(templates) // 2]
+
+    def median(run):
+        return tuple(
+            map(statistics.median, zip(*(run() for _ in range(options.repeat)), strict=True))
+        )
+
+    def after_edit(contender):
+        edited.write_text(f"{edited.read_text()}\n// edited\n")
+        return measure(contender.command)
+
+    def row(what, mine, theirs):
+        line = f"{what:<22}{mine[0]:8.2f} s {mine[1]:5.0f} MB"
+        if theirs:
+            line += f"{theirs[0]:10.2f} s {theirs[1]:5.0f} MB{theirs[0] / mine[0]:8.1f}x"
+        print(line, flush=True)
+
+    print(f"{rendered.shaders} variants, {CORES} cores, {compiler.version}; editing {edited.name}")
+    print(f"{'':<22}{'shadergen':>19}{'peer':>21}{'ratio':>9}")
+    cold = peer.cold() if peer else bare_glslc(*bare, batched=False)
+    row("floor: bare batches", median(lambda: bare_glslc(*bare, batched=True)), cold)
+    row("cold build", median(ours.cold), cold)
+    for what, run in (
+        ("nothing changed", lambda c: measure(c.command)),
+        ("one template edited", after_edit),
+    ):
+        row(what, median(lambda run=run: run(ours)), peer and median(lambda run=run: run(peer)))
+
+
+if __name__ == "__main__":
+    main()

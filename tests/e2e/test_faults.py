@@ -1,0 +1,152 @@
+"""Builds that are killed, crowded or out of room. KILLS=200 gives the long run."""
+
+import errno
+import json
+import os
+import random
+import resource
+import subprocess
+import sys
+import time
+
+import pytest
+
+import shadergen
+from support import FILL, TWO, run, tree
+
+MANY = "k: {generate_variant_forall: {V: [RANGE: [%d, %d]]}, shader_variants: [NAME: k]}"
+# Dies, as by kill -9, in place of the Nth rename.
+DIES_AT = """
+import os, sys
+from shadergen.cli import main
+left, replace = int(sys.argv.pop(1)), os.replace
+def counted(source, target):
+    global left
+    left -= "generated" in str(target)
+    replace(source, target) if left else os.kill(os.getpid(), 9)
+os.replace = counted
+main()
+"""
+
+
+def visible(folder):
+    return {name: data for name, data in tree(folder).items() if not name.startswith(".")}
+
+
+def versions(project, count):
+    """Two states of the sources, each with its clean output."""
+    states = []
+    for offset in (0, 1):
+        files = {"templates/k.glslt": FILL.replace("$V", f"$V + {offset}")}
+        files["params/k.yaml"] = MANY % (1 + offset, count + offset)
+        project.write(files).build("--cpp-shards", "1")
+        states.append((files, visible(project.output)))
+    return states
+
+
+def assert_whole_or_visibly_not(project, states):
+    found = visible(project.output)
+    data = "shader_registry/registry.bin"
+    assert found[data] in [output[data] for _, output in states]
+    if "manifest.json" in found:
+        assert found in [output for _, output in states]
+    if "shader_registry.cpp" in found:
+        cpp = lambda files: {n: d for n, d in files.items() if n.endswith((".h", ".cpp"))}  # noqa: E731
+        assert cpp(found) in [cpp(output) for _, output in states]
+    return "manifest.json" in found
+
+
+def start(project, *flags):
+    command = [sys.executable, "-m", "shadergen", "build", "--cpp-shards", "1", *flags]
+    return subprocess.Popen(command, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL)
+
+
+def test_kills_at_random_moments(project):
+    states, rng, incomplete = versions(project, 150), random.Random(3), 0
+    for number in range(int(os.environ.get("KILLS", "6"))):
+        files, expected = states[number % 2]
+        project.write(files)
+        if rng.random() < 0.3:
+            project.run("clean", "--cache", "-o", "nothing")
+        build = start(project)
+        if number % 3:  # aim at the moments of writing, which are few
+            while build.poll() is None and not (project.output / ".shadergen-staging").exists():
+                time.sleep(0.001)
+        time.sleep(rng.random() * (0.06 if number % 3 else 1.0))
+        build.kill()
+        build.wait()
+        incomplete += not assert_whole_or_visibly_not(project, states)
+        project.build("--cpp-shards", "1")
+        assert visible(project.output) == expected
+    print(f"{incomplete} kills left a visibly incomplete output")
+
+
+def test_a_kill_between_any_two_renames(project):
+    states, incomplete = versions(project, 1), 0
+    for count in range(1, 99):
+        project.write(states[0][0])
+        command = [sys.executable, "-c", DIES_AT, count, "build", "--cpp-shards", "1"]
+        if run(command, project.root, status=None, env=project.env).returncode == 0:
+            break
+        incomplete += not assert_whole_or_visibly_not(project, states)
+        project.write(states[1][0]).build("--cpp-shards", "1")
+        assert visible(project.output) == states[1][1]
+    assert incomplete >= 5 and visible(project.output) == states[0][1]
+
+
+def test_builds_at_once_on_one_output_and_one_cache(project):
+    project.write(
+        {"templates/k.glslt": FILL.replace("$V", "$V + $G"), "params/k.yaml": MANY % (1, 40)}
+    )
+    builds = [start(project, "-D", f"G={number % 2}") for number in range(4)]
+    assert [build.wait() for build in builds] == [0] * 4
+    checks = [
+        project.run("build", "--check", "--cpp-shards", "1", "-D", f"G={g}", status=None)
+        for g in (0, 1)
+    ]
+    assert sorted(check.returncode for check in checks) == [0, 1]
+
+
+def test_no_room_leaves_the_previous_output_whole(project):
+    project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO}).build()
+    before = tree(project.output)
+    project.write({"params/k.yaml": TWO.replace("2", "3")})
+    stderr = project.fails(
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+    )
+    assert f"cannot write the output: {os.strerror(errno.EFBIG)}" in stderr
+    assert tree(project.output) == before
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(project):
+    project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO, "file": ""})
+    for _ in range(2):
+        result = project.build("--cache-dir", "file/cache")
+        assert (
+            result["compiled"] == 2
+            and "cannot write to the cache" in result["diagnostics"][0]["message"]
+        )
+
+
+def test_the_cache_evicts_the_oldest_and_only_its_own(project, monkeypatch):
+    monkeypatch.chdir(project.write({"templates/k.glslt": FILL, "c/objects/mine.txt": "x"}).root)
+
+    def compiled(value):
+        return shadergen.build(defines={"V": value}, cache_dir="c", cache_size=6000).compiled
+
+    assert [compiled(value) for value in range(10)] == [1] * 10
+    assert sum(map(len, tree("c/objects").values())) <= 6000
+    assert (compiled(8), compiled(0)) == (0, 1)
+    assert tree("c")["objects/mine.txt"] == b"x"
+
+
+@pytest.mark.parametrize("lost", [".shadergen-files", "manifest.json"])
+def test_stale_files_go_and_the_users_stay(project, lost):
+    project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO, "generated/spv/mine.spv": "x"})
+    project.build("--name", "old")
+    (project.output / lost).unlink()
+    project.write({"params/k.yaml": TWO.replace("2", "3")}).build()
+    assert sorted(os.listdir(project.output / "spv")) == ["k_1.spv", "k_3.spv", "mine.spv"]
+    assert not list(project.output.glob("old*"))
+    assert json.loads(project.run("clean", "--json").stdout)["files"] > 10
+    assert list(tree(project.output)) == ["spv/mine.spv"]

@@ -1,0 +1,158 @@
+"""A build that succeeds gives what a build from nothing would."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+
+import shadergen
+from support import FILL, TWO, Project, run, tree
+
+BODY = "layout(binding = 0) buffer O { float y[]; };\nvoid main() { y[0] = H + %s; }\n"
+CONTENTS = {
+    "templates/a.glslt": [f'#include "h.h"\n{BODY % v}' for v in ("1", "2", "$V", "oops", "$G")],
+    "templates/sub/b.glsl": [f'#version 450\n#include "h.h"\n{BODY % v}' for v in ("1", "2", "$G")],
+    "templates/c.glslt": ['{% include "part.jinja" %}'],
+    "templates/part.jinja": ["void main() {}\n", "void main() { int x; }\n"],
+    "templates/h.h": ["#define H 1", "#define H 2", '#include "deep.h"'],
+    "templates/sub/h.h": ["#define H 3", "#define H $G"],
+    "templates/deep.h": ["#define H 4", "#define H 5"],
+    "extra/deep.h": ["#define H 6"],
+    "params/a.yaml": [TWO.replace("k:", "a:"), TWO.replace("k:", "a:").replace("2", "3"), "a: ["],
+}
+FLAGS = st.fixed_dictionaries(
+    {"defines": st.sampled_from([{"G": 1}, {"G": 2}])},
+    optional={
+        "optimize": st.just("size"),
+        "debug": st.just(True),
+        "compress": st.just(True),
+        "cpp_shards": st.integers(1, 2),
+        "name": st.just("other"),
+        "only": st.just(["a*"]),
+        "target_env": st.just("vulkan1.2"),
+    },
+)
+names = st.sampled_from(sorted(CONTENTS))
+
+
+class Editing(RuleBasedStateMachine):
+    good_builds = 0
+
+    def __init__(self):
+        super().__init__()
+        self.scratch = Path(tempfile.mkdtemp())
+        self.project = Project(self.scratch / "project", self.scratch / "cache")
+        self.project.write({name: texts[0] for name, texts in CONTENTS.items()})
+        self.flags = {"defines": {"G": 1}}
+
+    def teardown(self):
+        shutil.rmtree(self.scratch)
+
+    @rule(name=names, choice=st.integers(0, 9))
+    def edit_and_hide_it(self, name, choice):
+        self.project.write({name: CONTENTS[name][choice % len(CONTENTS[name])]})
+        os.utime(self.project.root / name, ns=(0, 0))
+
+    @rule(name=names)
+    def delete(self, name):
+        (self.project.root / name).unlink(missing_ok=True)
+
+    @rule(
+        name=names,
+        folder=st.sampled_from(["templates", "templates/sub", "params"]),
+        stem=st.sampled_from(["", "x"]),
+    )
+    def rename(self, name, folder, stem):
+        if (path := self.project.root / name).exists():
+            path.replace(self.project.root / folder / f"{stem}{path.name}")
+
+    @rule(flags=FLAGS)
+    def change_flags(self, flags):
+        self.flags = flags
+
+    @rule(cache=st.booleans(), pick=st.integers(0, 999), remove=st.booleans())
+    def damage(self, cache, pick, remove):
+        folder = self.project.cache if cache else self.project.output
+        if paths := sorted(p for p in folder.rglob("*") if p.is_file() and p.stat().st_size):
+            path = paths[pick % len(paths)]
+            before = path.stat()
+            path.write_bytes(path.read_bytes()[:-1] + b"\x7f")
+            path.unlink() if remove else os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def build(self, output, cache):
+        root = self.project.root
+        places = {"output": output, "cache_dir": cache, "include_dirs": [root / "extra"]}
+        try:
+            shadergen.build(
+                root / "templates", root / "params", config=False, **places, **self.flags
+            )
+        except shadergen.BuildError as error:
+            return str(error)
+        return tree(output)
+
+    @invariant()
+    def a_build_equals_a_clean_one(self):
+        before = tree(self.project.output)
+        result = self.build(self.project.output, self.project.cache)
+        with tempfile.TemporaryDirectory() as clean:
+            assert result == self.build(Path(clean, "out"), Path(clean, "cache"))
+        if isinstance(result, str):
+            assert tree(self.project.output) == before
+        else:
+            Editing.good_builds += 1
+
+
+def test_random_histories():
+    from hypothesis.stateful import run_state_machine_as_test
+
+    examples = int(os.environ.get("HISTORIES", "5"))
+    run_state_machine_as_test(
+        Editing, settings=settings(max_examples=examples, stateful_step_count=10)
+    )
+    assert Editing.good_builds > 2 * examples
+
+
+def test_a_header_that_would_now_be_found_instead(project):
+    files = {"templates/k.glslt": '#include "n.txt"\nvoid main() {}', "b/n.txt": "", "a/other": ""}
+    project.write(files).build("-I", "a", "-I", "b")
+    project.write({"a/n.txt": "layout(local_size_x = 5) in;"}).build("-I", "a", "-I", "b")
+    assert project.registry().shader("k").local_size[0] == 5
+
+
+def test_unchanged_files_are_not_rewritten(project):
+    def times():
+        return {name: (project.output / name).stat().st_mtime_ns for name in tree(project.output)}
+
+    project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO}).build()
+    before = times()
+    project.write({"templates/k.glslt": FILL + "// a comment\n"}).build()
+    changed = {name for name, time in times().items() if time != before[name] and name[0] != "."}
+    assert changed == {"glsl/k_1.glsl", "glsl/k_2.glsl"}
+
+
+def test_another_shadergen_builds_again(project, tmp_path):
+    project.write({"templates/k.glslt": "void main() {}"}).build()
+    copy = shutil.copytree(Path(shadergen.__file__).parent, tmp_path / "site/shadergen")
+    assert project.build(env={"PYTHONPATH": str(copy.parent)})["compiled"] == 0
+    (copy / "spirv/reflect.py").write_text((copy / "spirv/reflect.py").read_text() + "# new\n")
+    assert project.build(env={"PYTHONPATH": str(copy.parent)})["compiled"] == 1
+
+
+def test_a_build_with_nothing_to_do_imports_no_stage(project):
+    project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO}).build()
+    command = [sys.executable, "-X", "importtime", "-m", "shadergen", "build"]
+    imported = {
+        line.split()[-1] for line in run(command, project.root, env=project.env).stderr.splitlines()
+    }
+    assert "click" in imported and not imported & {
+        "jinja2",
+        "yaml",
+        "rich",
+        "filelock",
+        "shadergen.stages",
+    }

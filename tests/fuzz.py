@@ -1,0 +1,284 @@
+"""Mutation fuzzing of everything that reads a user's file.
+
+    python tests/fuzz.py TARGET SECONDS [SEED]
+
+runs for that much processor time. A target may refuse its input; it may not raise anything else,
+or hang.
+"""
+
+import contextlib
+import random
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from functools import cache
+from pathlib import Path
+
+from shadergen.diagnostics import BuildError, Report
+from shadergen.inputs import settings as settings_file
+from shadergen.inputs.discovery import Listing
+from shadergen.inputs.files import Files, decode
+from shadergen.inputs.ops import load_ops
+from shadergen.inputs.profiles import load_profiles
+from shadergen.inputs.tuning import load_tuning
+from shadergen.inputs.variants import load_variants
+from shadergen.link.op_names import check_definition
+from shadergen.model import formulas
+from shadergen.render.memo import Memo
+from shadergen.render.renderer import Renderer
+from shadergen.render.search import Search
+from shadergen.spirv.module import InvalidSpirv
+from shadergen.spirv.reflect import reflect
+
+HANG_SECONDS = 10
+TOKENS = r"""$ $$ ${ } { {{ }} {% %} {# #} -%} ( ) [ ] , : :: " ' \ \\ # // /* */ * ** << + - / % . = == < > _ @
+&a *a <<: ! !!python/tuple !!str ? | >- --- ... null true 0 -1 1.5 1e999 0x10 99999999999 é 9**9**9
+$if $else: $elif $for $X= in range( if else endif for endfor set macro endmacro raw endraw include import
+lambda not and or min( numel( ceil_div( NAME RANGE VALUE SUFFIX REGISTER_FOR TILE_SIZE STAGE VK_VERSION
+exclude combination shader_variants parameter_values #include "h.h" #version T[*S] steps sizes""".split()
+TOKENS = [token.encode() for token in TOKENS] + [b"\n", b"\n  ", b"\t", b" ", b"\r", b"\0", b"\xff"]
+
+PARAMS = b"""k:
+  parameter_names_with_default_values: &d
+    V: 1.10
+    L: [a, b]
+    T: !!python/tuple [1, 2]
+    REGISTER_FOR: ["${VARIANT_NAME}", ["x${V}"]]
+  generate_variant_forall:
+    V: [1, {VALUE: 2, SUFFIX: two}, {RANGE: [3, 4]}]
+    combination:
+      parameter_names: [A, B]
+      combos:
+        - {parameter_values: [1, 2], suffix: s}
+  exclude: [{V: 2}, "V > 3 and A == 1"]
+  shader_variants:
+    - {<<: *d, NAME: one}
+    - NAME: two
+"""
+OPS = b"""f:
+  types: {T: [float, half]}
+  inputs:
+    x: T[*P, N, *Q]
+  outputs:
+    y: T[*P, M, *Q]
+  attrs: {axis: {type: int, default: 0}, s: {type: shape, fills: x}}
+  ranks: {P: axis}
+  sizes: {M: N * 2}
+  requires: [N > 0]
+  static: [N]
+  backward: f
+  steps:
+    - {op: g, bindings: {x: 1}, constants: {n: numel(x)}, global_size: [N, 2]}
+"""
+SETTINGS = b"""sources = ["a"]
+size_budget = "2 MB"
+[defines]
+X = 1.10
+[limits]
+variants = 10
+[coverage]
+"*" = ["half"]
+[profiles.p]
+vendor = "mali"
+features = ["shaderFloat16"]
+limits = { apiVersion = "1.1", maxComputeWorkGroupSize = [1, 2, 3] }
+[profiles.q]
+file = "q.json"
+"""
+PROFILE = b"""{"profiles": {"p": {"api-version": "1.1.0", "capabilities": ["a", ["a", "a"]]}},
+"capabilities": {"a": {"features": {"F": {"shaderInt8": true}}, "properties": {"S": {"supportedOperations": 3},
+"VkPhysicalDeviceProperties": {"vendorID": 4318, "limits": {"maxComputeWorkGroupSize": [1, 2, 3]}}}}}}"""
+TUNING = b'{"format": 1, "entries": [{"op": "a", "device": "d", "tags": "", "shader": "s", "digest": "0"}]}'
+COMMON = b"""#include "h.h"
+/* TILE_SIZE = ($A, 2, 1)
+ * REGISTER_FOR = ('op', ['a', "b"]) */
+f(${V + 1}${,L}, $T, $$); ${extensions("half")}
+  $L
+"""
+LINES = (
+    COMMON
+    + b"""$N = [x * 2 for x in range(3)]
+$for i in N:
+  $if i > V:
+    a${i} "{}".format(1)
+  $elif "{}".format(i) in L:
+    b
+  $else:
+    c
+"""
+)
+JINJA = (
+    COMMON
+    + b"""{% macro m(x) %}<${x | upper}>{% endmacro %}{# note #}
+{% set n = namespace(s="a") %}
+{% for i in range(3) if i %}
+  {% if i > V %}${m(L[0] ~ i)}{% else %}{{1, 2}}{% endif %}
+{% endfor %}
+{% raw %}$V{% endraw %}{% include "h.h" %}
+"""
+)
+SHADER = """#version 450
+#extension GL_EXT_shader_atomic_float : require
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const int N = 3;
+struct S { vec3 a; mat2x3 m[2]; };
+layout(binding = 0) buffer B { S s[2]; float y[]; } b[2];
+layout(binding = 1, r32f) uniform image2D image;
+layout(binding = 2) uniform sampler3D tex;
+layout(push_constant) uniform P { double d; layout(row_major) mat3 r; };
+shared S tile[N * 2 + 1];
+void main() { atomicAdd(b[0].y[0], tile[0].a.x); }
+"""
+LIMITS = {"loop_steps": 5000, "variants": 300, "rendered_size": 100_000}
+
+
+class MemoryFiles(Files):
+    def __init__(self, contents):
+        super().__init__(0)
+        self.contents = contents
+
+    def read(self, path):
+        return decode(self.contents.get(path, b""), path)
+
+    def find(self, candidate):
+        return candidate if candidate in self.contents else None
+
+
+@cache
+def settings_for(preset):
+    flags = {"config": False, "sources": ["/p"], "preset": preset, "limits": LIMITS}
+    return settings_file.load_settings(flags)
+
+
+def render(ending, template, params=PARAMS, preset="default"):
+    path, settings, report = f"/p/k.{ending}", settings_for(preset), Report()
+    files = MemoryFiles({path: template, "/p/k.yaml": params, "/p/h.h": b"#define H $precision\n"})
+    renderer = Renderer(settings, Search(files, settings, []), Memo(settings, {}), report)
+    listing = Listing([], [path], [], ["/p/k.yaml"], [])
+    for variant in load_variants(listing, files, settings, renderer.variables, report)[:2]:
+        assert renderer.render(variant).job.source.locate(3).path.startswith("/p/")
+    report.stop_on_errors()
+
+
+def read_ops(data):
+    report = Report()
+    ops = load_ops(["/o"], MemoryFiles({"/o": data}), settings_for("default").limits, report)
+    for op in ops.values():
+        check_definition(op, ops, report)
+
+
+def read_settings(data, profile=PROFILE):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "shadergen.toml").write_bytes(data)
+        report, files = Report(), MemoryFiles({f"{folder}/q.json": profile})
+        load_profiles(settings_file.load_settings({}, folder), files, report)
+        report.stop_on_errors()
+
+
+def read_formula(data):
+    with contextlib.suppress(ValueError, ZeroDivisionError):
+        for formula in formulas.parse(data.decode("latin-1")):
+            uses = list(formulas.names(formula.tree))
+            if len(dict(uses)) == len(set(uses)):  # linking refuses a name used in both ways
+                formulas.evaluate(formula.tree, {n: (2, 3) if shape else 7 for n, shape in uses})
+
+
+@cache
+def spirv():
+    command = ["glslc", "-fshader-stage=comp", "-o", "-", "-"]
+    return subprocess.run(command, input=SHADER.encode(), capture_output=True, check=True).stdout
+
+
+def targets(name):
+    """Pairs of a good input and what reads it."""
+    if name == "spirv":
+        return [(spirv(), reflect)]
+    return {
+        "loaders": [
+            (PARAMS, lambda data: render("glsl", COMMON, data)),
+            (PARAMS, lambda data: render("glsl", b"${V}", data, "executorch")),
+            (OPS, read_ops),
+            (SETTINGS, read_settings),
+            (PROFILE, lambda data: read_settings(SETTINGS, data)),
+            (TUNING, lambda data: load_tuning("/t", MemoryFiles({"/t": data}))),
+        ],
+        "lines": [
+            (LINES, lambda data: render("glsl", data)),
+            (
+                LINES.replace(COMMON, b"${B} \\\\\n"),
+                lambda d: render("glsl", d, preset="executorch"),
+            ),
+        ],
+        "jinja": [(JINJA, lambda data: render("glslt", data))],
+        "formulas": [
+            (b"ceil_div(N * -2, C) + numel(x) % 3, 0 < min(a, 1.5) <= 4 or not b", read_formula)
+        ],
+    }[name]
+
+
+NAMES = ("loaders", "lines", "jinja", "formulas", "spirv")
+
+
+def mutate(data, rng):
+    if data.startswith(b"\x03\x02\x23\x07"):
+        parts = [data[at : at + 4] for at in range(0, len(data), 4)]
+        pool = [n.to_bytes(4, "little") for n in (*range(64), 2**31, 2**32 - 1)]
+    else:
+        parts, pool = re.findall(rb"\w+|\s+|.", data, re.DOTALL), TOKENS
+    for _ in range(rng.choice((1, 1, 1, 2, 3, 8))):
+        at, other = rng.randrange(len(parts) + 1), rng.randrange(len(parts) + 1)
+        new = rng.choice(
+            (
+                [],
+                [rng.choice(pool)],
+                [rng.choice(pool)],
+                parts[other : other + rng.choice((1, 1, 9))],
+            )
+        )
+        parts[at : at + rng.choice((0, 1, 1, 1, 4))] = new * rng.choice((1,) * 30 + (300,))
+    return b"".join(parts)
+
+
+class Hang(BaseException):
+    pass
+
+
+def fuzz(name, seed, go_on):
+    """Gives the number of runs, and for each place that failed an input and its traceback."""
+
+    def interrupt(*_):
+        raise Hang
+
+    rng, pairs, failures, runs = random.Random(seed), targets(name), {}, 0
+    for data, read in pairs:
+        read(data)
+    signal.signal(signal.SIGPROF, interrupt)
+    while go_on(runs):
+        runs += 1
+        good, read = rng.choice(pairs)
+        data = mutate(good, rng)
+        signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
+        try:
+            with contextlib.suppress(BuildError, InvalidSpirv):
+                read(data)
+        except (Exception, Hang) as error:
+            place = tuple(traceback.extract_tb(error.__traceback__)[-1])[:2]
+            failures.setdefault(place, (data, traceback.format_exc(-4)))
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+    return runs, list(failures.values())
+
+
+if __name__ == "__main__":
+    target, seconds, *seed = sys.argv[1:]
+    count, found = fuzz(
+        target, int(seed[0]) if seed else 0, lambda _: time.process_time() < float(seconds)
+    )
+    for data, trace in found:
+        print(f"{data!r}\n{trace}")
+    print(f"{target}: {count:,} inputs, {len(found)} failures")
+    sys.exit(bool(found))
