@@ -57,4 +57,5 @@ def load(
     from shadergen.inputs.settings import load_settings
     from shadergen.tools.built import open_output
 
-    return Library(open_output(pipeline.run(load_settings(options, project)).output), device)
+    settings = load_settings(options, project)
+    return Library(open_output(pipeline.run(settings).output), device, settings.cache_dir)

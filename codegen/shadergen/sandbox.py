@@ -10,13 +10,13 @@ import builtins
 import operator
 import re
 import string
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from functools import lru_cache
 from typing import Any
 
 from shadergen.diagnostics import suggest
 from shadergen.model.settings import Limits
+from shadergen.model.syntax import python_syntax
 
 _BUILTINS = {
     name: getattr(builtins, name)
@@ -153,28 +153,14 @@ class _Guard(ast.NodeTransformer):
 @lru_cache(maxsize=8192)
 def checked(source: str, mode: str = "eval") -> str:
     """The source with the guards added. Raises SyntaxError for what is not allowed."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.unparse(_Guard().visit(ast.parse(source.strip(), mode=mode)))
-    except (RecursionError, MemoryError):
-        raise SyntaxError("it is nested too deeply") from None
-    except ValueError as error:
-        raise SyntaxError(str(error)) from None
-
-
-def compile_quietly(source: str, filename: str, mode: str) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return compile(source, filename, mode)
-        except (RecursionError, MemoryError):
-            raise SyntaxError("it is nested too deeply") from None
+    with python_syntax():
+        return ast.unparse(_Guard().visit(ast.parse(source.strip(), mode=mode)))
 
 
 @lru_cache(maxsize=1024)
 def _expression(source: str) -> Any:
-    return compile_quietly(checked(source), "<expression>", "eval")
+    with python_syntax():
+        return compile(checked(source), "<expression>", "eval")
 
 
 def evaluate(source: str, variables: Mapping[str, Any], limits: Limits) -> Any:

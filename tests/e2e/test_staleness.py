@@ -18,7 +18,7 @@ CONTENTS = {
     "templates/a.glslt": [f'#include "h.h"\n{BODY % v}' for v in ("1", "2", "$V", "oops", "$G")],
     "templates/sub/b.glsl": [f'#version 450\n#include "h.h"\n{BODY % v}' for v in ("1", "2", "$G")],
     "templates/c.glslt": ['{% include "part.jinja" %}'],
-    "templates/part.jinja": ["void main() {}\n", "void main() { int x; }\n"],
+    "templates/part.jinja": ["void main() {}\n", "void main() { int x = 1; }\n"],
     "templates/h.h": ["#define H 1", "#define H 2", '#include "deep.h"'],
     "templates/sub/h.h": ["#define H 3", "#define H $G"],
     "templates/deep.h": ["#define H 4", "#define H 5"],

@@ -11,7 +11,8 @@ from pathlib import Path
 from shadergen.model.shaders import Message, Outcome
 from shadergen.storage import read_or_none, seal, unseal, write_atomically
 
-FOLDERS = ("objects", "builds", "compilers")  # all that shadergen keeps in a cache folder
+# All that shadergen keeps in a cache folder.
+FOLDERS = ("objects", "builds", "compilers", "pipelines")
 _USAGE = "objects/usage"
 _KEEP_SHARE = 0.8  # evicting to below the bound spares the next builds a walk
 _ABANDONED_SECONDS = 3600

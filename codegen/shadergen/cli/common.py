@@ -69,7 +69,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def summary(result: BuildResult, seconds: float) -> str:
     counts = f"{result.compiled:,} compiled, {result.cached:,} cached"
-    return f"{plural(result.shaders, 'shader')} in {display(result.output)} ({counts}, {seconds:.2f} s)"
+    shaders = plural(result.shaders, "shader")
+    return f"{shaders} in {display(result.output)} ({counts}, {seconds:.2f} s)"
 
 
 @contextmanager

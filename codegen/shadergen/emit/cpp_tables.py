@@ -52,7 +52,7 @@ class _InterfaceFields(_Arrays):
             braces(*interface.local_size),
             braces(*(-1 if each is None else each for each in interface.local_size_ids)),
             interface.shared_memory,
-            self._span("char* const", map(quote, interface.required_features)),
+            self._span("const char*", map(quote, interface.required_features)),
             self._span("Limit", limits),
         )
         return ", ".join(map(str, fields))

@@ -8,9 +8,10 @@ from __future__ import annotations
 import ast
 import math
 import operator
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
+
+from shadergen.model.syntax import python_syntax
 
 Tree = Any
 SHAPE_FUNCTIONS = ("numel", "rank")
@@ -35,11 +36,10 @@ def parse(text: str) -> list[Formula]:
     if len(source) > _MAX_LENGTH:
         raise ValueError(f"it is longer than {_MAX_LENGTH} characters")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with python_syntax():
             node = ast.parse(source, mode="eval").body
-    except (SyntaxError, RecursionError, MemoryError) as error:
-        raise ValueError(getattr(error, "msg", "it is nested too deeply")) from None
+    except SyntaxError as error:
+        raise ValueError(error.msg) from None
     parts = node.elts if isinstance(node, ast.Tuple) else [node]
     trees = [_tree(part, 0) for part in parts]
     return [Formula(ast.unparse(part), tree) for part, tree in zip(parts, trees, strict=True)]

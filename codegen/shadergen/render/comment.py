@@ -9,6 +9,7 @@ from typing import Any
 
 from shadergen.diagnostics import Location, fault
 from shadergen.model.shaders import Comment, Text
+from shadergen.model.syntax import python_syntax
 from shadergen.model.variants import Registration, read_register_for
 
 _KEYS = ("REGISTER_FOR", "TILE_SIZE", "WEIGHT_STORAGE", "BIAS_STORAGE")
@@ -101,7 +102,9 @@ def _literal(value: str) -> Any:
                 return node.value
         raise ValueError
 
+    source = re.sub(r"(\s*//.*|[;*\s]+)$", "", value[:4000])
     try:
-        return convert(ast.parse(re.sub(r"(\s*//.*|[;*\s]+)$", "", value[:4000]), mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        with python_syntax():
+            return convert(ast.parse(source, mode="eval").body)
+    except SyntaxError:
         return value

@@ -15,6 +15,7 @@ from shadergen import sandbox
 from shadergen.diagnostics import BuildError, Location, fault
 from shadergen.model.settings import Limits
 from shadergen.model.shaders import Text
+from shadergen.model.syntax import python_syntax
 from shadergen.render import placeholders
 from shadergen.render.failures import failure
 
@@ -76,10 +77,10 @@ def _compile(source: str, path: str, imitating: bool) -> CodeType:
     for number, line in enumerate(source.removesuffix("\n").split("\n"), 1):
         translator.take(number, line)
     try:
-        program: CodeType = sandbox.compile_quietly(translator.finish(), _FILENAME, "exec")
+        with python_syntax():
+            return compile(translator.finish(), _FILENAME, "exec")
     except SyntaxError as error:
         raise failure(error, Location(path, error.lineno or 1), ()) from None
-    return program
 
 
 class _Translator:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import suggest
@@ -16,10 +17,15 @@ from shadergen.runtime.ops import Operator
 class Library:
     """Each op is an attribute. `lib["name"]` also reaches one that a method's name hides."""
 
-    def __init__(self, registry: Registry, device: Device | str | int | None = None) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        device: Device | str | int | None = None,
+        cache_dir: Path | None = None,
+    ) -> None:
         self.registry = registry
         self._owns_device = not isinstance(device, Device)
-        self.device = device if isinstance(device, Device) else Device(device)
+        self.device = device if isinstance(device, Device) else Device(device, cache_dir=cache_dir)
         self.ops = {
             name: Operator(Op.from_json(data), registry, self.device)
             for name, data in registry._section("ops").items()

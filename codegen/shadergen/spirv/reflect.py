@@ -56,6 +56,8 @@ def _interface(module: Module) -> Json:
             push_constants = layouts.members(pointee)
         elif storage == Storage.WORKGROUP:
             shared.append(pointee)
+    # A driver may order shared variables as it likes, so count the tightest order.
+    shared.sort(key=lambda type_id: -layouts.natural(type_id)[1])
     bindings.sort(key=lambda binding: (binding["set"], binding["binding"]))
     local_size, local_size_ids = _local_size(module)
     interface: Json = {

@@ -50,5 +50,6 @@ def _requirement() -> str:
         origin = {}
     url = origin.get("url", "file:///path/to/shadergen")
     if vcs := origin.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        # pip before 24 refuses a git URL without a host.
+        url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}"
     return f"shadergen @ {url}"

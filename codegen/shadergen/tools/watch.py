@@ -25,7 +25,7 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], BuildResult]]:
         hint = "it is shadergen's extra `watch`: pip install watchfiles"
         raise fault("--watch needs the package watchfiles", hint=hint) from None
 
-    project = _Project(flags)
+    project, modified = _Project(flags), watchfiles.Change.modified
     while True:
         folders, due = project.folders(), True
         # The first round comes at once, by time-out, when the watcher is already listening.
@@ -43,7 +43,10 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], BuildResult]]:
                 yield project.build
                 gc.enable()
                 gc.collect()
-                if not project.folders() <= folders:
+                # A folder that was removed and made again needs a new watcher too.
+                if project.folders() != folders or any(
+                    path in folders and change != modified for change, path in changes
+                ):
                     break
 
 
