@@ -204,7 +204,7 @@ def targets(name):
             (OPS, read_ops),
             (SETTINGS, read_settings),
             (PROFILE, lambda data: read_settings(SETTINGS, data)),
-            (TUNING, lambda data: load_tuning("/t", MemoryFiles({"/t": data}))),
+            (TUNING, lambda data: load_tuning("/t", MemoryFiles({"/t": data}), Report())),
         ],
         "lines": [
             (LINES, lambda data: render("glsl", data)),

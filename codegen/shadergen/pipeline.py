@@ -37,7 +37,7 @@ def run(
         from shadergen.stages import Stages  # most of start-up is the import of these
 
         try:
-            return Stages(settings, files, listing, compiler, stamp, listener).run(check, force)
+            return Stages(settings, files, listing, compiler, stamp).run(check, force, listener)
         finally:
             listener.read([*files.digests, *files.found])
     except BuildError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import replace
 
 from shadergen.cache import keys
 from shadergen.cache.stamp import Stamp
@@ -24,7 +24,7 @@ from shadergen.link import link
 from shadergen.model.result import BuildResult, Listener
 from shadergen.model.settings import Settings
 from shadergen.model.shaders import Shader
-from shadergen.model.variants import Variant
+from shadergen.model.variants import HEADER, Variant
 from shadergen.render.memo import Memo
 from shadergen.render.renderer import Renderer
 from shadergen.render.search import Search
@@ -32,71 +32,64 @@ from shadergen.spirv.find import Compiler
 from shadergen.storage import OWNED_LIST
 
 
-@dataclass
 class Stages:
-    settings: Settings
-    files: Files
-    listing: Listing
-    compiler: Compiler
-    stamp: Stamp
-    listener: Listener
+    def __init__(
+        self, settings: Settings, files: Files, listing: Listing, compiler: Compiler, stamp: Stamp
+    ) -> None:
+        self._settings = settings
+        self._files = files
+        self._listing = listing
+        self._compiler = compiler
+        self._stamp = stamp
+        self._report = Report()
 
-    def run(self, check: bool, force: bool) -> BuildResult:
-        settings, files, listing, report = self.settings, self.files, self.listing, Report()
-        output = Output(settings, self.stamp.outputs)
-        memo = Memo(settings, {} if force else self.stamp.texts)
-        renderer = Renderer(settings, Search(files, settings, listing.headers), memo, report)
+    def run(self, check: bool, force: bool, listener: Listener) -> BuildResult:
+        settings, files, report = self._settings, self._files, self._report
+        output = Output(settings, self._stamp.outputs)
+        memo = Memo(settings, {} if force else self._stamp.texts)
+        search = Search(files, settings, self._listing.headers)
+        renderer = Renderer(settings, search, memo, report)
 
-        variants = load_variants(listing, files, settings, renderer.variables, report)
-        variants = select(variants, settings.only, report)
-        ops = load_ops(listing.ops, files, settings.limits, report)
+        variants = self._load_variants(renderer, search)
+        ops = load_ops(self._listing.ops, files, settings.limits, report)
         profiles = load_profiles(settings, files, report)
-        tuned = []
-        with report.collecting():
-            tuned = load_tuning(str(settings.tuning), files)
+        tuned = load_tuning(str(settings.tuning), files, report)
 
         store = Store(settings.cache_dir, settings.cache_size, writable=not check)
-        compilation = Compilation(settings, self.compiler, store, force, self.listener.tick)
-        with closing(compilation):
-            shaders = self._compile(variants, renderer, compilation, report)
-        self._advise(compilation, store, report)
+        listener.start(len(variants))
+        with closing(Compilation(settings, self._compiler, store, force, listener.tick)) as work:
+            shaders = self._compile(variants, renderer, work)
+        self._advise(work, store)
 
         registry = link(settings, shaders, ops, profiles, tuned, report)
-        outputs = emit(registry, settings, report)
-        others = {}
-        if settings.depfile:
-            others[str(settings.depfile)] = depfile(
-                settings, listing.folders, files.digests, files.found
-            )
+        outputs, others = emit(registry, settings, report), self._depfile()
         report.stop_on_errors()
 
-        before = self.stamp.inputs_by_shader if compilation.compiled else {}
-        reasons = {
-            n: keys.explain(compilation.inputs[n], before.get(n)) for n in compilation.compiled
-        }
-        diagnostics = tuple(files.quote(diagnostic, settings) for diagnostic in report)
+        result = self._result(len(shaders), work)
         if check:
-            output.require_current(outputs, diagnostics)
-            return BuildResult(settings.output, len(shaders), len(reasons), diagnostics, reasons)
+            output.require_current(outputs, result.diagnostics)
+            return result
         with output.locked():
-            changed = output.write(outputs, others)
-            result = BuildResult(
-                settings.output, len(shaders), len(reasons), diagnostics, reasons, changed
-            )
-            owned = [*outputs, OWNED_LIST]
-            self.stamp.save_hints(compilation.inputs, memo.texts)
-            self.stamp.save(result, files.digests, files.found, owned, others)
+            result = replace(result, changed=output.write(outputs, others))
+            self._stamp.save_hints(work.inputs, memo.texts)
+            self._stamp.save(result, files.digests, files.found, [*outputs, OWNED_LIST], others)
         return result
 
+    def _load_variants(self, renderer: Renderer, search: Search) -> list[Variant]:
+        settings, report, shaders = self._settings, self._report, []
+        for each in load_variants(self._listing, self._files, settings, renderer.variables, report):
+            if each.template.stage == HEADER:
+                search.offer(each)
+            else:
+                shaders.append(each)
+        return select(shaders, settings.only, report)
+
     def _compile(
-        self, variants: list[Variant], renderer: Renderer, compilation: Compilation, report: Report
+        self, variants: list[Variant], renderer: Renderer, work: Compilation
     ) -> list[Shader]:
         findings = Findings(variants)
         hopeless = set()
-        self.listener.start(len(variants))
-        for variant in variants:
-            if variant.template in hopeless:
-                continue
+        for variant in (each for each in variants if each.template not in hopeless):
             try:
                 rendered = renderer.render(variant)
             except BuildError as error:
@@ -104,19 +97,36 @@ class Stages:
                 if "[limits]" in error.diagnostics[0].hint:  # slow to reach, and the same for all
                     hopeless.add(variant.template)
             else:
-                compilation.add(rendered)
-        shaders = list(compilation.finish(findings))
-        report.add(*findings)
+                work.add(rendered)
+        shaders = list(work.finish(findings))
+        self._report.add(*findings)
         return shaders
 
-    def _advise(self, compilation: Compilation, store: Store, report: Report) -> None:
+    def _depfile(self) -> dict[str, bytes]:
+        settings, files = self._settings, self._files
+        if settings.depfile is None:
+            return {}
+        text = depfile(settings, self._listing.folders, files.digests, files.found)
+        return {str(settings.depfile): text}
+
+    def _result(self, shaders: int, work: Compilation) -> BuildResult:
+        before = self._stamp.inputs_by_shader if work.compiled else {}
+        reasons = {
+            name: keys.explain(work.inputs[name], before.get(name)) for name in work.compiled
+        }
+        diagnostics = tuple(self._files.quote(each, self._settings) for each in self._report)
+        return BuildResult(self._settings.output, shaders, len(reasons), diagnostics, reasons)
+
+    def _advise(self, work: Compilation, store: Store) -> None:
         """Notes on this run's speed, which are not repeated when there is nothing to do."""
-        if compilation.compiled and not self.compiler.batches:
+        if work.compiled and not self._compiler.batches:
             message = (
                 "glslang starts anew for each shader; glslc (or --compiler pinned) is far faster"
             )
-            report.add(Diagnostic(message, severity="note"))
+            self._report.add(Diagnostic(message, severity="note"))
         if store.problem:
-            folder = display(self.settings.cache_dir)
+            folder = display(self._settings.cache_dir)
             message = f"cannot write to the cache {folder}: {store.problem.strerror}"
-            report.add(Diagnostic(message, hint="name another with --cache-dir", severity="note"))
+            self._report.add(
+                Diagnostic(message, hint="name another with --cache-dir", severity="note")
+            )

@@ -104,3 +104,15 @@ def test_the_switches(project):
     assert "int16" not in glsl("--replace-u16vecn") and "ivec2" in glsl("--replace-u16vecn")
     generate(project, "--optimize_size", "--spv_debug")
     assert b"void main" in (project.root / "out/k.spv").read_bytes()
+
+
+def test_params_can_make_variants_of_a_header(project):
+    project.write(
+        {
+            "g/size.glslh": "layout(local_size_x = ${N}) in;",
+            "g/size.yaml": "size: {generate_variant_forall: {N: [VALUE: 2, VALUE: 8]}, shader_variants: [NAME: size]}",
+            "g/k.glsl": '#version 450\n#include "size_8.glslh"\nvoid main() {}',
+        }
+    ).build("g", "--preset", "executorch")
+    assert project.registry().names() == ["k"]
+    assert project.registry().shader("k").local_size[0] == 8

@@ -103,7 +103,7 @@ def command(
     with progress() as listener:
         built = pipeline.run(settings, listener=listener)
     tell(*built.diagnostics)
-    with Library(open_output(built.output), device) as lib:
+    with Library(open_output(built.output), device, settings.cache_dir) as lib:
         try:
             typing = _typing(lib[name].definition, dtypes)
         except LookupError as error:

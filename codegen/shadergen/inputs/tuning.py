@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from shadergen.diagnostics import Location, fault
+from shadergen.diagnostics import Location, Report, fault
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import read_json
 from shadergen.model.registry import TUNING_FORMAT, Tuned
@@ -33,8 +33,10 @@ def read_entries(path: str, files: Files) -> list[dict[str, Any]]:
     return entries
 
 
-def load_tuning(path: str, files: Files) -> list[Tuned]:
-    entries = read_entries(path, files)
+def load_tuning(path: str, files: Files, report: Report) -> list[Tuned]:
+    entries = []
+    with report.collecting():
+        entries = read_entries(path, files)
     text = files.read(path) if entries else ""
     lines = [text.count("\n", 0, match.start()) + 1 for match in re.finditer(r'"shader"\s*:', text)]
     return [

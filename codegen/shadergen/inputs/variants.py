@@ -14,7 +14,7 @@ from shadergen.inputs.files import Files
 from shadergen.inputs.params import Entry, no_template
 from shadergen.inputs.yaml_tree import load_yaml
 from shadergen.model.settings import Settings
-from shadergen.model.variants import Template, Variant, shader_name
+from shadergen.model.variants import HEADER, Template, Variant, shader_name
 
 _MAX_NAME = 200  # leaves room for an ending within a file system's 255 bytes
 _INCLUDED = re.compile(r"""\b(?:include|import|from|extends)\s*["'<](?:[^"'>\n]*/)?([^"'>\n/]+)""")
@@ -31,6 +31,9 @@ def load_variants(
     everything = _templates(texts, listing.headers, files, report)
     # Where k.glsl and k.glslt both exist, the params are for the .glslt.
     templates = {each.name: each for each in sorted(everything, key=lambda each: each.jinja)}
+    for path in listing.headers if settings.imitating else ():
+        stem = os.path.basename(path).partition(".")[0]
+        templates.setdefault(stem, Template(stem, path, HEADER, jinja=False))
     entries: list[Entry] = []
     claimed: dict[str, Location] = {}
     params_report = Report()

@@ -26,6 +26,7 @@ STAGES = {
     "rmiss": "miss",
     "rcall": "callable",
 }
+HEADER = "header"  # in place of a stage: under a preset, params can make variants of a header
 # Parameters that describe a variant's place in the registry rather than its code.
 BOOKKEEPING = ("NAME", "VARIANT_NAME", "REGISTER_FOR")
 

@@ -79,7 +79,10 @@ class Renderer:
         return lines.render(source, path, values, self._settings.limits, self._settings.imitating)
 
     def _header(self, path: str) -> Text:
-        values = presets.variables_for(self._settings, self.variables, {})
+        params: Mapping[str, Any] = {}
+        if variant := self._search.generated.get(path):
+            path, params = variant.template.path, variant.params
+        values = presets.variables_for(self._settings, self.variables, params)
         try:
             return self._lines(self._source(path), path, values)
         except BuildError as error:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from shadergen.model.settings import Settings
+from shadergen.model.variants import Variant
 
 
 class Reader(Protocol):
@@ -18,12 +19,19 @@ class Search:
     def __init__(self, files: Reader, settings: Settings, headers: Sequence[str]) -> None:
         self.read = files.read
         self.header_names = [os.path.basename(path) for path in headers]
+        self.generated: dict[str, Variant] = {}  # a header made by params, under a made-up path
         self._files = files
         self._roots = [str(root) for root in (*settings.sources, *settings.include_dirs)]
         self._real_roots = [os.path.join(os.path.realpath(root), "") for root in self._roots]
         self._by_name = (
             dict(zip(self.header_names, headers, strict=True)) if settings.imitating else {}
         )
+
+    def offer(self, header: Variant) -> None:
+        folder, file = os.path.split(header.template.path)
+        path = os.path.join(folder, header.name + os.path.splitext(file)[1])
+        self.generated[path] = header
+        self._by_name[os.path.basename(path)] = path
 
     def find(self, name: str, includer: str) -> str | None:
         for folder in (os.path.dirname(includer), *self._roots):
