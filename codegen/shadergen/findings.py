@@ -45,6 +45,7 @@ class Findings:
         self._families: defaultdict[str, list[Variant]] = defaultdict(list)
         for variant in variants:
             self._families[variant.template.path].append(variant)
+        self._position = {variant: index for index, variant in enumerate(variants)}
         self._found: dict[object, tuple[Diagnostic, dict[Variant, None]]] = {}
 
     def add(self, variant: Variant, *diagnostics: Diagnostic) -> None:
@@ -56,13 +57,17 @@ class Findings:
 
     def __iter__(self) -> Iterator[Diagnostic]:
         told: Counter[tuple[Location | None, str]] = Counter()
-        for diagnostic, affected in self._found.values():
+        # In the order of the sources, whatever the order of the work was.
+        found = [
+            (d, sorted(hit, key=self._position.__getitem__)) for d, hit in self._found.values()
+        ]
+        for diagnostic, affected in sorted(found, key=lambda each: self._position[each[1][0]]):
             told[diagnostic.where, diagnostic.severity] += 1
             if told[diagnostic.where, diagnostic.severity] <= _MOST_PER_LINE:
-                yield diagnostic._replace(notes=(*diagnostic.notes, *self._scope(list(affected))))
+                yield diagnostic._replace(notes=(*diagnostic.notes, *self._scope(affected)))
 
     def _scope(self, affected: list[Variant]) -> list[str]:
-        templates = {variant.template.path for variant in affected}
+        templates = dict.fromkeys(variant.template.path for variant in affected)
         family = [variant for path in templates for variant in self._families[path]]
         names = some(variant.name for variant in affected)
         if len(family) == 1:

@@ -89,7 +89,9 @@ class Stages:
     ) -> list[Shader]:
         findings = Findings(variants)
         hopeless = set()
-        for variant in (each for each in variants if each.template not in hopeless):
+        for variant in renderer.edited_first(variants):
+            if variant.template in hopeless:
+                continue
             try:
                 rendered = renderer.render(variant)
             except BuildError as error:
@@ -98,9 +100,9 @@ class Stages:
                     hopeless.add(variant.template)
             else:
                 work.add(rendered)
-        shaders = list(work.finish(findings))
+        shaders = {shader.variant: shader for shader in work.finish(findings)}
         self._report.add(*findings)
-        return shaders
+        return [shaders[variant] for variant in variants if variant in shaders]
 
     def _depfile(self) -> dict[str, bytes]:
         settings, files = self._settings, self._files

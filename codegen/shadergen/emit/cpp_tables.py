@@ -93,6 +93,8 @@ class Tables(_Arrays):
         return self._array("char", ",".join(signed))
 
     def _entries(self, values: Any) -> str:
+        if not values:
+            return "{}"
         texts = ((k, v if isinstance(v, str) else _json_text(v)) for k, v in values.items())
         return self._span("Entry", [f"{{{self._text(k)}, {self._text(v)}}}" for k, v in texts])
 

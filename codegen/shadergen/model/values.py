@@ -72,6 +72,8 @@ def fresh(value: Any) -> Any:
 
 
 def to_json(value: Any) -> Any:
+    if isinstance(value, (str, int)):
+        return value
     if isinstance(value, (list, tuple)):
         return [to_json(item) for item in value]
     if isinstance(value, Mapping):

@@ -23,15 +23,23 @@ class Memo:
         self._context = repr([*shared, own_fingerprint()])
         self._sources: dict[str, str | None] = {}
 
-    def get(self, variant: Variant, source: str, render: Callable[[], Text]) -> Text:
+    def _key(self, variant: Variant, source: str) -> str | None:
         template = variant.template
         if template.path not in self._sources:
             pure = not (template.jinja and _READS_FILES.search(source))
             self._sources[template.path] = digest(self._context + source) if pure else None
         if self._sources[template.path] is None:
-            return render()
+            return None
         facts = (self._sources[template.path], template.jinja, variant.where.path, variant.params)
-        key = digest(repr(facts))
+        return digest(repr(facts))
+
+    def knows(self, variant: Variant, source: str) -> bool:
+        return self._key(variant, source) in self._before
+
+    def get(self, variant: Variant, source: str, render: Callable[[], Text]) -> Text:
+        key = self._key(variant, source)
+        if key is None:
+            return render()
         if key in self._before:
             again = cache(render)  # a location needs the real thing
             text = Text(self._before[key], lambda line: again().locate(line))

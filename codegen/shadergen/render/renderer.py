@@ -41,6 +41,14 @@ class Renderer:
 
         return Dialect(self._search, self._settings.limits, self.variables)
 
+    def edited_first(self, variants: list[Variant]) -> list[Variant]:
+        """An order in which the compiler has its work while the rest is being looked up."""
+        if self._settings.debug:  # which header of a cycle is met first shows in debug information
+            return variants
+        samples = {variant.template: variant for variant in variants}
+        known = {t: self._memo.knows(v, self._search.read(t.path)) for t, v in samples.items()}
+        return sorted(variants, key=lambda variant: known[variant.template])
+
     def render(self, variant: Variant) -> Rendered:
         pairs = self._register_for(variant)
         # One op prints as a pair and several as a tuple of pairs, whatever the YAML looked like.
