@@ -151,6 +151,12 @@ def test_the_python_api(project, monkeypatch):
     assert [d.message for d in caught.value.diagnostics] == ["unknown name 'V'"]
 
 
+def test_loading_a_missing_folder_does_not_build_its_parent(project):
+    project.write({"shadergen.toml": "", "templates/k.glslt": MAIN})
+    with pytest.raises(shadergen.BuildError, match="no project folder"):
+        shadergen.load(project.root / "typo")
+
+
 def test_check_writes_nothing(project):
     project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO})
     assert "out of date" in project.fails("--check")

@@ -163,6 +163,8 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     given = {key: value for key, value in flags.items() if value is not None and value != ()}
     config, assignments = given.pop("config", None), given.pop("define", ())
     folder = Path(os.path.abspath(start))
+    if not folder.is_dir():  # else the search would go on to some parent's settings
+        raise fault(f"there is no project folder {display(folder)}")
     file, text, table = (None, "", {}) if config is False else _find_file(config, folder)
     root = file.parent if file else folder
 
