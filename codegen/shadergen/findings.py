@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 
 from shadergen.diagnostics import Diagnostic, Location, some
 from shadergen.model.shaders import Job, Message
-from shadergen.model.values import spell
+from shadergen.model.values import label
 from shadergen.model.variants import Variant
 
 _MOST_PER_LINE = 5
 _MOST_PER_SHADER = 10
+_LINE_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*line[ \t]+([0-9]{1,9})", re.MULTILINE)
 _NO_EXTENSION = re.compile(r"extension not supported: (\w+)")
 
 
@@ -25,9 +26,10 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
         if message.severity == "note":
             continue
         file = files.get(message.file, job.source)
-        where = file.locate(message.line or 1)
+        line = _physical_line(file.text, message.line or 1)
+        where = file.locate(line)
         # Whatever follows one of these two is only its consequence.
-        if planted := file.faults.get(message.line):
+        if planted := file.faults.get(line):
             return [planted._replace(where=planted.where or where)]
         if message.severity == "error" and (missing := _NO_EXTENSION.search(message.text)):
             hint = "if the name is right, the compiler is too old: use --compiler pinned"
@@ -36,8 +38,19 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
         hint = "the preset treats warnings as errors" if severity != message.severity else ""
         if "'$'" in message.text and warnings_fail:
             hint = "under a preset only ${NAME} is a placeholder; without one, $NAME is too"
+        elif not message.line and re.match("#version|.*Missing entry point", message.text):
+            hint = "a shader needs a #version line and a main(); end a header's name with .glslh"
         result.append(Diagnostic(message.text, where, hint, notes, severity))
     return result[:_MOST_PER_SHADER]
+
+
+def _physical_line(text: str, reported: int) -> int:
+    """Undo the renumbering by the user's `#line` directives: the last one that fits decides."""
+    for match in reversed(list(_LINE_DIRECTIVE.finditer(text))):
+        line = text.count("\n", 0, match.end()) + 2 + reported - int(match[1])
+        if reported >= int(match[1]) and line <= text.count("\n") + 1:
+            return line
+    return reported
 
 
 class Findings:
@@ -75,7 +88,7 @@ class Findings:
         if len(affected) == len(family):
             return [f"in all {len(family)} variants: {names}"]
         shared = [
-            f"{key}={spell(value)}"
+            f"{key}={label(value)}"
             for key, value in affected[0].params.items()
             if key not in ("NAME", "REGISTER_FOR")
             and all(key in other.params and other.params[key] == value for other in affected)

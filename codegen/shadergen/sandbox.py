@@ -172,7 +172,8 @@ def describe(
 ) -> tuple[str, str]:
     """The message and the hint for whatever a template's code raised."""
     if isinstance(error, NameError) and error.name:
-        return f"unknown name '{error.name}'", hint_for(error.name) or suggest(error.name, known)
+        hint = hint_for(error.name) or suggest(error.name, [*known, "True", "False", "None"])
+        return f"unknown name '{error.name}'", hint
     if isinstance(error, LimitExceeded):
         return str(error), error.hint
     if isinstance(error, SyntaxError):

@@ -23,7 +23,6 @@ from pathlib import Path
 
 from tree import generate
 
-import shadergen
 from shadergen.inputs.settings import load_settings
 from shadergen.spirv.find import find_compiler
 from shadergen.tools.built import read_manifest
@@ -114,13 +113,12 @@ def main():
 def compare(options, scratch, compiler):
     tree, glslc = scratch / "tree", compiler.path
     shutil.copytree(options.tree, tree) if options.tree else generate(tree, options.variants)
-    settings = {"preset": options.preset, "compiler": glslc, "config": False}
-    rendered = shadergen.build(
-        tree, output=scratch / "rendered", cache_dir=scratch / "c", **settings
-    )
-    headers = plain_headers(tree, scratch / "headers", options.preset, glslc)
-    bare = (glslc, rendered.output, headers, ["-O"] * options.optimized)
     places = {"tree": tree, "glslc": glslc, "preset": options.preset}
+    # In a process of its own, since a child's peak memory starts at its parent's.
+    Contender(OURS, scratch / "rendered", **places).cold()
+    rendered = scratch / "rendered/out"
+    headers = plain_headers(tree, scratch / "headers", options.preset, glslc)
+    bare = (glslc, rendered, headers, ["-O"] * options.optimized)
     ours = Contender(options.ours, scratch / "ours", **places)
     peer = options.peer and Contender(options.peer, scratch / "peer", **places)
     templates = sorted((*tree.rglob("*.glsl"), *tree.rglob("*.glslt")), key=os.path.getsize)
@@ -141,7 +139,9 @@ def compare(options, scratch, compiler):
             line += f"{theirs[0]:10.2f} s {theirs[1]:5.0f} MB{theirs[0] / mine[0]:8.1f}x"
         print(line, flush=True)
 
-    print(f"{rendered.shaders} variants, {CORES} cores, {compiler.version}; editing {edited.name}")
+    print(
+        f"{len(os.listdir(rendered / 'spv'))} variants, {CORES} cores, {compiler.version}; editing {edited.name}"
+    )
     print(f"{'':<22}{'shadergen':>19}{'peer':>21}{'ratio':>9}")
     cold = peer.cold() if peer else bare_glslc(*bare, batched=False)
     row("floor: bare batches", median(lambda: bare_glslc(*bare, batched=True)), cold)

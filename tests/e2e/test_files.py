@@ -139,3 +139,33 @@ def test_an_output_inside_the_sources_is_skipped(project):
     project.write({"k.glslt": "void main() {}"})
     for output in ("generated", "generated", "other"):
         assert project.build(".", "-o", output)["shaders"] == 1
+
+
+def test_the_users_files_are_not_overwritten(project):
+    project.write({"templates/k.glslt": "void main() {}", "out/manifest.json": "mine"})
+    assert "out/manifest.json: error: the build would overwrite" in project.fails("-o", "out")
+    assert "name of a source" in project.fails("--depfile", "templates/k.glslt")
+    assert tree(project.root / "out")["manifest.json"] == b"mine"
+
+
+def test_a_copy_of_an_output_without_its_hidden_files_is_taken_over(project):
+    project.write({"templates/k.glslt": FILL}).build("-D", "V=1")
+    project.write({f"copy/{n}": data for n, data in tree(project.output).items() if n[0] != "."})
+    assert project.build("-D", "V=2", "-o", "copy")["compiled"] == 1
+
+
+def test_a_shared_body_is_no_shader_of_its_own(project):
+    project.write(
+        {"s/a.comp": '#version 450\n#include "body.glsl"', "s/body.glsl": "void main() {}"}
+    )
+    assert project.build("s")["shaders"] == 1
+
+
+def test_an_infinite_default_stays_valid_json_and_cpp(project):
+    project.write(
+        {"templates/k.glslt": "layout(constant_id = 1) const float F = 1. / 0.;\nvoid main() {}"}
+    )
+    project.build()
+    json.loads((project.output / "manifest.json").read_text(), parse_constant=pytest.fail)
+    assert project.registry().shader("k").spec_constants[0].default == float("inf")
+    project.cpp("CHECK(VK_KERNEL(k).spec_constants[0].default_value > 1e308);")

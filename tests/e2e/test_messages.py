@@ -51,6 +51,13 @@ MISTAKES = {
     "too-many-variants": {P: AXES % ("", "V: [RANGE: [1, 1000000000000]]")},
     "file-too-large": {S: "[limits]\nfile_size = 100\n", K: FILL * 2},
     "includes-too-deep": {S: "[limits]\ninclude_depth = 1\n", K: '#include "a.h"\n' + FILL, "templates/a.h": '#include "b.h"\n', "templates/b.h": ""},
+    "misspelled-register-for-comment": {K: "// REGISTERFOR = ('a', ['b'])\n" + FILL},
+    "placeholder-in-name": {P: TWO + "      NAME: k_${V}\n"},
+    "braces-read-as-mapping": {P: TWO.replace("V: 2", "V: {1, 2}")},
+    "idle-exclusion": {K: FILL + "oops", P: TWO + "  exclude: [V: true]\n"},
+    "import-without-context": {K: '{% import "m.jinja" as m %}\n${m.f()}', "templates/m.jinja": "{% macro f() %}$V{% endmacro %}"},
+    "own-line-directive": {K: "#line 100\n\nvoid main() { x; }\n"},
+    "header-named-as-shader": {"templates/util.glsl": "float f() { return 1.0; }\n"},
     "binary-file": {"templates/a.glsl": b"#version 450\n\0\1\2"},
 }  # fmt: skip
 

@@ -117,3 +117,23 @@ def test_an_op_defined_twice_names_both_places(project):
     project.write({"params/again.ops.yaml": OP})
     with pytest.raises(shadergen.BuildError, match=r"(?s)scale\.ops.*twice.*again\.ops\.yaml:1"):
         build(project, SHADER, OP)
+
+
+@pytest.mark.parametrize(
+    ("layout", "element", "dense"),
+    [
+        ("std430", "vec3", False),
+        ("std140", "float", False),
+        ("scalar", "vec3", True),
+        ("std430", "mat2", True),
+    ],
+)
+def test_a_buffer_with_padding_is_refused(project, layout, element, dense):
+    project.write(
+        {
+            "templates/f.glslt": "#extension GL_EXT_scalar_block_layout : require\n// REGISTER_FOR = (f, float)\n"
+            f"layout(binding = 0, {layout}) buffer Y {{ {element} y[]; }};\nvoid main() {{}}",
+            "params/f.ops.yaml": "f: {outputs: {y: 'float[12]'}, global_size: 1}",
+        }
+    )
+    assert ("has padding" in project.run("build", status=0 if dense else 1).stderr) != dense

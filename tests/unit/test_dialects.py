@@ -157,3 +157,36 @@ def test_the_shader_info_comment(render, comment):
     found = render(f"// OTHER = 1\nint TILE_SIZE = 9;\n{comment}\n")["k"].comment
     assert [(r.op, r.key) for r in found.registrations] == [("op", "a"), ("op", "b")]
     assert (found.tile_size, found.metadata) == ((2, 3, 1), {"NOTE": "x, y"})
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ('{% include "i.jinja" %}\n#define A\n', "// note\n#define A\n"),
+        ("{% raw %}// $USD{% endraw %}\n#define A\n", "// $USD\n#define A\n"),
+        ("{% raw %}\n// $USD\n{% endraw %}\n#define A\n", "\n// $USD\n#define A\n"),
+        ("a${'x' if OFF}b\n", "ab\n"),
+    ],
+)
+def test_jinja_never_joins_two_lines(text, template, expected):
+    assert text(template, "glslt", others={"i.jinja": "// note"}).lstrip() == expected.lstrip()
+
+
+def test_a_statement_may_unpack_but_glsl_that_adds_to_a_placeholder_stays(text):
+    assert text("$A, B = 'a', 2\n$A += $B;\n") == "a += 2;\n"
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "/* TILE_SIZE = (2,2,1) REGISTER_FOR = ('a',['b']) */",
+        "/* REGISTER_FOR = ('a',['b']); TILE_SIZE = (2,2,1) */",
+        "// ShaderInfo: REGISTER_FOR = ('a',['b']), TILE_SIZE = (2,2,1)",
+    ],
+)
+def test_a_registration_counts_anywhere_on_its_line(render, comment):
+    found = render(comment)["k"].comment
+    assert ([(r.op, r.key) for r in found.registrations], found.tile_size) == (
+        [("a", "b")],
+        (2, 2, 1),
+    )

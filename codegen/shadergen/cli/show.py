@@ -8,7 +8,7 @@ import click
 
 from shadergen.cli.common import built_option, json_option, output_folder, print_json
 from shadergen.diagnostics import fault, suggest
-from shadergen.model.values import spell
+from shadergen.model.values import label
 from shadergen.portable.interface import read_interface
 from shadergen.tools.built import read_manifest, registrations
 from shadergen.tools.diff import describe
@@ -47,7 +47,7 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
     lines = shader["source"].splitlines()
     for title, items in {
         "registered": [f"{each['op']}: {each['key']}" for each in shader["keys"]],
-        "parameters": [f"{key} = {spell(value)}" for key, value in shader["params"].items()],
+        "parameters": [f"{key} = {label(value)}" for key, value in shader["params"].items()],
         "metadata": [f"{key} = {value}" for key, value in shader["metadata"].items()],
         "interface": list(describe(interface)),
         "features": list(interface.required_features),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from shadergen.emit.text import render
 from shadergen.model.identifiers import cpp_names
 from shadergen.model.registry import Registry
 from shadergen.portable.interface import Interface, Member, padded_size
-from shadergen.portable.pack import SCALAR_CODES, axes
+from shadergen.portable.pack import axes, width
 from shadergen.storage import digest
 
 _SCALARS = {
@@ -61,9 +60,9 @@ class _Layouts:
         fields, end = [], 0
         for member in sorted((m for m in members if m.size), key=lambda member: member.offset):
             fields += _padding(end, member.offset)
-            declaration, width = self._declare(member, names[member.name])
+            declaration, extent = self._declare(member, names[member.name])
             fields.append(Field(declaration, names[member.name], member.offset))
-            end = member.offset + width
+            end = member.offset + extent
         layout = Struct((*fields, *_padding(end, size)), max(size, end))
         name = f"Layout_{digest(repr(layout))[:12]}"
         self.structs[name] = layout
@@ -77,7 +76,7 @@ class _Layouts:
             element = self._struct(member.members, size)
         else:
             element = _SCALARS.get(member.scalar, f"std::{member.scalar}")
-            size = struct.calcsize(SCALAR_CODES[member.scalar])
+            size = width(member.scalar)
         indices = axes(member)
         if member.row_major:
             indices[-2:] = indices[:-3:-1]
@@ -96,7 +95,7 @@ def _alignment(member: Member) -> int:
     """In C++, under the header's `#pragma pack(4)`."""
     if member.members:
         return max(map(_alignment, member.members))
-    return min(struct.calcsize(SCALAR_CODES[member.scalar]), 4)
+    return min(width(member.scalar), 4)
 
 
 def _padding(start: int, end: int) -> list[Field]:

@@ -24,6 +24,7 @@ class Listing(NamedTuple):
 
 
 def discover(settings: Settings) -> Listing:
+    _check_overlap(settings)
     listing = Listing([], [], [], [], [])
     visited = {os.path.realpath(folder) for folder in (settings.output, settings.cache_dir)}
     seen: set[tuple[str, str]] = set()
@@ -54,6 +55,18 @@ def discover(settings: Settings) -> Listing:
                     kind.append(path)
         pending += reversed(subfolders)
     return listing
+
+
+def _check_overlap(settings: Settings) -> None:
+    inner = [""] if settings.drop_in else ["", "glsl", "spv", settings.name]
+    written = {os.path.realpath(settings.output / name) for name in inner}
+    for source in settings.sources:
+        if os.path.realpath(source) in written:
+            message = f"the build would write into its source folder {display(source)}"
+            raise fault(message, hint="choose another output folder with -o")
+    if settings.depfile and is_source(settings.depfile.name):
+        message = f"the depfile {display(settings.depfile)} has the name of a source"
+        raise fault(message, hint="end its name with .d")
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

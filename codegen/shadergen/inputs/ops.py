@@ -14,7 +14,7 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.model.formulas import Formula
 from shadergen.model.ops import Attr, Op, Step, Tensor
 from shadergen.model.settings import Limits
-from shadergen.model.values import spell
+from shadergen.model.values import label
 
 _STEP_KEYS = ("bindings", "constants", "global_size", "local_size")
 _OP_KEYS = (
@@ -80,7 +80,7 @@ def _op(name: str, entry: Map, where: Location) -> Op:
         steps=tuple(_step(name, item, where if item is entry else item.where) for item in items),
         static=tuple(formula.text for formula in _formulas(entry, "static")),
         flops=_formula(entry, "flops") if entry.get("flops") is not None else None,
-        backward=None if entry.get("backward") is None else spell(entry["backward"]),
+        backward=None if entry.get("backward") is None else label(entry["backward"]),
         places=places,
     )
     if not op.outputs or not op.steps:
@@ -98,7 +98,7 @@ def _types(entry: Map) -> dict[str, tuple[str, ...]]:
     types = {}
     for name, value in entry.items():
         _check_name(name, entry.at(name))
-        choices = tuple(dict.fromkeys(map(spell, value if isinstance(value, list) else [value])))
+        choices = tuple(dict.fromkeys(map(label, value if isinstance(value, list) else [value])))
         for choice in choices or ("",):
             if choice not in DTYPES:
                 raise fault(f"unknown dtype '{choice}'", entry.at(name), suggest(choice, DTYPES))
@@ -148,7 +148,7 @@ def _tensors(entry: Map, types: dict[str, tuple[str, ...]]) -> tuple[Tensor, ...
     for name, value in entry.items():
         where = entry.at(name)
         _check_name(name, where)
-        match = re.fullmatch(r"\s*(\w+)\s*\[(.*)\]\s*", spell(value), re.DOTALL)
+        match = re.fullmatch(r"\s*(\w+)\s*\[(.*)\]\s*", label(value), re.DOTALL)
         if not match:
             raise fault(f"cannot read the tensor '{name}'", where, "write it as T[N, C] or T[*S]")
         if match[1] not in types and match[1] not in DTYPES:
@@ -201,7 +201,7 @@ def _step(op: str, entry: Map, where: Location) -> Step:
             raise fault("a binding is a number or a descriptor's name", bindings.at(name))
     constants = entry.mapping("constants")
     step = Step(
-        op=spell(entry.get("op", op)),
+        op=label(entry.get("op", op)),
         bindings=dict(bindings),
         constants={name: _formulas(constants, name) for name in constants},
         global_size=_formulas(entry, "global_size"),

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from shadergen import sandbox
-from shadergen.diagnostics import Location, fault, nearest, suggest
+from shadergen.diagnostics import Location, Report, fault, nearest, suggest
 from shadergen.inputs.axes import Axis, read_axes
 from shadergen.inputs.yaml_tree import Map, as_map
 from shadergen.model.settings import Settings
-from shadergen.model.values import fresh, spell
+from shadergen.model.values import fresh, label
 from shadergen.model.variants import BOOKKEEPING, Template, Variant, shader_name
 
 DEFAULTS = "parameter_names_with_default_values"
@@ -45,7 +45,7 @@ class Entry:
         self._entry = entry
         self._settings = settings
         self._globals = variables
-        self._spell = str if settings.imitating else spell
+        self._spell = str if settings.imitating else label
         self._defaults = entry.mapping(DEFAULTS)
         self._check_keys()
         self._axes = self._read_axes(entry)
@@ -94,6 +94,9 @@ class Entry:
         item.allow([*self._defaults, *varied, *_ALWAYS_ALLOWED, *variables], "parameter")
         axes = [axis for axis in axes if axis.key not in item]
         values = {**self._defaults, **item}
+        if "$" in str(values.get("NAME")):
+            hint = "only REGISTER_FOR takes placeholders; each axis adds its own suffix to the name"
+            raise fault("a NAME cannot hold a placeholder", item.at("NAME"), hint)
         if values.get("NAME") is not None:
             return _Row(self._spell(values["NAME"]), item, axes)
         if "shader_variants" in self._entry:
@@ -103,7 +106,7 @@ class Entry:
         name = self._template.name
         return _Row(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
 
-    def variants(self) -> Iterator[Variant]:
+    def variants(self, report: Report) -> Iterator[Variant]:
         rules = list(self._entry.items_of("exclude"))
         known = {*self._defaults, *BOOKKEEPING, *self._globals}
         known.update(key for row in self._rows for key in row.item)
@@ -114,6 +117,7 @@ class Entry:
             elif not isinstance(rule, str):
                 raise fault("each item of exclude is a mapping or an expression", where)
 
+        idle = {where for rule, where in rules if isinstance(rule, Map)}
         for row in self._rows:
             base = fresh({**self._defaults, **row.item})
             base.pop(FORALL, None)
@@ -126,22 +130,31 @@ class Entry:
                     params.update(choice.values)
                 name = "_".join([row.name, *(choice.suffix for choice in choices if choice.suffix)])
                 params.update(NAME=shader_name(name), VARIANT_NAME=row.name)
-                if not any(self._matches(rule, where, params) for rule, where in rules):
+                matched = {where for rule, where in rules if self._matches(rule, where, params)}
+                idle -= matched
+                if not matched:
                     yield Variant(params["NAME"], self._template, params, *places, varied)
+        for where in sorted(idle):
+            hint = "check its values; NAME has the suffixes, and VARIANT_NAME does not"
+            report.warn("this rule excludes nothing", where, hint)
 
     def _matches(self, rule: Any, where: Location, params: Mapping[str, Any]) -> bool:
         values = {**self._globals, **params}
         if isinstance(rule, Map):
-            return all(
-                values.get(key) == wanted
-                or (isinstance(wanted, list) and values.get(key) in wanted)
-                for key, wanted in rule.items()
-            )
+            return all(_selects(wanted, values.get(key)) for key, wanted in rule.items())
         try:
             return bool(sandbox.evaluate(rule, fresh(values), self._settings.limits))
         except Exception as error:
             message, hint = sandbox.describe(error, values)
             raise fault(f"exclude: {message}", where, hint) from None
+
+
+def _selects(wanted: Any, value: Any) -> bool:
+    options = [wanted, *wanted] if isinstance(wanted, list) else [wanted]
+    # To Python, true equals 1.
+    return any(
+        each == value and isinstance(each, bool) == isinstance(value, bool) for each in options
+    )
 
 
 def _nearly_register_for(key: str) -> bool:

@@ -53,7 +53,7 @@ def load_variants(
     variants: list[Variant] = []
     for entry in entries:
         with report.collecting():
-            variants += list(entry.variants())
+            variants += list(entry.variants(report))
     for template in everything:
         if template.name in claimed and templates[template.name] is template:
             continue
@@ -68,8 +68,13 @@ def load_variants(
 def _templates(
     texts: dict[str, str], headers: list[str], files: Files, report: Report
 ) -> list[Template]:
-    # A source without a main() that another file includes is a header, whatever its ending.
-    partial = [path for path, text in texts.items() if not re.search(r"main\s*\(", text)]
+    # A source that is no whole shader, and that another file includes, is a header.
+    partial = [
+        path
+        for path, text in texts.items()
+        if not re.search(r"main\s*\(", text)
+        or not (template_at(path).jinja or re.search(r"#\s*version", text))
+    ]
     if partial:
         others = list(texts.values())
         for path in headers:

@@ -12,6 +12,7 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.model.formulas import is_float
 from shadergen.model.ops import BUFFER, Op
 from shadergen.portable.interface import Interface, Member
+from shadergen.portable.pack import axes, width
 
 Problem = tuple[str, tuple[object, ...], str]  # what, the path in the definition, a hint
 
@@ -45,6 +46,9 @@ def problems(
             name = binding.names[-1] if binding.names else ""
             hint = suggest(name, (t.name for t in op.tensors if t not in bound.values()))
             yield f"no tensor is bound to its buffer '{name}' (binding {binding.binding})", at, hint
+        elif binding in bound and _dense_size(binding.members) is None:
+            problem = f"its buffer for '{bound[binding].name}' has padding, and tensors have none"
+            yield problem, at, "avoid vec3 and std140 there, or use the scalar layout"
         elif bound.get(binding) in op.inputs and binding.access == "write":
             name = bound[binding].name
             yield f"the input '{name}' is bound to a writeonly buffer", ("inputs", name), ""
@@ -83,11 +87,27 @@ def problems(
 def type_problem(op: Op, index: int, interface: Interface, typing: Mapping[str, str]) -> str:
     for binding, tensor in op.bind(op.steps[index], interface).items():
         dtype = DTYPES[typing.get(tensor.dtype, tensor.dtype)]
-        if not _holds_only(binding.members, dtype.scalar):
-            held = binding.members[-1].type
-            return f"'{tensor.name}' is {dtype.name}, but its buffer holds {held}"
+        for leaf in _leaves(binding.members):
+            if leaf.scalar != dtype.scalar:
+                return f"'{tensor.name}' is {dtype.name}, but its buffer holds {leaf.type}"
     return ""
 
 
-def _holds_only(members: tuple[Member, ...], scalar: str) -> bool:
-    return all(_holds_only(m.members, scalar) if m.members else m.scalar == scalar for m in members)
+def _leaves(members: tuple[Member, ...]) -> Iterator[Member]:
+    for member in members:
+        yield from _leaves(member.members) if member.members else [member]
+
+
+def _dense_size(members: tuple[Member, ...]) -> int | None:
+    """The bytes that the members take; None if there is padding between their numbers."""
+    end = 0
+    for member in members:
+        size = _dense_size(member.members) if member.members else width(member.scalar)
+        if size is None or member.offset != end:
+            return None
+        for length, stride in sorted(axes(member), key=lambda axis: axis[1]):
+            if stride != size:
+                return None
+            size *= length
+        end += size
+    return end

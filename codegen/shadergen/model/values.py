@@ -53,11 +53,20 @@ def spell(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, list):
         return ", ".join(map(spell, value))
+    if isinstance(value, dict) and value and all(item is None for item in value.values()):
+        raise TypeError("YAML read this value's braces as a mapping: put the value in quotes")
     if value is None or isinstance(value, (int, float, tuple, dict)):
         return str(value)
     if callable(value):
         raise TypeError("this is a function: call it, as in ${name(...)}")
     raise TypeError(f"a {type(value).__name__} has no spelling in GLSL: make it a list or text")
+
+
+def label(value: Any) -> str:
+    """A value from YAML, in a name or a message, where anything will do."""
+    if isinstance(value, list):
+        return ", ".join(map(label, value))
+    return str(value) if isinstance(value, dict) else spell(value)
 
 
 def fresh(value: Any) -> Any:

@@ -52,7 +52,7 @@ def decide(
     verdicts = []
     for key, shader, unasked in candidates:
         if unasked:
-            why = f"{' and '.join(unasked)} was not asked for"
+            why = f"{'+'.join(unasked)} was not asked for"
         elif device is not None and (missing := device.lacks(interface(shader))):
             why = f"the device lacks {', '.join(missing)}"
         elif override and key != OVERRIDE:

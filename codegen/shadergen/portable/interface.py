@@ -86,6 +86,8 @@ def padded_size(members: tuple[Member, ...]) -> int:
 
 def _fields(data: dict[str, Any]) -> dict[str, Any]:
     fields = {key: tuple(value) if type(value) is list else value for key, value in data.items()}
+    if isinstance(data.get("default"), str):  # inf or nan
+        fields["default"] = float(data["default"])
     if "members" in data:
         fields["members"] = tuple([Member(**_fields(item)) for item in data["members"]])
     return fields

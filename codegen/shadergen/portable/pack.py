@@ -32,12 +32,15 @@ def pack_scalar(scalar: str, value: Any, label: str) -> bytes:
         raise ValueError(f"{label}: {value!r} does not fit in {scalar}") from None
 
 
+def width(scalar: str) -> int:
+    return struct.calcsize(SCALAR_CODES[scalar])
+
+
 def axes(member: Member) -> list[tuple[int, int]]:
     """The length and the stride of each index that leads to one number or struct."""
     result = list(zip(member.array, member.array_strides, strict=True))
     if member.shape:
-        width = struct.calcsize(SCALAR_CODES[member.scalar])
-        strides = [width] if len(member.shape) == 1 else [member.matrix_stride, width]
+        strides = [member.matrix_stride, width(member.scalar)][-len(member.shape) :]
         result += zip(member.shape, strides[::-1] if member.row_major else strides, strict=True)
     return result
 

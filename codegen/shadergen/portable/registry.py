@@ -123,6 +123,8 @@ class Registry:
     def _decide(
         self, op: str, tags: tuple[str, ...], device: DeviceProfile | None
     ) -> tuple[str | None, list[tuple[str, str, str]]]:
+        if not all(isinstance(tag, str) for tag in tags):
+            raise TypeError("give each tag as text, and a profile as device=...")
         tuned = self._tuned.get((op, device.name, make_key(tags))) if device else None
         return decide(self._keys(op), tags, self._interface, device, self._overrides.get(op), tuned)
 

@@ -13,10 +13,12 @@ from shadergen.model.syntax import python_syntax
 from shadergen.model.variants import Registration, read_register_for
 
 _KEYS = ("REGISTER_FOR", "TILE_SIZE", "WEIGHT_STORAGE", "BIAS_STORAGE")
-_MENTIONS = [re.compile(rf"{key}\w*\s*[=:(\[]") for key in _KEYS]
+_STEMS = ("REGISTER", *_KEYS[1:])
+_MENTIONS = [re.compile(rf"{stem}\w*\s*[=:(\[]") for stem in _STEMS]
+_BEFORE_KEY = re.compile(rf"\b(?=(?:{'|'.join(_KEYS)})\w*\s*=(?!=))")
 _COMMENT = re.compile(r'"[^"\n]*"|(/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*)', re.DOTALL)
 _ENTRY = re.compile(r"([A-Za-z_]\w*)\s*=(?!=)\s*(.*)")
-_MISWRITTEN = re.compile(r"REGISTER_FOR\s*[:(\[]")
+_MISWRITTEN = re.compile(r"REGISTER_FOR\s*[:(\[]|(?!REGISTER_FOR\b)REGISTER_?\w{0,3}\s*=\s*[(\[{]")
 _EMPTY = Comment()
 
 
@@ -50,7 +52,7 @@ def read_comment(text: Text, strict: bool) -> Comment:
 def _comments(text: Text) -> Iterator[list[tuple[str, str, int]]]:
     """For each comment that mentions a known key, its (key, value, line) entries."""
     for match in _COMMENT.finditer(text.text):
-        if not match[1] or not any(key in match[1] for key in _KEYS):
+        if not match[1] or not any(stem in match[1] for stem in _STEMS):
             continue
         first = text.text.count("\n", 0, match.start()) + 1
         lines = [
@@ -60,7 +62,9 @@ def _comments(text: Text) -> Iterator[list[tuple[str, str, int]]]:
         for index, line in enumerate(lines):
             if _MISWRITTEN.match(line):
                 raise _miswritten(text.locate(first + index))
-            if entry := _ENTRY.match(line):
+            # A registration counts wherever on its line it stands.
+            parts = _BEFORE_KEY.split(line) if re.search(r"REGISTER_FOR\s*=", line) else [line]
+            for entry in filter(None, map(_ENTRY.match, parts)):
                 value, rest = entry[2], iter(lines[index + 1 : index + 50])
                 while entry[1] == "REGISTER_FOR" and _is_open(value):
                     if (more := next(rest, None)) is None:
@@ -102,7 +106,7 @@ def _literal(value: str) -> Any:
                 return node.value
         raise ValueError
 
-    source = re.sub(r"(\s*//.*|[;*\s]+)$", "", value[:4000])
+    source = re.sub(r"(\s*//.*|[;,*\s]+)$", "", value[:4000])
     try:
         with python_syntax():
             return convert(ast.parse(source, mode="eval").body)

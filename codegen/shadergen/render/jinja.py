@@ -141,13 +141,17 @@ class _Environment(SandboxedEnvironment):
             traceback = traceback.tb_next
         unknown = re.fullmatch(r"'(\w+)' is undefined", str(error))
         if unknown and isinstance(error, jinja2.UndefinedError):
+            if unknown[1] in variables:
+                hint = "to pass the variant's variables on, end the import with `with context`"
+                return fault(f"an imported file cannot see '{unknown[1]}'", where, hint)
             error = NameError(name=unknown[1])
         return failure(error, where, [*variables, *self.globals])
 
 
 class _Loader(jinja2.BaseLoader):
     def load(self, environment: Any, name: str, globals: Any = None) -> jinja2.Template:
-        source = environment.search.read(name)
+        # Without its line end, an included file's last line would run into the includer's next.
+        source = environment.search.read(name).removesuffix("\n") + "\n"
         mark = len(environment.paths) if environment.marked else None
         environment.paths.append(name)
         key = (source, name, mark)
@@ -176,6 +180,8 @@ def _compile(environment: _Environment, source: str, path: str, mark: int | None
 
 
 def _show(value: Any, indent: str | None, before: str, after: str) -> str:
+    if type(value) is jinja2.Undefined:  # what `a if b` gives when b is false
+        return ""
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, jinja2.Undefined):
             item._fail_with_undefined_error()

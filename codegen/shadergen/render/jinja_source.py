@@ -19,6 +19,7 @@ _TAG = re.compile(
       | \{%(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[^"'])*?%\}""",
     re.DOTALL | re.VERBOSE,
 )
+_RAW_INLINE = re.compile(r"\S[ \t]*\{%[-+]?\s*endraw")
 _TAG_START = re.compile(r"\{[%#]")
 
 
@@ -31,7 +32,7 @@ def translate(source: str, path: str, mark: int | None) -> Iterator[str]:
         parts, end = _logical_line(source, position, Location(path, number))
         # A line of nothing but tags vanishes. On any other line they leave the text alone.
         bare = any(kind == "tag" for kind, _ in parts) and not any(
-            text.strip() for kind, text in parts if kind != "tag"
+            text.strip() if kind != "tag" else _RAW_INLINE.search(text) for kind, text in parts
         )
         for kind, text in parts:
             if kind == "tag":

@@ -19,7 +19,13 @@ from shadergen.model.syntax import python_syntax
 from shadergen.render import placeholders
 from shadergen.render.failures import failure
 
-_STATEMENT = re.compile(r"\$(?:(?:if|elif|else|for)\b|[A-Za-z_]\w*\s*[-+*]?=(?!=))")
+_STATEMENT = re.compile(
+    r"""\$(?: (?:if|elif|else|for)\b
+        | [A-Za-z_]\w* \s* =(?!=)
+        # Other assignments too, unless a semicolon shows that the line is GLSL.
+        | [A-Za-z_]\w* (?:,\s*\w+)* \s* [-+*]?=(?!=) .*[^;]$ )""",
+    re.VERBOSE,
+)
 _ANY_STATEMENT = re.compile(r"\$[A-Za-z_]")
 _OPENS_BLOCK = re.compile(r"(?:if|elif|else|for|while|def)\b")
 _FILENAME = "<line dialect>"

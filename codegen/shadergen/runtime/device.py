@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
+from shadergen.model.dtypes import DTYPES
 from shadergen.runtime.api import NULL, Handle, vk
 from shadergen.runtime.arrays import DeviceArray, native, raw
 from shadergen.runtime.commands import Commands
@@ -91,7 +92,9 @@ class Device:
             return self.memory.allocated
 
     def array(self, values: Any, dtype: Any = None) -> DeviceArray:
-        """Copy an array to the device."""
+        """Copy an array to the device. As everywhere here, "float" and "int" have 32 bits."""
+        if isinstance(dtype, str) and dtype in DTYPES:
+            dtype = DTYPES[dtype].numpy
         array = native(values, dtype)
         if array.dtype.hasobject:
             raise TypeError("an array of Python objects cannot go to a device")

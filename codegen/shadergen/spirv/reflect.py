@@ -126,11 +126,12 @@ def _spec_constants(module: Module, layouts: Layouts) -> list[Json]:
         if op >= Op.SPEC_TRUE and Decoration.SPEC_ID in module.decorations[constant]:
             number = module.decorations[constant][Decoration.SPEC_ID]
             if not by_id.get(number, {}).get("name"):  # a workgroup size may be declared twice
+                default = module.value(constant)
                 by_id[number] = {
                     "name": module.name(constant),
                     "id": number,
                     "type": layouts.scalar(operands[0])[0],
-                    "default": module.value(constant),
+                    "default": default if math.isfinite(default) else str(default),  # as JSON can
                 }
     return list(by_id.values())
 

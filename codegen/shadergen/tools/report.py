@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from shadergen.model.values import spell
+from shadergen.model.values import label
 from shadergen.tools.built import Manifest, open_output, read_manifest, registrations
 from shadergen.tools.diff import distinct_size
 from shadergen.tools.explain import explain, profiles_of
@@ -28,7 +28,7 @@ def report(output: Path) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(spell=spell, number="{:,}".format)
+    environment.filters.update(spell=label, number="{:,}".format)
     page = Path(__file__).with_name("report.html.jinja").read_text("utf-8")
     return environment.from_string(page).render(
         manifest=manifest,
@@ -51,6 +51,6 @@ def _axes(manifest: Manifest) -> list[tuple[str, list[tuple[Any, int]]]]:
     axes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for shader in manifest["shaders"].values():
         for name in set(shader["axes"]) & shader["params"].keys():
-            axes[name][spell(shader["params"][name])] += shader["size"]
+            axes[name][label(shader["params"][name])] += shader["size"]
     ordered = sorted(axes, key=lambda name: (-axes[name].total(), name))
     return [(name, axes[name].most_common()) for name in ordered]
