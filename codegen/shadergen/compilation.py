@@ -73,6 +73,7 @@ class Compilation:
         return self._outcomes[key] is None
 
     def _done(self, key: str, job: Job, outcome: Outcome) -> None:
+        outcome = outcome._replace(digest=digest(outcome.spirv or b""))
         if outcome.spirv and job.flags.optimize == "none":
             try:
                 outcome = outcome._replace(interface=reflect(outcome.spirv))
@@ -83,6 +84,9 @@ class Compilation:
         self._store.put(key, outcome)
         if key in self._final_keys:
             self._tick()
+
+    def flush(self) -> None:
+        self._pool.flush()
 
     def finish(self, findings: Findings) -> Iterator[Shader]:
         self._pool.flush()
@@ -103,10 +107,11 @@ class Compilation:
                 continue
             if final.spirv is None:
                 findings.add(variant, _optimizer_warning(variant.template.path, final))
-            spirv = final.spirv or declared.spirv
-            yield Shader(
-                rendered, spirv, digest(spirv), _parse(declared.interface), declared.interface
+            spirv, identity = (
+                final.spirv or declared.spirv,
+                (final if final.spirv else declared).digest,
             )
+            yield Shader(rendered, spirv, identity, _parse(declared.interface), declared.interface)
 
 
 def _optimizer_warning(path: str, outcome: Outcome) -> Diagnostic:

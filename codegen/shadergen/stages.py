@@ -89,7 +89,10 @@ class Stages:
     ) -> list[Shader]:
         findings = Findings(variants)
         hopeless = set()
-        for variant in renderer.edited_first(variants):
+        edited, others = renderer.split_edited(variants)
+        for variant in (*edited, *others):
+            if others and variant is others[0]:
+                work.flush()  # the compilers get the edit while the rest is looked up
             if variant.template in hopeless:
                 continue
             try:

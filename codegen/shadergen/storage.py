@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 # The list of a build's own files, which also marks a folder as an output.
 OWNED_LIST = ".shadergen-files"
+_SEAL_SIZE = 20
 
 
 def digest(data: bytes | str) -> str:
@@ -56,14 +58,17 @@ def write_if_changed(path: str | Path, data: bytes) -> None:
 
 
 def seal(data: bytes) -> bytes:
-    """Put a checksum in front, so that `unseal` notices any damage."""
-    return digest(data).encode() + data
+    """Put the length and a checksum in front, so that `unseal` notices damage."""
+    return _checksum(data) + data
 
 
 def unseal(sealed: bytes | None) -> bytes | None:
-    if sealed is None or digest(sealed[32:]).encode() != sealed[:32]:
-        return None
-    return sealed[32:]
+    data = (sealed or b"")[_SEAL_SIZE:]
+    return data if sealed and sealed.startswith(_checksum(data)) else None
+
+
+def _checksum(data: bytes) -> bytes:
+    return b"%012x%08x" % (len(data), zlib.crc32(data))
 
 
 @cache

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 
@@ -185,3 +186,26 @@ def test_a_terminal_gets_a_bar_and_a_pipe_one_line(project):
     assert b"2/2" in os.read(ours, 1 << 16)
     done = project.run("build", "-g")
     assert (done.stdout.count("\n"), done.stderr) == (1, "")
+
+
+def test_an_imported_registry_outlives_a_rebuild_and_works_from_a_zip(project):
+    project.write({"templates/k.glslt": FILL}).build("-D", "V=1")
+    registry, spirv = project.registry(), (project.output / "spv/k.spv").read_bytes()
+    archive = shutil.make_archive(project.root / "archive", "zip", project.output)
+    project.build("-D", "V=2")
+    assert registry.shader("k").spirv == spirv != project.registry().shader("k").spirv
+    code = "from shader_registry import registry; print(registry.shader('k').spirv.hex())"
+    assert (
+        run([sys.executable, "-c", code], env={"PYTHONPATH": archive}).stdout.strip() == spirv.hex()
+    )
+
+
+def test_a_damaged_data_file_says_so(project):
+    project.write({"templates/k.glslt": MAIN}).build()
+    registry, path = project.registry(), project.output / "shader_registry/registry.bin"
+    for size in (-1, 30):
+        path.write_bytes(path.read_bytes()[:size])
+        with pytest.raises(ImportError, match="damaged"):
+            project.registry()
+    with pytest.raises(ImportError, match="overwritten"):
+        registry.shader("k")

@@ -38,14 +38,14 @@ class Store:
         if self._writable:
             with suppress(OSError):
                 os.utime(path)  # eviction takes the least recently used first
-        _, messages, interface, spirv = data.split(b"\n", 3)
+        _, messages, interface, digest, spirv = data.split(b"\n", 4)
         said = () if messages == b"[]" else tuple(Message(*item) for item in json.loads(messages))
-        return Outcome(spirv, said, interface.decode())
+        return Outcome(spirv, said, interface.decode(), digest.decode())
 
     def put(self, key: str, outcome: Outcome) -> None:
         if not self._writable or self.problem or outcome.spirv is None:
             return
-        head = f"{key}\n{json.dumps(outcome.messages)}\n{outcome.interface}\n"
+        head = f"{key}\n{json.dumps(outcome.messages)}\n{outcome.interface}\n{outcome.digest}\n"
         data = seal(head.encode() + outcome.spirv)
         try:
             write_atomically(self._path(key), data)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import time
 from collections.abc import Callable
@@ -11,7 +10,14 @@ from typing import Any
 import click
 
 from shadergen import pipeline
-from shadergen.cli.common import config_option, json_option, progress, summary, tell
+from shadergen.cli.common import (
+    config_option,
+    json_option,
+    progress,
+    spare_the_collector,
+    summary,
+    tell,
+)
 from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
 from shadergen.model.result import BuildResult
@@ -88,7 +94,7 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
             return pipeline.run(load_settings(flags), check=check, listener=listener)
 
     if not watch:
-        gc.disable()  # a build makes little garbage, and collecting it costs a tenth of the time
+        spare_the_collector()
         raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)
 
     from shadergen.tools.watch import builds

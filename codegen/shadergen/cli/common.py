@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -28,6 +30,12 @@ built_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="Read this output folder [default: that of the settings].",
 )
+
+
+def spare_the_collector() -> None:
+    """For a process that ends after one build, which makes many objects and little garbage."""
+    gc.disable()
+    atexit.register(gc.freeze)
 
 
 def output_folder(built: Path | None) -> Path:

@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import gc
 import time
 
 import click
 
 from shadergen import pipeline
-from shadergen.cli.common import progress, summary, tell
+from shadergen.cli.common import progress, spare_the_collector, summary, tell
 from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import DropIn
 
@@ -54,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(arguments: tuple[str, ...]) -> None:
     started = time.perf_counter()
-    gc.disable()
+    spare_the_collector()
     parser = _parser()
     options = parser.parse_args(arguments)
     assignments = [item for item in options.env if item.strip()]

@@ -34,14 +34,20 @@ class Struct(NamedTuple):
 
 
 def constants_header(registry: Registry) -> bytes:
+    return _header(registry.name, tuple((n, s.interface) for n, s in registry.shaders.items()))
+
+
+@lru_cache(maxsize=1)  # under --watch, most edits change no interface
+def _header(namespace: str, interfaces: tuple[tuple[str, Interface], ...]) -> bytes:
     structs: dict[str, Struct] = {}
     shaders = {}
-    for name, identifier in cpp_names(registry.shaders, ["layouts"]).items():
-        layouts = _layouts(registry.shaders[name].interface)
+    identifiers = cpp_names(dict(interfaces), ["layouts"])
+    for name, interface in interfaces:
+        layouts = _layouts(interface)
         structs.update(layouts.structs)
         if layouts.aliases:
-            shaders[identifier] = layouts.aliases
-    return render("constants.h", name=registry.name, structs=structs, shaders=shaders)
+            shaders[identifiers[name]] = layouts.aliases
+    return render("constants.h", name=namespace, structs=structs, shaders=shaders)
 
 
 class _Layouts:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +16,8 @@ from shadergen.portable.dispatch import OVERRIDE, split_tags
 from shadergen.portable.interface import Binding, Interface, Member, SpecConstant
 from shadergen.storage import digest
 
+_to_json = json.JSONEncoder().encode
+
 
 def braces(*items: Any) -> str:
     return f"{{{', '.join(map(str, items))}}}"
@@ -25,16 +27,31 @@ class _Arrays:
     """Constant arrays, named by content: one that several rows need exists once."""
 
     def __init__(self) -> None:
-        self.arrays: dict[str, tuple[str, str]] = {}  # name → (type, items), in order of need
+        self.arrays: dict[str, str] = {}  # name → definition, in order of need
 
     def _array(self, kind: str, items: str) -> str:
         name = f"k{digest(kind + items)[:16]}"
-        self.arrays[name] = (kind, items)
+        self.arrays[name] = f"constexpr {kind} {name}[] = {{\n    {items}}};\n"
         return name
 
     def _span(self, kind: str, rows: Iterable[str]) -> str:
         items = list(rows)
         return braces(self._array(kind, ",\n    ".join(items)), len(items)) if items else "{}"
+
+    def _text(self, text: str) -> str:
+        if len(text) * 4 < LONGEST_LITERAL:
+            return quote(text)
+        signed = [f"'\\{byte:o}'" for byte in text.encode("utf-8", "replace") + b"\0"]
+        return self._array("char", ",".join(signed))
+
+
+class _Entries(_Arrays):
+    def __init__(self, as_json: str) -> None:
+        super().__init__()
+        texts = {
+            k: v if isinstance(v, str) else _to_json(v) for k, v in json.loads(as_json).items()
+        }
+        self.text = self._span("Entry", (braces(*map(self._text, pair)) for pair in texts.items()))
 
 
 class _InterfaceFields(_Arrays):
@@ -69,6 +86,7 @@ class _InterfaceFields(_Arrays):
         )
 
 
+_entry_fields = lru_cache(maxsize=4096)(_Entries)
 _interface_fields = lru_cache(maxsize=4096)(_InterfaceFields)
 
 
@@ -86,17 +104,10 @@ class Tables(_Arrays):
         self.ops = self._span("Op", [self._op(op, registry) for op in by_bytes])
         self.op_count = len(by_bytes)
 
-    def _text(self, text: str) -> str:
-        if len(text) * 4 < LONGEST_LITERAL:
-            return quote(text)
-        signed = [f"'\\{byte:o}'" for byte in text.encode("utf-8", "replace") + b"\0"]
-        return self._array("char", ",".join(signed))
-
-    def _entries(self, values: Any) -> str:
-        if not values:
-            return "{}"
-        texts = ((k, v if isinstance(v, str) else _json_text(v)) for k, v in values.items())
-        return self._span("Entry", [f"{{{self._text(k)}, {self._text(v)}}}" for k, v in texts])
+    def _entries(self, values: Mapping[str, Any]) -> str:
+        entries = _entry_fields(_to_json(values))
+        self.arrays.update(entries.arrays)
+        return entries.text
 
     def _shader(self, shader: Shader) -> str:
         comment, place = shader.rendered.comment, self._embedded.places[shader.digest]
@@ -127,14 +138,6 @@ class Tables(_Arrays):
         ]
         override = self._index[keys[OVERRIDE]] if OVERRIDE in keys else -1
         return braces(quote(op), override, self._span("Key", rows), self._span("Tuned", tuned))
-
-
-def _json_text(value: Any) -> str:
-    return (
-        int.__repr__(value)
-        if type(value) is not bool and isinstance(value, int)
-        else json.dumps(value)
-    )
 
 
 def _member(member: Member) -> str:

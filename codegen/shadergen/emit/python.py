@@ -64,15 +64,18 @@ def _tuned(registry: Registry) -> list[list[str]]:
 
 
 def _data(registry: Registry, records: dict[str, str], embedded: Embedded) -> bytes:
-    places: dict[bytes, tuple[int, int]] = {}
+    places: dict[object, tuple[int, int]] = {}
+    parts: list[bytes] = []
     size = 0
 
-    def put(data: bytes) -> tuple[int, int]:
+    def put(data: bytes, key: object = None) -> tuple[int, int]:
         nonlocal size
-        if data not in places:
-            places[data] = (size, len(data))
+        key = key or data
+        if key not in places:
+            places[key] = (size, len(data))
+            parts.append(data)
             size += len(data)
-        return places[data]
+        return places[key]
 
     index = {
         "format": FORMAT,
@@ -87,10 +90,10 @@ def _data(registry: Registry, records: dict[str, str], embedded: Embedded) -> by
             ]
             for name, shader in registry.shaders.items()
         },
-        "chunks": [put(chunk.data) for chunk in embedded.chunks],
+        "chunks": [put(chunk.data, chunk.symbol) for chunk in embedded.chunks],
         **{name: put(_dumps(section).encode()) for name, section in _sections(registry).items()},
     }
-    return b"".join([_dumps({**index, "size": size}).encode(), b"\n", *places])
+    return b"".join([_dumps({**index, "size": size}).encode(), b"\n", *parts])
 
 
 def _manifest(registry: Registry, records: dict[str, str]) -> bytes:

@@ -48,7 +48,7 @@ class Output:
         changed = [
             name
             for name, data in files.items()
-            if name.lower() in folded or read_or_none(self._prefix + name) != data
+            if name.lower() in folded or not _holds(self._prefix + name, data)
         ]
         return changed, stale
 
@@ -171,6 +171,20 @@ class Output:
             with suppress(OSError):
                 self._folder.rmdir()
         return len(names)
+
+
+def _holds(path: str, data: bytes) -> bool:
+    """Piece by piece, which stays in the processor's cache and stops at the first difference."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            at = 0
+            while piece := file.read(min(len(data) + 1, 1 << 18)):
+                if not data.startswith(piece, at):
+                    return False
+                at += len(piece)
+            return at == len(data)
+    except OSError:
+        return False
 
 
 def _listing(names: Iterable[str]) -> bytes:

@@ -64,6 +64,7 @@ class Outcome(NamedTuple):
     spirv: bytes | None
     messages: tuple[Message, ...] = ()
     interface: str = ""  # as JSON; many variants share one, and it is parsed once
+    digest: str = ""  # of the SPIR-V
     interrupted: bool = False  # the failure says nothing about the shader: a time-out, a kill
 
 

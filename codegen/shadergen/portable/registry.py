@@ -6,8 +6,7 @@ holds it all so that a rebuild replaces it in one step.
 
 from __future__ import annotations
 
-import json
-
+from .data import DataFile, parse_json
 from .dispatch import decide, make_key
 from .interface import read_interface
 
@@ -39,7 +38,7 @@ class ShaderInfo:
         self._registry = registry
         self._code = places[4:]
         self._spirv: bytes | None = None
-        interface = self._interface = read_interface(json.loads(registry._slice(*places[2:4])))
+        interface = self._interface = read_interface(parse_json(registry._slice(*places[2:4])))
         self.bindings = interface.bindings
         self.push_constants = interface.push_constants
         self.push_constant_size = interface.push_constant_size
@@ -69,11 +68,12 @@ class ShaderInfo:
 class Registry:
     """op → key → shader. Safe to use from several threads."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: DataFile | bytes) -> None:
         self._data = data
-        self._start = data.find(b"\n") + 1
+        line = data.first_line if isinstance(data, DataFile) else data[: data.find(b"\n") + 1]
+        self._start = len(line)
         try:
-            index = json.loads(data[: self._start])
+            index = parse_json(line)
             whole = index["format"] == FORMAT and index["size"] == len(data) - self._start
         except (ValueError, KeyError, TypeError):
             whole = False
@@ -96,7 +96,7 @@ class Registry:
             if name not in self._index["shaders"]:
                 raise _unknown("shader", name, self._index["shaders"])
             places = self._index["shaders"][name]
-            record = json.loads(self._slice(*places[:2]))
+            record = parse_json(self._slice(*places[:2]))
             self._shaders.setdefault(name, ShaderInfo(self, record, places))
         return self._shaders[name]
 
@@ -133,7 +133,7 @@ class Registry:
 
     def _section(self, name: str) -> Any:
         """A part that a plain look-up does not need: ops, profiles or coverage."""
-        return json.loads(self._slice(*self._index[name]))
+        return parse_json(self._slice(*self._index[name]))
 
     def _slice(self, offset: int, size: int) -> bytes:
         return self._data[self._start + offset : self._start + offset + size]

@@ -41,13 +41,14 @@ class Renderer:
 
         return Dialect(self._search, self._settings.limits, self.variables)
 
-    def edited_first(self, variants: list[Variant]) -> list[Variant]:
-        """An order in which the compiler has its work while the rest is being looked up."""
+    def split_edited(self, variants: list[Variant]) -> tuple[list[Variant], list[Variant]]:
+        """Those that the last build did not have in this form, and the others."""
         if self._settings.debug:  # which header of a cycle is met first shows in debug information
-            return variants
+            return variants, []
         samples = {variant.template: variant for variant in variants}
         known = {t: self._memo.knows(v, self._search.read(t.path)) for t, v in samples.items()}
-        return sorted(variants, key=lambda variant: known[variant.template])
+        edited = [variant for variant in variants if not known[variant.template]]
+        return edited, [variant for variant in variants if known[variant.template]]
 
     def render(self, variant: Variant) -> Rendered:
         pairs = self._register_for(variant)

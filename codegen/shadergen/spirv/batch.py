@@ -129,4 +129,6 @@ class Batch:
             what = f"exited with status {status} and wrote no valid SPIR-V"
         self.breakdown = not (number in _CRASHES and task.job.flags.optimize != "none")
         notes = tuple(message._replace(severity="note") for message in messages[:5])
-        return Outcome(None, (Message("error", f"{self._name} {what}"), *notes), "", self.breakdown)
+        return Outcome(
+            None, (Message("error", f"{self._name} {what}"), *notes), interrupted=self.breakdown
+        )

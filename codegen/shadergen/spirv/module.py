@@ -95,17 +95,17 @@ class Module:
         self.decorations: defaultdict[Any, dict[int, int]] = defaultdict(dict)
         self._names: dict[Any, Sequence[int]] = {}
         self._values: dict[int, Any] = {}
-        for op, operands in instructions(self.words):
+        for op, operands in instructions(self.words):  # the commonest are tested first
             if op == Op.NAME:
                 self._names[operands[0]] = operands[1:]
-            elif op == Op.DECORATE:
-                self.decorations[operands[0]][operands[1]] = operands[-1]
-            elif op == Op.MEMBER_DECORATE:
-                self.decorations[operands[:2]][operands[2]] = operands[-1]
             elif op in _TYPES:
                 self.types[operands[0]] = (op, operands[1:])
             elif op in _CONSTANTS:
                 self.constants[operands[1]] = (op, operands)
+            elif op == Op.DECORATE:
+                self.decorations[operands[0]][operands[1]] = operands[-1]
+            elif op == Op.MEMBER_DECORATE:
+                self.decorations[operands[:2]][operands[2]] = operands[-1]
             elif op == Op.MEMBER_NAME:
                 self._names[operands[:2]] = operands[2:]
             elif op == Op.VARIABLE:

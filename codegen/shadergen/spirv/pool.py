@@ -73,7 +73,7 @@ class Pool:
                 self._fill(max(self._slots - 1, 1))
 
     def flush(self) -> None:
-        """No more tasks will come, so every core may compile."""
+        """Few or no more tasks will come, so every core may compile."""
         self._fill(self._slots)
 
     def drain(self) -> None:
@@ -103,11 +103,11 @@ class Pool:
             )
 
     def _take(self) -> list[Task]:
-        """A fair share of all the work that is left, from the flags that have the most."""
+        """A fair share of all that is left. Small groups go first: the large ones can even out."""
         if self._compiler.batches:
             costs = {flags: sum(t.cost for t in tasks) for flags, tasks in self._waiting.items()}
             running = sum(task.cost for batch in self._running for task in batch.remaining)
-            flags = max(costs, key=costs.__getitem__)
+            flags = min(costs, key=costs.__getitem__)
             tasks = self._waiting.pop(flags)
             share = (sum(costs.values()) + running) / self._slots / costs[flags]
             count = max(round(share * len(tasks)), _SMALLEST_BATCH)

@@ -13,6 +13,7 @@ from shadergen.portable.device import api_version
 from shadergen.spirv.layout import Json, Layouts, extent
 from shadergen.spirv.module import Decoration, InvalidSpirv, Module, Op, Storage, instructions
 
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _DESCRIPTORS = (Storage.UNIFORM_CONSTANT, Storage.UNIFORM, Storage.STORAGE_BUFFER)
 _LOCAL_SIZE, _LOCAL_SIZE_ID, _WORKGROUP_SIZE = 17, 38, 25
 _DIMS = ("1D", "2D", "3D", "Cube", "Rect", "Buffer", "SubpassData")
@@ -38,7 +39,7 @@ _FLOAT_ATOMICS = {6035: "Add", 5614: "MinMax", 5615: "MinMax"}
 def reflect(spirv: bytes) -> str:
     """Raises InvalidSpirv."""
     try:
-        return json.dumps(_interface(Module(spirv)), separators=(",", ":"))
+        return _to_json(_interface(Module(spirv)))
     except InvalidSpirv:
         raise
     except (LookupError, ValueError, TypeError, ArithmeticError, RecursionError, struct.error) as e:
