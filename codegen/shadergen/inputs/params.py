@@ -117,6 +117,9 @@ class Entry:
             elif not isinstance(rule, str):
                 raise fault("each item of exclude is a mapping or an expression", where)
 
+        if not self._rows:
+            message = f"'{self._template.name}' lists no variants, so it gives no shader"
+            report.warn(message, self._entry.at("shader_variants"))
         idle = {where for rule, where in rules if isinstance(rule, Map)}
         for row in self._rows:
             base = fresh({**self._defaults, **row.item})

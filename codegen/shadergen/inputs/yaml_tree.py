@@ -22,6 +22,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _SCALAR_TAGS = {f"{_TAG}{name}" for name in ("int", "float", "bool", "null")}
 _PYYAML: Any = yaml.SafeLoader("")
+_DIRECTIVE = re.compile(r"[ \t]+#(?:define|extension|include|pragma|version|if|ifn?def)\b")
 _MERGE = object()
 _NO_KEY = object()
 
@@ -80,7 +81,7 @@ def as_map(value: Any, where: Location, what: str) -> Map:
 @lru_cache(maxsize=4096)
 def load_yaml(text: str, path: str, limits: Limits, pyyaml_scalars: bool = False) -> list[Map]:
     """The documents of a file, each a mapping. Callers must not change them."""
-    builder = _Builder(path, limits, pyyaml_scalars)
+    builder = _Builder(text, path, limits, pyyaml_scalars)
     try:
         for event in yaml.parse(text, _Loader):
             builder.take(event)
@@ -131,8 +132,9 @@ class _Open:
 
 
 class _Builder:
-    def __init__(self, path: str, limits: Limits, pyyaml_scalars: bool) -> None:
+    def __init__(self, text: str, path: str, limits: Limits, pyyaml_scalars: bool) -> None:
         self.documents: list[tuple[Any, Location]] = []
+        self._text = "" if pyyaml_scalars else text
         self._path = path
         self._limits = limits
         self._scalar = _pyyaml_scalar if pyyaml_scalars else read_scalar
@@ -177,6 +179,9 @@ class _Builder:
             raise _unknown_tag(event.tag, where)
         if event.tag == f"{_TAG}str" or (event.style and event.tag is None):
             return text
+        if not text and _DIRECTIVE.match(self._text, event.end_mark.index):
+            hint = "put the value in quotes; for a comment, add a space after the #"
+            raise fault("YAML reads this value as a comment", where, hint)
         parent = self._stack[-1] if self._stack else None
         if parent and parent.event.flow_style and text.count("(") > text.count(")"):
             hint = "inside [...] or {...} a comma ends a value: put the whole value in quotes"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -76,8 +77,6 @@ class Settings:
 
 def locate_setting(file: Path | None, text: str, *keys: str) -> Location | None:
     """The line of a nested key. The TOML parser keeps no positions, so the text is searched."""
-    import re
-
     if file is None:
         return None
     position = max(text.find("[tool.shadergen"), 0)

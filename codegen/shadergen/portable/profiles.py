@@ -30,7 +30,8 @@ def read_profile(
     try:
         return _read(source, profile)
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
-        message = f"this is neither `vulkaninfo --json` output nor a Vulkan profile ({error!r})"
+        missing = f": it has no {error}" if isinstance(error, KeyError) else ""
+        message = f"this is neither `vulkaninfo --json` output nor a Vulkan profile{missing}"
         raise ValueError(message) from None
 
 
