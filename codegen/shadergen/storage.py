@@ -13,18 +13,29 @@ from pathlib import Path
 OWNED_LIST = ".shadergen-files"
 _SEAL_SIZE = 20
 
+# A file's bytes in pieces, since joining megabytes takes as long as writing them.
+Content = list[bytes]
+
 
 def digest(data: bytes | str) -> str:
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
     return hashlib.blake2b(raw, digest_size=16).hexdigest()
 
 
-def read_or_none(path: str | Path) -> bytes | None:
+def read_or_none(path: str | Path, most: int = -1) -> bytes | None:
     try:
         with open(path, "rb", buffering=0) as file:
-            return file.readall()
+            return file.read(most)
     except OSError:
         return None
+
+
+def holds(path: str, content: Content) -> bool:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return all(file.read(len(piece)) == piece for piece in content) and not file.read(1)
+    except OSError:
+        return False
 
 
 def signature(path: str | Path) -> list[int] | None:

@@ -130,7 +130,8 @@ def compare(options, scratch, compiler):
         )
 
     def after_edit(contender):
-        edited.write_text(f"{edited.read_text()}\n// edited\n")
+        text = edited.read_text()
+        edited.write_text(f"{text}\nfloat edited_{len(text)};\n")  # so that the SPIR-V changes
         return measure(contender.command)
 
     def row(what, mine, theirs):

@@ -1,4 +1,4 @@
-"""A linked Registry becomes files: {path in the output folder: bytes}."""
+"""A linked Registry becomes files: {path in the output folder: content}."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from shadergen.diagnostics import Report
 from shadergen.emit.embed import check_budget, embed
 from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
+from shadergen.storage import Content
 
 
-def emit(registry: Registry, settings: Settings, report: Report) -> dict[str, bytes]:
+def emit(registry: Registry, settings: Settings, report: Report) -> dict[str, Content]:
     embedded = embed(registry, settings.compress, settings.cpp_shards)
     check_budget(embedded, settings, report)
     if settings.drop_in:
@@ -23,6 +24,6 @@ def emit(registry: Registry, settings: Settings, report: Report) -> dict[str, by
         glsl, spv = "glsl/", "spv/"
         files = {**python_files(registry, embedded), **cpp_files(registry, embedded)}
     for name, shader in registry.shaders.items():
-        files[f"{glsl}{name}.glsl"] = shader.rendered.glsl.encode("utf-8", "replace")
-        files[f"{spv}{name}.spv"] = shader.spirv
+        files[f"{glsl}{name}.glsl"] = [shader.rendered.glsl.encode("utf-8", "replace")]
+        files[f"{spv}{name}.spv"] = [shader.spirv]
     return files

@@ -12,10 +12,10 @@ from shadergen.emit.text import render
 from shadergen.model import features
 from shadergen.model.registry import Registry
 from shadergen.portable import device
-from shadergen.storage import digest
+from shadergen.storage import Content, digest
 
 
-def cpp_files(registry: Registry, embedded: Embedded) -> dict[str, bytes]:
+def cpp_files(registry: Registry, embedded: Embedded) -> dict[str, Content]:
     name = registry.name
     common: dict[str, Any] = {"name": name, "names_digest": digest(" ".join(registry.shaders))[:15]}
     tables = Tables(registry, embedded)

@@ -10,7 +10,7 @@ from shadergen.model.identifiers import cpp_names
 from shadergen.model.registry import Registry
 from shadergen.portable.interface import Interface, Member, padded_size
 from shadergen.portable.pack import axes, width
-from shadergen.storage import digest
+from shadergen.storage import Content, digest
 
 _SCALARS = {
     "float": "float",
@@ -33,12 +33,12 @@ class Struct(NamedTuple):
     size: int
 
 
-def constants_header(registry: Registry) -> bytes:
+def constants_header(registry: Registry) -> Content:
     return _header(registry.name, tuple((n, s.interface) for n, s in registry.shaders.items()))
 
 
 @lru_cache(maxsize=1)  # under --watch, most edits change no interface
-def _header(namespace: str, interfaces: tuple[tuple[str, Interface], ...]) -> bytes:
+def _header(namespace: str, interfaces: tuple[tuple[str, Interface], ...]) -> Content:
     structs: dict[str, Struct] = {}
     shaders = {}
     identifiers = cpp_names(dict(interfaces), ["layouts"])

@@ -11,13 +11,14 @@ from shadergen.model.formulas import SHAPE_FUNCTIONS, Formula, Tree
 from shadergen.model.identifiers import cpp_names
 from shadergen.model.ops import Attr, Op, spread
 from shadergen.model.registry import Registry
+from shadergen.storage import Content
 
 _TAKEN = ("Shape", "Shaders", "Plan", "Step", "Constant", "detail", "ShaderInfo")
 _TYPES = {"int": "std::int64_t", "float": "double", "bool": "bool", "shape": "Shape"}
 _METHODS = {"/": "divide", "%": "remainder", "ceil_div": "ceil_div", "min": "least", "max": "most"}
 
 
-def ops_header(registry: Registry) -> bytes:
+def ops_header(registry: Registry) -> Content:
     names = cpp_names(registry.ops, _TAKEN)
     functions = [_Function(op, names[op.name]) for op in registry.ops.values()]
     return render("ops.h", name=registry.name, functions=functions)

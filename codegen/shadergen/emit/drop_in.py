@@ -10,6 +10,7 @@ from shadergen.emit.embed import Embedded
 from shadergen.emit.text import quote, render
 from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader
+from shadergen.storage import Content
 
 # In the order of the arguments of ExecuTorch's ShaderInfo.
 _FLAGS = (
@@ -30,7 +31,7 @@ class Dispatch(NamedTuple):
     shader: str
 
 
-def spv_cpp(registry: Registry, embedded: Embedded, preset: str, report: Report) -> bytes:
+def spv_cpp(registry: Registry, embedded: Embedded, preset: str, report: Report) -> Content:
     layouts: dict[tuple[str, ...], int] = {}
     rows = []
     for shader in registry.shaders.values():

@@ -13,18 +13,19 @@ from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader
 from shadergen.model.variants import STAGES
 from shadergen.portable.registry import DATA_FILE, FORMAT
+from shadergen.storage import Content
 
 MANIFEST_FORMAT = 1
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def python_files(registry: Registry, embedded: Embedded) -> dict[str, bytes]:
+def python_files(registry: Registry, embedded: Embedded) -> dict[str, Content]:
     records = {name: _dumps(_record(shader)) for name, shader in registry.shaders.items()}
     modules = sorted(Path(portable.__file__).parent.glob("[a-z]*.py"))
     return {
         # Under _core, so that no module hides the package's `registry`.
-        **{f"{registry.name}/_core/{path.name}": path.read_bytes() for path in modules},
-        f"{registry.name}/_core/__init__.py": b"",
+        **{f"{registry.name}/_core/{path.name}": [path.read_bytes()] for path in modules},
+        f"{registry.name}/_core/__init__.py": [],
         f"{registry.name}/__init__.py": render("package.py"),
         f"{registry.name}/{DATA_FILE}": _data(registry, records, embedded),
         "manifest.json": _manifest(registry, records),
@@ -63,7 +64,7 @@ def _tuned(registry: Registry) -> list[list[str]]:
     return [[entry.op, entry.device, entry.key, entry.shader] for entry in registry.tuned]
 
 
-def _data(registry: Registry, records: dict[str, str], embedded: Embedded) -> bytes:
+def _data(registry: Registry, records: dict[str, str], embedded: Embedded) -> Content:
     places: dict[object, tuple[int, int]] = {}
     parts: list[bytes] = []
     size = 0
@@ -93,10 +94,10 @@ def _data(registry: Registry, records: dict[str, str], embedded: Embedded) -> by
         "chunks": [put(chunk.data, chunk.symbol) for chunk in embedded.chunks],
         **{name: put(_dumps(section).encode()) for name, section in _sections(registry).items()},
     }
-    return b"".join([_dumps({**index, "size": size}).encode(), b"\n", *parts])
+    return [_dumps({**index, "size": size}).encode(), b"\n", *parts]
 
 
-def _manifest(registry: Registry, records: dict[str, str]) -> bytes:
+def _manifest(registry: Registry, records: dict[str, str]) -> Content:
     """One line for each shader, which keeps a diff of two manifests readable."""
     head = {
         "format": MANIFEST_FORMAT,
@@ -110,4 +111,4 @@ def _manifest(registry: Registry, records: dict[str, str]) -> bytes:
         f'  "{name}": {records[name][:-1]},"interface":{shader.interface_json}}}'
         for name, shader in registry.shaders.items()
     )
-    return "\n".join(["{", *lines, ' "shaders": {', shaders, " }", "}", ""]).encode()
+    return ["\n".join(["{", *lines, ' "shaders": {', shaders, " }", "}", ""]).encode()]

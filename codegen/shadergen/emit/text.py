@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from shadergen.emit.embed import Chunk
+from shadergen.storage import Content
 
 # MSVC takes 16,380 bytes in one piece of a string literal and 65,535 in all.
 _PIECE = 1024
@@ -21,13 +22,13 @@ _OCTAL_DIGITS = [bytes(f"{byte:3o}".encode()[place] for byte in range(256)) for 
 _SLOT = "\0"
 
 
-def render(template: str, chunks: Iterable[Chunk] = (), linkage: str = "", **values: Any) -> bytes:
+def render(
+    template: str, chunks: Iterable[Chunk] = (), linkage: str = "", **values: Any
+) -> Content:
     """A template's `{{ spirv }}` is filled afterwards: Jinja would copy megabytes many times."""
     text = _environment().get_template(f"{template}.jinja").render(spirv=_SLOT, **values)
     head, _, tail = text.encode().partition(_SLOT.encode())
-    return b"".join(
-        [head, *(_definition(chunk.symbol, chunk.data, linkage) for chunk in chunks), tail]
-    )
+    return [head, *(_definition(chunk.symbol, chunk.data, linkage) for chunk in chunks), tail]
 
 
 @cache
