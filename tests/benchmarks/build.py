@@ -19,6 +19,7 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tree import generate
@@ -124,17 +125,19 @@ def compare(options, scratch, compiler):
     templates = sorted((*tree.rglob("*.glsl"), *tree.rglob("*.glslt")), key=os.path.getsize)
     edited = tree / options.edit if options.edit else templates[len(templates) // 2]
 
-    def median(run):
-        return tuple(
-            map(statistics.median, zip(*(run() for _ in range(options.repeat)), strict=True))
-        )
+    def in_turns(*runs):
+        """The results of each. A shared machine's speed drifts, which must hit all alike."""
+        return list(zip(*([run() for run in runs] for _ in range(options.repeat)), strict=True))
 
     def after_edit(contender):
         text = edited.read_text()
         edited.write_text(f"{text}\nfloat edited_{len(text)};\n")  # so that the SPIR-V changes
         return measure(contender.command)
 
-    def row(what, mine, theirs):
+    def row(what, mine, theirs=()):
+        mine, theirs = (
+            [*map(statistics.median, zip(*each, strict=True))] for each in (mine, theirs)
+        )
         line = f"{what:<22}{mine[0]:8.2f} s {mine[1]:5.0f} MB"
         if theirs:
             line += f"{theirs[0]:10.2f} s {theirs[1]:5.0f} MB{theirs[0] / mine[0]:8.1f}x"
@@ -144,14 +147,17 @@ def compare(options, scratch, compiler):
         f"{len(os.listdir(rendered / 'spv'))} variants, {CORES} cores, {compiler.version}; editing {edited.name}"
     )
     print(f"{'':<22}{'shadergen':>19}{'peer':>21}{'ratio':>9}")
-    cold = peer.cold() if peer else bare_glslc(*bare, batched=False)
-    row("floor: bare batches", median(lambda: bare_glslc(*bare, batched=True)), cold)
-    row("cold build", median(ours.cold), cold)
+    floor = partial(bare_glslc, *bare, batched=True)
+    before = in_turns(floor, ours.cold)
+    cold = [peer.cold() if peer else bare_glslc(*bare, batched=False)]
+    after = in_turns(floor, ours.cold)
+    row("floor: bare batches", before[0] + after[0], cold)
+    row("cold build", before[1] + after[1], cold)
     for what, run in (
-        ("nothing changed", lambda c: measure(c.command)),
+        ("nothing changed", lambda contender: measure(contender.command)),
         ("one template edited", after_edit),
     ):
-        row(what, median(lambda run=run: run(ours)), peer and median(lambda run=run: run(peer)))
+        row(what, *in_turns(*(partial(run, each) for each in (ours, peer) if each)))
 
 
 if __name__ == "__main__":

@@ -11,9 +11,13 @@ from build import measure
 READ_ONE = "from shader_registry import registry as r; r.shader(r.names()[-1]).spirv"
 
 
-def python_ms(code, folder):
-    command = [sys.executable, "-S", "-B", "-c", code]
-    return 1000 * statistics.median(measure(command, cwd=folder)[0] for _ in range(21))
+def import_ms(folder):
+    """Over an empty interpreter. The two take turns, so that a busy spell hits both."""
+
+    def seconds(code):
+        return measure([sys.executable, "-S", "-B", "-c", code], cwd=folder)[0]
+
+    return 1000 * statistics.median(seconds(READ_ONE) - seconds("pass") for _ in range(41))
 
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -22,13 +26,13 @@ with tempfile.TemporaryDirectory() as scratch:
         measure([sys.executable, "-m", "shadergen", "build", *sys.argv[1:], mode, "-o", out])
         with open(out / "shader_registry/registry.bin", "rb") as data:
             embedded = sum(size for _, size in json.loads(data.readline())["chunks"])
-        empty, source = python_ms("pass", out), python_ms(READ_ONE, out)
+        source = import_ms(out)
         measure([sys.executable, "-m", "compileall", out])
-        cached = python_ms(READ_ONE, out)
+        cached = import_ms(out)
         seconds, memory = measure(
             ["g++", "-std=c++17", "-O2", "-c", "shader_registry.cpp"], cwd=out
         )
         print(
             f"{mode}: {embedded:,} bytes embedded; g++ -O2 {seconds:.1f} s, {memory:.0f} MB; import and "
-            f"read one shader +{cached - empty:.0f} ms, +{source - empty:.0f} ms without .pyc files"
+            f"read one shader +{cached:.0f} ms, +{source:.0f} ms without .pyc files"
         )
