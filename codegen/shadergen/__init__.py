@@ -1,7 +1,8 @@
 """Shader templates and params in, SPIR-V and a registry out.
 
-The public surface is what `__all__` lists, plus `shadergen.torch` and `shadergen.backend`.
-Every other module is private. Imports are deferred because start-up is most of a no-op build.
+The public surface is what `__all__` lists, `shadergen.torch`, `shadergen.backend`, and `Device` and
+`Sampler` of `shadergen.runtime.device`. All else is private. Imports are deferred because start-up
+is most of a no-op build.
 """
 
 from __future__ import annotations
