@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from shadergen.cache.store import Store
 from shadergen.compilation import Compilation
 from shadergen.diagnostics import BuildError, Diagnostic, Report, display
 from shadergen.emit import emit
-from shadergen.emit.depfile import depfile
+from shadergen.emit.depfile import check_place, depfile
 from shadergen.emit.writer import Output
 from shadergen.findings import Findings
 from shadergen.inputs.discovery import Listing
@@ -62,7 +63,8 @@ class Stages:
         self._advise(work, store)
 
         registry = link(settings, shaders, ops, profiles, tuned, report)
-        outputs, others = emit(registry, settings, report), self._depfile()
+        outputs = emit(registry, settings, report)
+        others = self._depfile(outputs)
         report.stop_on_errors()
 
         result = self._result(len(shaders), work)
@@ -107,10 +109,11 @@ class Stages:
         self._report.add(*findings)
         return [shaders[variant] for variant in variants if variant in shaders]
 
-    def _depfile(self) -> dict[str, bytes]:
+    def _depfile(self, outputs: Iterable[str]) -> dict[str, bytes]:
         settings, files = self._settings, self._files
         if settings.depfile is None:
             return {}
+        check_place(settings.depfile, (settings.output / name for name in outputs))
         text = depfile(settings, self._listing.folders, files.digests, files.found)
         return {str(settings.depfile): text}
 

@@ -68,6 +68,14 @@ def write_if_changed(path: str | Path, data: bytes) -> None:
         write_atomically(path, data)
 
 
+def write_named(path: str | Path, data: bytes) -> None:
+    """To a path that the user chose, where a link, a pipe or a device must stay what it is."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        Path(path).write_bytes(data)
+    else:
+        write_if_changed(os.path.realpath(path), data)
+
+
 def seal(data: bytes) -> bytes:
     """Put the length and a checksum in front, so that `unseal` notices damage."""
     return _checksum(data) + data

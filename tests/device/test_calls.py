@@ -1,5 +1,7 @@
 """Calling ops: arguments, refusals, and the parts of a definition that the library leaves out."""
 
+import textwrap
+
 import numpy as np
 import pytest
 
@@ -177,3 +179,38 @@ def test_prepare_is_all_or_nothing(load):
         lib.prepare()
     assert lib.device.pipelines_created == 0
     assert lib.fine(ones(2)).tolist() == [2, 2]
+
+
+def test_a_shader_that_writes_its_input_gets_a_copy(load):
+    shader = STEP.replace("readonly ", "").replace("+ 1.0", "*= 2.0")
+    lib = load(
+        {"templates/step.glsl": shader, "params/a.ops.yaml": ONE_STEP.format(name="f", size=1)}
+    )
+    x = lib.device.array(np.float32([1, 2]))
+    assert [lib.f(x).numpy().tolist() for _ in range(2)] == [[2, 4], [2, 4]]
+    assert x.numpy().tolist() == [1, 2]
+
+
+def test_an_override_must_bind_every_tensor(load):
+    idle = "layout(binding = 0) readonly buffer X { float x[]; };\nvoid main() {}"
+    ops = ONE_STEP.format(name="f", size=1)
+    lib = load(
+        {"templates/step.glsl": STEP, "templates/idle.glslt": idle, "params/a.ops.yaml": ops}
+    )
+    lib.registry.set_override("increment", "idle")
+    with pytest.raises(
+        shadergen.DeviceError, match="does not fit idle: the tensor 'y' is not bound"
+    ):
+        lib.f(ones(2))
+
+
+def test_shared_memory_is_checked_at_the_constants_in_use(load):
+    scratch = (
+        "layout(constant_id = 1) const uint S = 1;\nshared float s[2 * S];\nvoid main() { s[0] = 0;"
+    )
+    shader = textwrap.dedent(STEP).replace("void main() {", scratch)
+    ops = ONE_STEP.format(name="f", size="1, constants: {S: N}")
+    lib = load({"templates/step.glsl": shader, "params/a.ops.yaml": ops})
+    assert lib.f(ones(2)).tolist() == [2, 2]
+    with pytest.raises(shadergen.DeviceError, match="needs 800,000 bytes of shared memory"):
+        lib.f(ones(100_000))

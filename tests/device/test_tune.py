@@ -138,6 +138,23 @@ def test_shaders_that_disagree_or_do_not_fit_are_rejected(project, tune):
     }
 
 
+def test_a_winner_is_dropped_when_the_shader_that_it_matched_changes(kernels, tune):
+    tune("conv2d_pw", *SHAPES, fastest="conv2d_pw_1x1")
+    assert kernels.build()["diagnostics"] == [] and kernels.registry()._tuned
+    params = kernels.root / "params/conv2d_pw.yaml"
+    params.write_text(params.read_text().replace("TILE_SIZE_X: 2", "TILE_SIZE_X: 4", 1))
+    assert "conv2d_pw_2x2, whose results it matched, has changed" in kernels.run("build").stderr
+    assert not kernels.registry()._tuned
+
+    tune("conv2d_pw", *SHAPES, fastest="conv2d_pw_1x1")
+    path = kernels.root / "shadergen.tuning.json"
+    data = json.loads(path.read_text())
+    assert kernels.build()["diagnostics"] == []
+    data["entries"][0]["reference_digest"] = "0"
+    path.write_text(json.dumps(data))
+    assert "conv2d_pw_4x2, whose results it matched, has changed" in kernels.run("build").stderr
+
+
 def test_wrong_calls(kernels, tune):
     assert "did you mean 'conv2d_pw'" in tune("conv2d_pv", status=1)
     assert "missing 'weight', 'bias'" in tune("conv2d_pw", *SHAPES[:2], status=2)

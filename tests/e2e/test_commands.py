@@ -1,6 +1,7 @@
 """The commands around the build."""
 
 import json
+import os
 import queue
 import shutil
 import subprocess
@@ -97,6 +98,31 @@ def test_the_report_keeps_text_as_text(project):
     assert "none: the device lacks Vulkan 1.1" in page and "http" not in page
 
 
+def test_the_report_goes_through_a_link_a_pipe_or_stdout(project, library):
+    page = library.run("report", "-o", "-").stdout
+    link, pipe = project.root / "link", project.root / "pipe"
+    link.symlink_to("page.html")
+    library.run("report", "-o", link)
+    assert link.is_symlink() and (project.root / "page.html").read_text() == page
+    os.mkfifo(pipe)
+    with subprocess.Popen(["timeout", "60", "cat", pipe], stdout=subprocess.PIPE, text=True) as cat:
+        library.run("report", "-o", pipe)
+        assert cat.stdout.read() == page and pipe.is_fifo()
+
+
+def test_a_manifest_with_parts_missing(project):
+    project.write({"generated/manifest.json": '{"format": 1, "shaders": {"a": {}}, "table": {}}'})
+    assert "this is not a manifest" in project.run("list", status=1).stderr
+
+
+def test_diff_sees_matrix_order_and_the_target(project):
+    shader = "layout(binding = 0, %s_major) uniform U { mat4 m; };\nvoid main() {}"
+    project.write({"templates/k.glslt": shader % "row"}).build("-o", "old")
+    project.write({"templates/k.glslt": shader % "column"}).build("--target-env", "vulkan1.3")
+    change = data(project, "diff", "old", "generated")["changed"]["k"]["interface"]
+    assert "row_major mat4 m" in change["removed"][0] and "needs Vulkan 1.3" in change["added"]
+
+
 def test_doctor_and_clean(project):
     project.write({"templates/k.glslt": "void main() {}"}).build()
     facts = data(project, "doctor")
@@ -133,6 +159,10 @@ def test_watch_survives_errors_and_finds_new_files(project):
         project.write({"templates/new/deep/a.glslt": "void main() { int x = 1; }"})
         expect("): a")
         project.write({"shadergen.toml": 'only = ["k_1"]'})
+        expect("1 shader in")
+        project.write({"shadergen.toml": 'only = ["k_1"]\nprofiles.a = "devices/a.json"'})
+        expect("a.json: error")
+        project.write({"devices/a.json": '{"VkPhysicalDeviceProperties": {"apiVersion": "1.1"}}'})
         expect("1 shader in")
         shutil.rmtree(project.root / "templates")
         expect("found no shaders")

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
+import time
 
 import pytest
 
-from support import FILL, TWO, run, tree
+from support import FILL, REPOSITORY, TWO, run, tree
 
 CLEAN = {
     "templates/k.glslt": '#include "m.h"\n// Größe\n{% if V %}\n' + FILL + "{% endif %}\n",
@@ -145,7 +147,29 @@ def test_the_users_files_are_not_overwritten(project):
     project.write({"templates/k.glslt": "void main() {}", "out/manifest.json": "mine"})
     assert "out/manifest.json: error: the build would overwrite" in project.fails("-o", "out")
     assert "name of a source" in project.fails("--depfile", "templates/k.glslt")
+    for depfile in ("out/manifest.json", "generated/manifest.json"):
+        assert "the depfile would overwrite" in project.fails("--depfile", depfile)
     assert tree(project.root / "out")["manifest.json"] == b"mine"
+    for target in ("a", "b"):  # its own, under any name
+        project.build("--depfile", "deps.mk", "--depfile-target", target)
+
+
+def test_the_make_rule_of_the_docs(project):
+    def ran():
+        time.sleep(0.02)  # so that an edit is newer than the stamp, and the other way round
+        printed = run(["make"], project.root, env=project.env).stdout
+        time.sleep(0.02)
+        return "shadergen build" in printed
+
+    (rule,) = re.findall(r"```make\n(.*?)```", (REPOSITORY / "docs/cpp.md").read_text(), re.S)
+    project.write({"Makefile": rule, "templates/k.glslt": "void main() {}"})
+    assert ran() and not ran()
+    project.run("clean")
+    assert ran() and not ran()
+    project.write({"shadergen.toml": 'tuning = "tuned/t.json"'})
+    assert ran()
+    project.write({"tuned/t.json": '{"format": 1, "entries": []}'})
+    assert ran() and not ran()
 
 
 def test_a_copy_of_an_output_without_its_hidden_files_is_taken_over(project):

@@ -21,6 +21,7 @@ MISTAKES = {
     "misspelled-setting": {S: 'optimise = "size"\n[limits]\nvariant = 3\n'},
     "misspelled-op": {P: TWO + "      REGISTER_FOR: [relu, a]\n", S: '[coverage]\nrleu = ["a"]\n'},
     "misspelled-feature": {S: '[profiles.phone]\nfeatures = ["shaderFlaot16"]\n'},
+    "vendor-by-company": {S: '[profiles.a]\nvendor = "arm"\n[profiles.b]\nlimits = {maxComputeWorkGroupSize = 32}\n'},
     "misspelled-include": {K: '#include "comon.h"\n' + FILL, "templates/common.h": ""},
     "misspelled-register-for": {P: TWO.replace("V: 1", "V: 1\n    REGISTER_FRO: [a, b]")},
     "invalid-toml": {S: "sources = [templates]\n"},

@@ -65,6 +65,12 @@ FAULTS = {
     "unbound buffer": ("float x[]; };", "float x[]; };\nlayout(binding = 2) buffer W { int w; };",
                        1, "no tensor is bound to its buffer 'w'"),
     "binding of no tensor": (END, END + "  bindings: {z: 0}\n", 12, "unknown tensor 'z'"),
+    "binding to no buffer": (END, END + "  bindings: {x: 9}\n", 12, "has a storage buffer 9"),
+    "one buffer twice": (END, END + "  bindings: {x: 0, y: 0}\n", 12, "are both bound to 0"),
+    "float remainder": ("gain: gain}", "gain: 1 + gain % 2}", 9, "% takes whole numbers"),
+    "float ceil_div": ("N * C", "ceil_div(N, 0.5)", 10, "ceil_div takes whole numbers"),
+    "huge number": ("N * C", "N * 9223372036854775808", 10, "does not fit in 64 bits"),
+    "infinite default": ("default: 1.0", "default: -.inf", 8, "a default is finite"),
     "swapped bindings": (END, END + "  bindings: {x: 0, y: 1}\n", 4, "bound to a writeonly"),
     "output never written": (END, END + "  bindings: {x: 0, y: 1}\n", 6, "nothing writes 'y'"),
     "an image": ("void", "layout(binding = 2) uniform sampler2D t;\nvoid", 1, "use lib.run()"),
@@ -111,6 +117,58 @@ def test_every_registered_shader_is_checked(project):
     project.write({"templates/scale_mali.glsl": other})
     with pytest.raises(shadergen.BuildError, match="does not fit the shader scale_mali: nothing"):
         build(project, SHADER, OP)
+
+
+def test_a_step_cannot_read_what_none_has_written(project):
+    step = "    - {op: scale, global_size: 1, constants: {size: [N, C], gain: -3.4e38}, bindings: %s}\n"
+    head = OP.partition("  attrs")[0] + "  temporaries: {t: 'T[N, C]'}\n  steps:\n"
+    fill, use = step % "{t: y, y: null}", step % "{t: x, x: null}"
+    assert not build(project, SHADER, head + fill + use).diagnostics
+    with pytest.raises(shadergen.BuildError, match=r"yaml:9:.*reads 't' before any writes it"):
+        build(project, SHADER, head + use + fill)
+
+
+def test_a_named_workgroup_size_is_set_once_and_reaches_cpp(project):
+    shader = SHADER.replace("void", "layout(constant_id = 0) const uint WG = 1;\nvoid")
+    fed = OP.replace("gain: gain}", "gain: gain, WG: 32}") + "  requires: [N == N]\n"
+    with pytest.raises(shadergen.BuildError, match="both local_size and the constant 'WG'"):
+        build(project, shader, fed)
+    build(project, shader, fed.replace(END, ""))
+    body = "auto step = shader_registry::ops::scale({13, 5}).steps[0];\n"
+    body += "CHECK(step.local_size[0] == 32 && step.group_count[0] == 3);"
+    project.cpp(body, head='#include "shader_registry_ops.h"')
+
+
+def test_a_specialization_constant_that_one_shader_misnames(project):
+    shader = SHADER.replace("void", "layout(constant_id = 1) const int k = 1;\nvoid")
+    project.write(
+        {"templates/mali.glsl": shader.replace("catchall", "mali").replace(" k ", " kk ")}
+    )
+    (warning,) = build(project, shader, OP.replace("gain: gain}", "gain: gain, k: 2}")).diagnostics
+    assert "specialization constant 1 is int k in scale and int kk in mali" in warning.message
+
+
+def test_a_size_that_hides_a_parameter(project):
+    project.write({"params/scale.yaml": "scale: {parameter_names_with_default_values: {C: 4}}"})
+    (warning,) = build(project, SHADER, OP).diagnostics
+    assert "hides the shader's parameter" in warning.message and warning.where.line == 4
+    assert not build(project, SHADER, OP.replace("x: T[N, C]", "x: T[N, C + 0]")).diagnostics
+
+
+def test_coverage_reaches_the_steps_and_their_workgroups(project):
+    definitions = {"params/scale.ops.yaml": OP + BACKWARD, "templates/scale.glsl": SHADER}
+    settings = "[profiles.small]\nlimits = {maxComputeWorkGroupInvocations = %d}\n[coverage]\nback = ['float']"
+    project.write({**definitions, "shadergen.toml": settings % 64}).build()
+    stderr = project.write({"shadergen.toml": settings % 32}).fails()
+    assert "the local_size of scale needs maxComputeWorkGroupInvocations of 64" in stderr
+
+
+def test_diff_names_what_changed_in_a_definition(project):
+    build(project, SHADER, OP)
+    project.output.rename(project.root / "old")
+    build(project, SHADER, OP.replace("1.0", "5.0").replace("N * C", "1") + BACKWARD)
+    printed = project.run("diff", "old", "generated").stdout
+    assert "back: added\n  scale: changed in attrs, backward, global_size" in printed
 
 
 def test_an_op_defined_twice_names_both_places(project):

@@ -49,6 +49,7 @@ def _sections(changes: dict[str, Any]) -> dict[str, list[tuple[str, list[str]]]]
         "Added": [(name, []) for name in changes["added"]],
         "Removed": [(name, []) for name in changes["removed"]],
         "Changed": [(name, list(_details(each))) for name, each in changes["changed"].items()],
+        "Op definitions": [(f"{name}: {change}", []) for name, change in changes["ops"].items()],
         "Dispatch": [
             (
                 f"{each['op']} [{each['key']}]: {each['old'] or 'none'} -> {each['new'] or 'none'}",

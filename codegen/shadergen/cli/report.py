@@ -7,13 +7,18 @@ from pathlib import Path
 import click
 
 from shadergen.cli.common import built_option, output_folder
-from shadergen.storage import write_atomically
+from shadergen.storage import write_named
 from shadergen.tools.report import report
 
 
 @click.command("report", short_help="Write an HTML page about the built shaders.")
 @click.option(
-    "-o", "--output", "page", required=True, type=click.Path(dir_okay=False), help="The page."
+    "-o",
+    "--output",
+    "page",
+    required=True,
+    type=click.Path(dir_okay=False, readable=False, allow_dash=True),
+    help="The page; - for stdout.",
 )
 @built_option
 def command(page: str, built: Path | None) -> None:
@@ -23,5 +28,9 @@ def command(page: str, built: Path | None) -> None:
     Example:
       shadergen report -o shaders.html
     """
-    write_atomically(page, report(output_folder(built)).encode("utf-8", "replace"))
-    click.echo(f"wrote {page}")
+    data = report(output_folder(built)).encode("utf-8", "replace")
+    if page == "-":
+        click.echo(data, nl=False)
+    else:
+        write_named(page, data)
+        click.echo(f"wrote {page}", err=True)

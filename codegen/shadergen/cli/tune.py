@@ -120,6 +120,8 @@ def command(
             "tags": contest.key,
             "shader": contest.winner,
             "digest": lib.registry.shader(contest.winner)._record["digest"],
+            "reference": contest.reference,
+            "reference_digest": lib.registry.shader(contest.reference)._record["digest"],
         }
         for contest in contests
         if contest.winner and not dry_run

@@ -41,7 +41,7 @@ function(shadergen_add_library target)
   endif()
 
   # A depfile cannot name a settings or tuning file that does not exist yet.
-  file(GLOB optional CONFIGURE_DEPENDS "shadergen.toml" "shadergen.tuning.json")
+  file(GLOB optional CONFIGURE_DEPENDS "shadergen.toml" "pyproject.toml" "shadergen.tuning.json")
 
   # The rule's output is a stamp, because shadergen leaves unchanged files untouched.
   add_custom_command(

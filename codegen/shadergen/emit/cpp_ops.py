@@ -16,6 +16,10 @@ from shadergen.storage import Content
 _TAKEN = ("Shape", "Shaders", "Plan", "Step", "Constant", "detail", "ShaderInfo")
 _TYPES = {"int": "std::int64_t", "float": "double", "bool": "bool", "shape": "Shape"}
 _METHODS = {"/": "divide", "%": "remainder", "ceil_div": "ceil_div", "min": "least", "max": "most"}
+_COMPARISONS = {
+    "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal",
+    "==": "equal_to", "!=": "not_equal_to",
+}  # fmt: skip
 
 
 def ops_header(registry: Registry) -> Content:
@@ -62,13 +66,15 @@ class _Function:
         if head in ("and", "or"):
             tests = (f"{operand} != 0" for operand in (first, *rest))
             return f"std::int64_t{{{(' && ' if head == 'and' else ' || ').join(tests)}}}"
+        if head in _COMPARISONS:  # through a function, since compilers warn of `N == N`
+            return f"std::int64_t{{std::{_COMPARISONS[head]}<>{{}}({first}, {rest[0]})}}"
         for other in rest:
             first = (
                 f"_math.{_METHODS[head]}({first}, {other})"
                 if head in _METHODS
                 else f"({first} {head} {other})"
             )
-        return first if head in (*_METHODS, "+", "-", "*") else f"std::int64_t{{{first}}}"
+        return first
 
     def shape(self, dims: Iterable[Formula], step: int = 0) -> str:
         parts = (self.names[n] if (n := spread(d)) else self.code(d.tree, step) for d in dims)

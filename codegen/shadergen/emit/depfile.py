@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
-from shadergen.diagnostics import display, fault
-from shadergen.model.settings import Settings
+from shadergen.diagnostics import Location, display, fault
+from shadergen.model.settings import TUNING_FILE, Settings
+from shadergen.storage import read_or_none
 
 # Make and Ninja have no common escape for these, and to Make a `;` starts a recipe.
 _INEXPRESSIBLE = re.compile(r"[\x00-\x1f;=|%*?\\]|^~|\)$|:\s|:$")
@@ -20,6 +22,10 @@ def depfile(
     """Folders are listed too: their time stamps change when a file is added to them."""
     paths = {*folders, *read, *filter(None, found.values())}
     paths.update([str(settings.file)] if settings.file else [])
+    # The root's time stamp changes too often to watch it for a tuning file. A build system can
+    # glob for one of the usual name.
+    awaited = not found.get(str(settings.tuning)) and settings.tuning != settings.root / TUNING_FILE
+    paths.update([_ALWAYS] if awaited else [])
     for candidate in found.keys() - {str(settings.tuning)}:
         folder = os.path.dirname(candidate)
         while not os.path.isdir(folder) and folder != os.path.dirname(folder):
@@ -38,6 +44,15 @@ def depfile(
     # The empty rules keep Make going when one of the files has been deleted.
     rule = " \\\n  ".join([f"{' '.join(written)}:", *needs])
     return os.fsencode("\n\n".join([rule, *(f"{need}:" for need in needs)]) + "\n")
+
+
+def check_place(path: Path, outputs: Iterable[Path]) -> None:
+    """Refuse a place where the depfile would overwrite something else."""
+    first_line = ((path.is_file() and read_or_none(path, 1 << 14)) or b"").partition(b"\n")[0]
+    foreign = first_line and path.suffix != ".d" and not first_line.endswith(b": \\")
+    if foreign or path in outputs:
+        hint = "give it a name of its own that ends with .d"
+        raise fault("the depfile would overwrite this file", Location(str(path)), hint)
 
 
 def _escape(path: str) -> str:

@@ -6,7 +6,7 @@ import codecs
 import os
 import stat
 
-from shadergen.diagnostics import Diagnostic, Location, fault
+from shadergen.diagnostics import BuildError, Diagnostic, Location, fault
 from shadergen.model.settings import Settings
 from shadergen.storage import digest
 
@@ -70,7 +70,11 @@ class Files:
 
     def read(self, path: str) -> str:
         if path not in self._texts:
-            data = read_bytes(path, self._size_limit)
+            try:
+                data = read_bytes(path, self._size_limit)
+            except BuildError:
+                self.find(path)  # so that its coming is noticed
+                raise
             self.digests[path] = digest(data)
             self._texts[path] = decode(data, path)
         return self._texts[path]

@@ -191,7 +191,8 @@ def _attr(name: str, attrs: Map) -> Attr:
             return Attr(name, kind, float(default))
         case "shape", [*sizes] if all(map(whole, sizes)):
             return Attr(name, kind, [int(size) for size in sizes], fills)
-    raise fault(f"the default of {name} is not of type {kind}: {default!r}", where)
+    hint = "a default is finite: write 3.4e38" if "inf" in str(default).lower() else ""
+    raise fault(f"the default of {name} is not of type {kind}: {default!r}", where, hint)
 
 
 def _step(op: str, entry: Map, where: Location) -> Step:

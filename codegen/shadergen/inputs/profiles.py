@@ -14,6 +14,7 @@ from shadergen.model.settings import Settings
 from shadergen.portable.device import LIMITS, VENDORS, DeviceProfile
 
 _KEYS = ("file", "profile", "vendor", "features", "limits", "name")
+_GPU_FAMILIES = {"arm": "mali", "qualcomm": "adreno", "imagination": "powervr", "img": "powervr"}
 
 
 def load_profiles(settings: Settings, files: Files, report: Report) -> dict[str, DeviceProfile]:
@@ -62,7 +63,8 @@ def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
 
     vendor = entry.get("vendor", base.vendor).lower()
     if vendor and vendor not in VENDORS.values():
-        raise ValueError(f"unknown vendor '{vendor}'; {suggest(vendor, VENDORS.values())}")
+        hint = suggest(_GPU_FAMILIES.get(vendor, vendor), VENDORS.values())
+        raise ValueError(f"unknown vendor '{vendor}'; {hint}")
     features = [str(feature) for feature in entry.get("features", ())]
     for feature in features:
         # A feature of another kind may serve as a tag; a near miss of ours is a mistake.
@@ -78,6 +80,8 @@ def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
     except (TypeError, ValueError):
         raise ValueError('apiVersion must look like "1.1"') from None
     for key, value in limits.items():
+        if f"{key}[0]" in LIMITS:
+            raise ValueError(f"{key} must be a list of three numbers")
         if key not in (*LIMITS, "apiVersion"):
             raise ValueError(f"unknown limit '{key}'; {suggest(key, (*LIMITS, 'apiVersion'))}")
         if type(value) is not int:

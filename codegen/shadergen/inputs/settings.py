@@ -17,6 +17,7 @@ from shadergen.model.settings import (
     OPTIMIZE_LEVELS,
     PRESETS,
     TARGET_ENVS,
+    TUNING_FILE,
     Limits,
     Settings,
     locate_setting,
@@ -188,7 +189,7 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
             root / name for name in _DEFAULT_SOURCES if (root / name).is_dir()
         ),
         "output": lambda: root / "generated",
-        "tuning": lambda: root / "shadergen.tuning.json",
+        "tuning": lambda: root / TUNING_FILE,
         "cache_dir": lambda: user_folder("cache"),
         "jobs": _usable_cpus,
         "target_env": lambda: "vulkan1.0" if preset == "pytorch" else "vulkan1.1",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import chain, repeat
 from typing import Any
 
 from shadergen.diagnostics import Location, Report, fault
@@ -12,6 +13,7 @@ from shadergen.model.registry import TUNING_FORMAT, Tuned
 from shadergen.portable.dispatch import make_key
 
 _FIELDS = ("op", "device", "tags", "shader", "digest")
+_OPTIONAL_FIELDS = ("reference", "reference_digest")
 
 
 def read_entries(path: str, files: Files) -> list[dict[str, Any]]:
@@ -40,8 +42,11 @@ def load_tuning(path: str, files: Files, report: Report) -> list[Tuned]:
     text = files.read(path) if entries else ""
     lines = [text.count("\n", 0, match.start()) + 1 for match in re.finditer(r'"shader"\s*:', text)]
     return [
-        Tuned(
-            e["op"], e["device"], make_key([e["tags"]]), e["shader"], e["digest"], Location(path, n)
-        )
-        for e, n in zip(entries, [*lines, *[0] * len(entries)], strict=False)
+        _tuned(e, Location(path, n)) for e, n in zip(entries, chain(lines, repeat(0)), strict=False)
     ]
+
+
+def _tuned(entry: dict[str, Any], where: Location) -> Tuned:
+    op, device, tags, shader, digest = (entry[key] for key in _FIELDS)
+    reference, reference_digest = (str(entry.get(key, "")) for key in _OPTIONAL_FIELDS)
+    return Tuned(op, device, make_key([tags]), shader, digest, reference, reference_digest, where)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import product
 
 from shadergen.diagnostics import Diagnostic, Report, suggest
+from shadergen.model.features import workgroup_limits
 from shadergen.model.registry import Registry, Tuned
 from shadergen.model.settings import Settings
 from shadergen.model.shaders import Shader
 from shadergen.portable.device import DeviceProfile
 from shadergen.portable.dispatch import decide
+from shadergen.portable.interface import Interface
 
 
 def check_coverage(
@@ -21,23 +24,47 @@ def check_coverage(
     devices: Mapping[str, DeviceProfile | None] = registry.profiles or {"": None}
     for pattern, requests in settings.coverage.items():
         where = settings.where("coverage", pattern)
-        ops = [op for op in registry.table if op == pattern or fnmatchcase(op, pattern)]
+        ops = _registered_ops(pattern, registry)
         if not ops:
             message = f"coverage: no shader is registered for '{pattern}'"
             report.error(message, where, suggest(pattern, registry.table))
         for op in ops:
             wanted[op] = tuple(dict.fromkeys([*wanted.get(op, ()), *(requests or ["catchall"])]))
-            for tags in requests or ["catchall"]:
-                for profile, device in devices.items():
-                    winner, verdicts = decide(
-                        registry.table[op], [tags], lambda n: registry.shaders[n].interface, device
-                    )
-                    if winner is None:
-                        on = f" on the profile '{profile}'" if profile else ""
-                        notes = tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts)
-                        message = f"no shader serves '{op}' with tags {tags}{on}"
-                        report.add(Diagnostic(message, where, notes=notes))
+            for tags, (profile, device) in product(requests or ["catchall"], devices.items()):
+                if notes := _hole(registry, op, tags, device):
+                    on = f" on the profile '{profile}'" if profile else ""
+                    message = f"no shader serves '{op}' with tags {tags}{on}"
+                    report.add(Diagnostic(message, where, notes=notes))
     return wanted
+
+
+def _registered_ops(pattern: str, registry: Registry) -> list[str]:
+    """An op with steps stands for the ops of its steps."""
+    named = [
+        op for op in (*registry.table, *registry.ops) if op == pattern or fnmatchcase(op, pattern)
+    ]
+    steps = [step.op for op in named if op in registry.ops for step in registry.ops[op].steps]
+    return [op for op in dict.fromkeys([*named, *steps]) if op in registry.table]
+
+
+def _hole(registry: Registry, op: str, tags: str, device: DeviceProfile | None) -> tuple[str, ...]:
+    """Why nothing serves a request; empty if something does."""
+    winner, verdicts = decide(
+        registry.table[op], [tags], lambda name: registry.shaders[name].interface, device
+    )
+    if winner is None:
+        return tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts)
+    interface, notes = registry.shaders[winner].interface, []
+    for definition in registry.ops.values():
+        for step in (step for step in definition.steps if step.op == op and step.local_size):
+            local = list(interface.local_size)
+            for axis, size in enumerate(step.local_size):
+                if interface.local_size_ids[axis] is not None and isinstance(size.tree, int):
+                    local[axis] = size.tree
+            needs = Interface(**{**vars(interface), "required_limits": workgroup_limits(local)})
+            if device and (missing := device.lacks(needs)):
+                notes.append(f"the local_size of {definition.name} needs {', '.join(missing)}")
+    return tuple(notes)
 
 
 def current_tuning(
@@ -49,13 +76,27 @@ def current_tuning(
 ) -> tuple[Tuned, ...]:
     kept = {}
     for entry in tuned:
-        present = entry.shader in shaders and entry.op in table
-        if present and shaders[entry.shader].digest == entry.digest:
+        if entry.shader not in shaders or entry.op not in table:
+            if pruned:
+                continue
+            what = "its shader or op is gone"
+        elif shaders[entry.shader].digest != entry.digest:
+            what = f"{entry.shader} has changed"
+        elif not _reference_stands(entry, shaders, table[entry.op], pruned):
+            what = f"{entry.reference}, whose results it matched, has changed"
+        else:
             kept[entry.op, entry.device, entry.key] = entry
-        elif present or not pruned:
-            what = f"{entry.shader} has changed" if present else "its shader or op is gone"
-            message = f"the tuning of '{entry.op}' for {entry.device} is dropped: {what}"
-            report.warn(
-                message, entry.where, f"run `shadergen tune {entry.op}` on that device again"
-            )
+            continue
+        message = f"the tuning of '{entry.op}' for {entry.device} is dropped: {what}"
+        report.warn(message, entry.where, f"run `shadergen tune {entry.op}` on that device again")
     return tuple(kept[key] for key in sorted(kept))
+
+
+def _reference_stands(
+    entry: Tuned, shaders: Mapping[str, Shader], keys: Mapping[str, str], pruned: bool
+) -> bool:
+    """Else a fix to the registered shader would have no effect on the tuned device."""
+    if entry.reference not in shaders:
+        return pruned or not entry.reference
+    same = shaders[entry.reference].digest == entry.reference_digest
+    return same and entry.reference in keys.values()

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from shadergen.diagnostics import Report, suggest
 from shadergen.model import shapes
-from shadergen.model.formulas import is_float
+from shadergen.model.formulas import float_operands, is_float
 from shadergen.model.ops import Op, Tensor, spread
 
 
@@ -66,6 +66,10 @@ def _check_formulas(op: Op, report: Report) -> None:
                 report.error(f"'{name}' is neither a tensor nor a list of sizes", where, hint)
             elif own.get(name) and not as_shape:
                 report.error(f"'{name}' is a shape, not a number", where, f"use numel({name})")
+        for operator in float_operands(formula.tree, floats):
+            report.error(
+                f"{operator} takes whole numbers, but '{formula.text}' gives it a float", where
+            )
         if section != "requires" and "constants" not in path and is_float(formula.tree, floats):
             report.error(f"'{formula.text}' must be a whole number", where)
 

@@ -7,14 +7,15 @@ from collections.abc import Iterator, Mapping
 from shadergen.diagnostics import Diagnostic, Report, suggest
 from shadergen.model import fit
 from shadergen.model.dtypes import DTYPES
-from shadergen.model.ops import Op
+from shadergen.model.ops import BUFFER, Op, aliases
 from shadergen.model.registry import Registry
+from shadergen.model.shaders import Shader
+from shadergen.model.shapes import input_parts
 from shadergen.portable.dispatch import decide, split_tags
 
 
 def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Report) -> None:
-    written: set[str] = set()
-    bound: set[str] = set()
+    candidates = []
     for index, step in enumerate(op.steps):
         keys = registry.table.get(step.op)
         if keys is None:
@@ -24,6 +25,9 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
             )
             return
         shaders = [registry.shaders[name] for name in dict.fromkeys(keys.values())]
+        if wrong := list(_wrong_targets(op, index, shaders)):
+            report.add(*wrong)
+            return
         found: dict[object, Diagnostic] = {}  # one report of a fault that the shaders share
         for shader in shaders:
             stage = shader.rendered.job.flags.stage
@@ -34,24 +38,35 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
         report.add(*found.values())
         report.add(*_unused(op, index, registry, [shader.name for shader in shaders]))
         report.add(*_wrong_types(op, index, registry, keys, pruned))
+        candidates.append([shader.interface for shader in shaders])
+    for problem, path, hint in fit.tensor_problems(op, candidates):
+        report.error(f"{op.name}: {problem}", op.where(*path), hint)
+    _warn_of_hidden_parameters(op, registry, report)
 
-        uses = [op.bind(step, shader.interface) for shader in shaders]
-        bound |= set.intersection(*({t.name for t in use.values()} for use in uses))
-        bound |= {name for name, target in step.bindings.items() if target is None}
-        written |= set.intersection(
-            *({t.name for b, t in use.items() if b.access != "read"} for use in uses)
-        )
-    for section in ("inputs", "outputs", "temporaries"):
-        for name in (tensor.name for tensor in getattr(op, section)):
-            if name not in bound:
-                hint = (
-                    f"name a buffer of the shader '{name}', or write `bindings: {{{name}: NUMBER}}`"
-                )
-                message = f"{op.name}: the tensor '{name}' is not bound to any buffer"
-                report.error(message, op.where(section, name), hint)
-            elif section != "inputs" and name not in written:
-                message = f"{op.name}: nothing writes '{name}', since its buffer is readonly"
-                report.error(message, op.where(section, name))
+
+def _wrong_targets(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagnostic]:
+    """Faults under `bindings`, which would else show only as unbound tensors and buffers."""
+    step = op.steps[index]
+    first: dict[int | str, str] = {}
+    buffers = [b for shader in shaders for b in shader.interface.bindings if b.type == BUFFER]
+    known = {alias for b in buffers for alias in aliases(b)}
+    for name, target in step.bindings.items():
+        where = op.where("steps", index, "bindings", name)
+        if target is not None and target not in known:
+            message = f"no shader of '{step.op}' has a storage buffer {target!r}"
+            yield Diagnostic(message, where, suggest(target, known))
+        elif target is not None and first.setdefault(target, name) != name:
+            yield Diagnostic(f"'{first[target]}' and '{name}' are both bound to {target!r}", where)
+
+
+def _warn_of_hidden_parameters(op: Op, registry: Registry, report: Report) -> None:
+    shaders = [registry.shaders[name] for name in registry.table[op.steps[0].op].values()]
+    for tensor, parts in input_parts(op):
+        for name in (part.binds for part in parts if part.binds):
+            if any(isinstance(shader.params.get(name), int) for shader in shaders):
+                message = f"{op.name}: {name} takes any size here, and hides the shader's parameter"
+                hint = f"to hold it to the parameter, write {name} + 0; else rename the size"
+                report.warn(message, op.where("inputs", tensor.name), hint)
 
 
 def _unused(op: Op, index: int, registry: Registry, names: list[str]) -> Iterator[Diagnostic]:

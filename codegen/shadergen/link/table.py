@@ -72,8 +72,8 @@ def _clash(op: str, key: str, claimants: dict[Shader, Location]) -> Diagnostic:
     )
 
 
-def signature(shader: Shader) -> dict[str, str]:
-    """What host code must know to call a shader."""
+def _signature(shader: Shader, other: Shader) -> dict[str, str]:
+    """What host code must know to call a shader, as far as it must also suit another."""
     bindings = shader.interface.bindings
     facts = {
         f"binding {b.binding}" + (f" of set {b.set}" if b.set else ""): b.type
@@ -86,15 +86,18 @@ def signature(shader: Shader) -> dict[str, str]:
         facts[f"the push constant at offset {member.offset}"] = (
             f"{member.type} {member.name}{lengths}"
         )
+    # A host may set a specialization constant that a shader lacks, but not one that differs.
+    shared = {constant.id for constant in other.interface.spec_constants if constant.name}
+    for c in (c for c in shader.interface.spec_constants if c.name and c.id in shared):
+        facts[f"specialization constant {c.id}"] = f"{c.type} {c.name}"
     return facts
 
 
 def warn_of_disagreements(registry: Registry, report: Report) -> None:
     for op, keys in registry.table.items():
         first, *others = (registry.shaders[name] for name in dict.fromkeys(keys.values()))
-        expected = signature(first)
         for other in others:
-            found = signature(other)
+            expected, found = _signature(first, other), _signature(other, first)
             if found != expected:
                 part = next(p for p in {**expected, **found} if expected.get(p) != found.get(p))
                 where = next(r.where for r in other.rendered.registrations if r.op == op)

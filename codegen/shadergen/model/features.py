@@ -5,7 +5,8 @@ The facts are those of the Vulkan registry's `spirvcapabilities`.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.portable.profiles import SUBGROUP_OPERATIONS
@@ -163,3 +164,9 @@ _BY_CAPABILITY = {code: name for group in _GROUPS for name in group for code in 
 def feature_for(capability: int) -> str:
     """An unknown capability stays a requirement, under a name that a profile can list."""
     return _BY_CAPABILITY.get(capability, f"SpvCapability{capability}")
+
+
+def workgroup_limits(local_size: Sequence[int]) -> list[tuple[str, int]]:
+    needs = {f"maxComputeWorkGroupSize[{axis}]": size for axis, size in enumerate(local_size)}
+    needs["maxComputeWorkGroupInvocations"] = math.prod(local_size)
+    return [(name, size) for name, size in needs.items() if size > 1]

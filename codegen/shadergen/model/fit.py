@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from shadergen.diagnostics import suggest
@@ -71,6 +71,12 @@ def problems(
         elif "float" not in scalar and any(is_float(part.tree, floats) for part in given):
             yield f"'{name}' is of type {scalar}, but its formula gives a float", path, ""
 
+    sized = interface.local_size_ids[: len(step.local_size)]
+    for constant in interface.spec_constants:
+        if constant.id in sized and constant.name in step.constants:
+            problem = f"both local_size and the constant '{constant.name}' set its workgroup size"
+            yield problem, (*at, "constants", constant.name), "drop one of them"
+
     own = shapes.own_names(op)
     for formula, place in (
         *shapes.step_formulas(op, index),
@@ -82,6 +88,31 @@ def problems(
                 yield problem, place, suggest(name, [*own, *params])
             elif name not in own and not isinstance(params[name], int):
                 yield f"its parameter {name} is not a whole number", place, ""
+
+
+def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterator[Problem]:
+    """Each tensor must be bound, and written before it is read, whichever shader a step gets."""
+    bound: set[str] = set()
+    written = {tensor.name for tensor in op.inputs}
+    early: dict[str, int] = {}
+    for index, (step, interfaces) in enumerate(zip(op.steps, candidates, strict=True)):
+        uses = [op.bind(step, interface) for interface in interfaces]
+        bound |= set.intersection(*({t.name for t in use.values()} for use in uses))
+        bound |= {t.name for t in op.inputs if step.bindings.get(t.name, "") is None}
+        written |= set.intersection(
+            *({t.name for b, t in use.items() if b.access != "read"} for use in uses)
+        )
+        for name in {t.name for use in uses for t in use.values()} - written:
+            early.setdefault(name, index)
+    for section in ("inputs", "outputs", "temporaries"):
+        for name in (tensor.name for tensor in getattr(op, section)):
+            if name not in bound:
+                hint = f"name a buffer '{name}', or write `bindings: {{{name}: NUMBER}}`"
+                yield f"the tensor '{name}' is not bound to any buffer", (section, name), hint
+            elif name not in written:
+                yield f"nothing writes '{name}', since its buffer is readonly", (section, name), ""
+            elif name in early:
+                yield f"this step reads '{name}' before any writes it", ("steps", early[name]), ""
 
 
 def type_problem(op: Op, index: int, interface: Interface, typing: Mapping[str, str]) -> str:

@@ -52,7 +52,9 @@ def _tree(node: ast.expr, depth: int) -> Tree:
     if depth > _MAX_DEPTH:
         raise ValueError("it is nested too deeply")
     match node:
-        case ast.Constant(value=int() | float() as value) if abs(value) < 2**63:
+        case ast.Constant(value=int() | float() as value):
+            if abs(value) >= (2**63 if isinstance(value, int) else math.inf):
+                raise ValueError("a number in it does not fit in 64 bits")
             return value + 0  # True becomes 1
         case ast.Name(id=name):
             return name
@@ -94,11 +96,6 @@ def names(tree: Tree) -> Iterator[tuple[str, bool]]:
                 yield from names(operand)
 
 
-def _whole(number: Any) -> Any:
-    """Not int() for all: that would pin one of PyTorch's symbolic sizes to its present value."""
-    return int(number) if isinstance(number, float) else number
-
-
 def _divide(a: Any, b: Any) -> Any:
     if isinstance(a, float) or isinstance(b, float):
         return a / b
@@ -107,10 +104,10 @@ def _divide(a: Any, b: Any) -> Any:
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide,
-    "%": lambda a, b: _whole(a) - _whole(b) * _divide(_whole(a), _whole(b)),
+    "%": lambda a, b: a - b * _divide(a, b),
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     "==": operator.eq, "!=": operator.ne, "min": min, "max": max,
-    "ceil_div": lambda a, b: -(-_whole(a) // _whole(b)),
+    "ceil_div": lambda a, b: -(-a // b),
 }  # fmt: skip
 
 
@@ -146,3 +143,12 @@ def is_float(tree: Tree, floats: set[str]) -> bool:
         keeps_type = tree[0] in ("+", "-", "*", "/", "min", "max")
         return keeps_type and any(is_float(operand, floats) for operand in tree[1:])
     return isinstance(tree, float) or tree in floats
+
+
+def float_operands(tree: Tree, floats: set[str]) -> Iterator[str]:
+    """Each operator that takes only whole numbers but is given a float."""
+    if isinstance(tree, list):
+        if tree[0] in ("%", "ceil_div") and any(is_float(each, floats) for each in tree[1:]):
+            yield tree[0]
+        for operand in tree[1:]:
+            yield from float_operands(operand, floats)

@@ -16,7 +16,9 @@ CPP_RESERVED = frozenset(
     throw true try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t
     while xor xor_eq std main linux unix i386 near far small interface errno assert offsetof stdin
     stdout stderr NULL EOF BUFSIZ NAN INFINITY SIZE_MAX INT_MAX INT_MIN RAND_MAX EDOM ERANGE EIO
-    TRUE FALSE IN OUT ERROR DEBUG NDEBUG""".split()
+    TRUE FALSE IN OUT ERROR DEBUG NDEBUG M_E M_PI M_PI_2 M_PI_4 M_LN2 M_LN10 M_LOG2E M_LOG10E
+    M_SQRT2 HUGE_VAL FLT_MIN FLT_MAX FLT_EPSILON UINT_MAX CHAR_BIT BYTE_ORDER LITTLE_ENDIAN
+    BIG_ENDIAN""".split()
 )
 
 

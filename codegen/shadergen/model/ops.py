@@ -28,6 +28,11 @@ def spread(dim: Formula) -> str | None:
     return dim.text[1:] if dim.text.startswith("*") else None
 
 
+def aliases(binding: Binding) -> list[int | str]:
+    """All that a definition may call a descriptor."""
+    return [*binding.names, *([binding.binding] if binding.set == 0 else [])]
+
+
 class Attr(NamedTuple):
     name: str
     type: str  # int, float, bool or shape
@@ -85,9 +90,9 @@ class Op:
         """The tensor for each storage buffer of a shader that has one."""
         bound = {}
         for binding in interface.bindings:
-            aliases = [*binding.names, *([binding.binding] if binding.set == 0 else [])]
-            outright = [t for t in self.tensors if step.bindings.get(t.name) in aliases]
-            named = [t for t in self.tensors if t.name in aliases and t.name not in step.bindings]
+            names = aliases(binding)
+            outright = [t for t in self.tensors if step.bindings.get(t.name) in names]
+            named = [t for t in self.tensors if t.name in names and t.name not in step.bindings]
             if binding.type == BUFFER and (outright or named):
                 bound[binding] = (outright or named)[0]
         return bound

@@ -14,13 +14,15 @@ TUNING_FORMAT = 1
 
 
 class Tuned(NamedTuple):
-    """A measured winner, valid while the shader's SPIR-V has this digest."""
+    """A measured winner, valid while it and the shader that it agreed with keep their SPIR-V."""
 
     op: str
     device: str
     key: str
     shader: str
     digest: str
+    reference: str  # empty in an entry that was written by hand
+    reference_digest: str
     where: Location
 
 

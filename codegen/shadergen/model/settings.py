@@ -13,6 +13,7 @@ from shadergen.diagnostics import Location
 OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
 PRESETS = ("default", "pytorch", "executorch")
+TUNING_FILE = "shadergen.tuning.json"
 
 
 class Limits(NamedTuple):

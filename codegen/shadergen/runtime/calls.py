@@ -59,6 +59,7 @@ class Call:
         self._uniforms: list[Buffer] = []
         self._steps: list[tuple[Launch, list[tuple[Any, int]]]] = []
         first_access: dict[int, str] = {}
+        writable = set()
         for index, (shader, step) in enumerate(zip(shaders, planned.steps, strict=True)):
             constants = shaped_constants(shader, step.constants)
             launch = Launch(device, shader, constants, step.global_size, step.local_size, index)
@@ -66,6 +67,7 @@ class Call:
             for binding, tensor in op.bind(op.steps[index], shader._interface).items():
                 at = feeds[binding.set, binding.binding] = op.tensors.index(tensor)
                 first_access.setdefault(at, binding.access)
+                writable.update([at] if binding.access != "read" else [])
             for block in (b for b in shader.bindings if b.type == "uniform_buffer"):
                 values = {member.name: constants[member.name] for member in block.members}
                 data = pack(block.members, values, block.name)
@@ -75,12 +77,16 @@ class Call:
             self._steps.append((launch, [(infos[place][0], at) for place, at in feeds.items()]))
         # A shader that can read its result may add to it, as a histogram does.
         self._zeroed = [at for at, how in first_access.items() if at >= first and how != "write"]
+        # One that can write to an input gets a copy, since the caller's array must not change.
+        self._copied = {at for at in writable if at < first}
 
     def run(self, inputs: list[Buffer], repeats: int = 1, wipe: bool = False) -> list[DeviceArray]:
         """`wipe` zeroes every result first, so that none can be left over from an earlier call."""
         device = self._device
         commands = device.commands
         buffers = [*inputs, *map(device.memory.buffer, self._sizes), *self._uniforms]
+        for at in self._copied:
+            buffers[at] = device.memory.copy(buffers[at])
         for launch, feeds in self._steps:
             for info, at in feeds:
                 buffer = buffers[at]

@@ -14,6 +14,8 @@ from shadergen.runtime import chunks
 from shadergen.runtime.api import NULL, Handle, vk
 from shadergen.runtime.device import Device
 from shadergen.runtime.programs import COMPUTE
+from shadergen.spirv.layout import Layouts
+from shadergen.spirv.module import Module
 
 _BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 
@@ -46,7 +48,20 @@ def specialize(
             f"{shader.name}: a workgroup of {tuple(local)} is too large for {device.name}, "
             f"which allows {tuple(sides)} and {most} invocations in all"
         )
+    if shader.shared_memory and values:
+        _check_shared_memory(device, shader, values)
     return packed, local
+
+
+def _check_shared_memory(device: Device, shader: ShaderInfo, values: Mapping[int, Any]) -> None:
+    module = Module(shader.spirv)
+    module.specialize(values)
+    needed, most = Layouts(module).shared_memory(), device.limits.maxComputeSharedMemorySize
+    if needed > most:
+        raise DeviceError(
+            f"{shader.name} needs {needed:,} bytes of shared memory with these constants, "
+            f"but {device.name} has {most:,}"
+        )
 
 
 class Launch:

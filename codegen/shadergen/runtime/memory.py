@@ -91,13 +91,13 @@ class Memory:
         source = self.buffer(len(data), host=True)
         ffi.memmove(source.mapped + source.size - 16, bytes(16), 16)
         ffi.memmove(source.mapped, data, len(data))
-        return self._copy(source, host=False) if self.staging and not host else source
+        return self.copy(source) if self.staging and not host else source
 
     def download(self, buffer: Buffer, into: Any) -> None:
-        source = buffer if buffer.mapped is not None else self._copy(buffer, host=True)
+        source = buffer if buffer.mapped is not None else self.copy(buffer, host=True)
         ffi.memmove(into, source.mapped, len(into))
 
-    def _copy(self, source: Buffer, host: bool) -> Buffer:
+    def copy(self, source: Buffer, host: bool = False) -> Buffer:
         target = self.buffer(source.size, host)
         region = api.new("BufferCopy", size=source.size)
         vk.vkCmdCopyBuffer(self._commands.begin(), source.handle, target.handle, 1, region)

@@ -42,6 +42,9 @@ def select(registry: Registry, profile: DeviceProfile, op: Op, typing: Typing) -
             lost = "".join(f"\n  {key} ({name}): {why}" for key, name, why in verdicts if why)
             raise Unserved(f"{refusal}: the look-up gives {shader.name}, where {problem}{lost}")
         shaders.append(shader)
+    for problem, _, _ in fit.tensor_problems(op, [[shader._interface] for shader in shaders]):
+        names = ", ".join(shader.name for shader in shaders)
+        raise DeviceError(f"{op.name} does not fit {names}: {problem}")
     return shaders
 
 

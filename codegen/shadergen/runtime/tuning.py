@@ -40,6 +40,7 @@ class Contest(NamedTuple):
     op: str  # the registered op: that of one step
     key: str
     current: str
+    reference: str  # the registered shader, whose results the others must match
     timings: dict[str, Timing]
     rejected: dict[str, str]  # shader → why
     winner: str | None  # None if nothing stands out from the noise
@@ -152,7 +153,7 @@ class _Trial:
         winner = clear_winner(timings, current)
         if current in rejected:
             winner = winner or standard
-        return Contest(registered, make_key(tags), current, timings, rejected, winner)
+        return Contest(registered, make_key(tags), current, standard, timings, rejected, winner)
 
     def _unfit(self, shader: ShaderInfo, steps: list[int]) -> str:
         interface = shader._interface

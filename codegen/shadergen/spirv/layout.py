@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from shadergen.spirv.module import Decoration, InvalidSpirv, Module, Op
+from shadergen.spirv.module import Decoration, InvalidSpirv, Module, Op, Storage
 
 Json = dict[str, Any]
 _MOST_MEMBERS = 100_000  # structs of structs multiply
@@ -80,7 +80,13 @@ class Layouts:
             member.update(size=lengths[0] * strides[0], array=lengths, array_strides=strides)
         return member
 
-    def natural(self, type_id: int) -> tuple[int, int]:
+    def shared_memory(self) -> int:
+        module = self._module
+        shared = [module.types[v[0]][1][1] for v in module.variables if v[2] == Storage.WORKGROUP]
+        # A driver may order shared variables as it likes, so count the tightest order.
+        return self._sequence(sorted(shared, key=lambda each: -self._natural(each)[1]))[0]
+
+    def _natural(self, type_id: int) -> tuple[int, int]:
         """Size and alignment by the std430 rules, which bound what shared memory a type takes."""
         self._visit()
         op, operands = self._module.types[type_id]
@@ -88,17 +94,17 @@ class Layouts:
             width = self.scalar(operands[0])[1]
             return width * operands[1], width * (2 if operands[1] == 2 else 4)
         if op in (Op.ARRAY, Op.MATRIX):
-            size, alignment = self.natural(operands[0])
+            size, alignment = self._natural(operands[0])
             count = self._module.value(operands[1]) if op == Op.ARRAY else operands[1]
             return _round_up(size, alignment) * max(count, 1), alignment
         if op == Op.STRUCT:
-            size, alignment = self.sequence(list(operands))
+            size, alignment = self._sequence(list(operands))
             return _round_up(size, alignment), alignment
         return (self.scalar(type_id)[1],) * 2
 
-    def sequence(self, type_ids: list[int]) -> tuple[int, int]:
+    def _sequence(self, type_ids: list[int]) -> tuple[int, int]:
         end, widest = 0, 1
-        for size, alignment in map(self.natural, type_ids):
+        for size, alignment in map(self._natural, type_ids):
             end, widest = _round_up(end, alignment) + size, max(widest, alignment)
         return end, widest
 

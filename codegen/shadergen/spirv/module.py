@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 MAGIC = b"\x03\x02\x23\x07"
@@ -120,8 +120,13 @@ class Module:
     def name(self, target: Any) -> str:
         return _text(self._names.get(target, ()))
 
+    def specialize(self, values: Mapping[int, Any]) -> None:
+        """Set specialization constants by id."""
+        ids = {each: self.decorations[each].get(Decoration.SPEC_ID) for each in self.constants}
+        self._values = {each: values[n] for each, n in ids.items() if n is not None and n in values}
+
     def value(self, constant: int) -> Any:
-        """A constant's value, with specialization constants at their defaults."""
+        """A constant's value, with specialization constants at their defaults unless set."""
         if constant not in self._values:
             self._values[constant] = self._evaluate(*self.constants[constant])
         return self._values[constant]

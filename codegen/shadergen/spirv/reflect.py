@@ -8,7 +8,12 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 
-from shadergen.model.features import ATOMIC_CAPABILITIES, FREE_CAPABILITIES, feature_for
+from shadergen.model.features import (
+    ATOMIC_CAPABILITIES,
+    FREE_CAPABILITIES,
+    feature_for,
+    workgroup_limits,
+)
 from shadergen.portable.device import api_version
 from shadergen.spirv.layout import Json, Layouts, extent
 from shadergen.spirv.module import Decoration, InvalidSpirv, Module, Op, Storage, instructions
@@ -48,17 +53,13 @@ def reflect(spirv: bytes) -> str:
 
 def _interface(module: Module) -> Json:
     layouts = Layouts(module)
-    bindings, push_constants, shared = [], [], []
+    bindings, push_constants = [], []
     for pointer, variable, storage, *_ in module.variables:
         pointee = module.types[pointer][1][1]
         if storage in _DESCRIPTORS:
             bindings.append(_binding(module, layouts, variable, storage, pointee))
         elif storage == Storage.PUSH_CONSTANT:
             push_constants = layouts.members(pointee)
-        elif storage == Storage.WORKGROUP:
-            shared.append(pointee)
-    # A driver may order shared variables as it likes, so count the tightest order.
-    shared.sort(key=lambda type_id: -layouts.natural(type_id)[1])
     bindings.sort(key=lambda binding: (binding["set"], binding["binding"]))
     local_size, local_size_ids = _local_size(module)
     interface: Json = {
@@ -67,7 +68,7 @@ def _interface(module: Module) -> Json:
         "spec_constants": sorted(_spec_constants(module, layouts), key=lambda c: c["id"]),
         "local_size": local_size,
         "local_size_ids": local_size_ids,
-        "shared_memory": layouts.sequence(shared)[0],
+        "shared_memory": layouts.shared_memory(),
         "required_features": sorted(_features(module)),
     }
     return {**interface, "required_limits": _limits(module, interface)}
@@ -193,10 +194,7 @@ def _limits(module: Module, interface: Json) -> list[tuple[str, int]]:
         needs["maxBoundDescriptorSets"] = binding["set"] + 1
         if kind := _DESCRIPTOR_LIMITS.get(binding["type"]):
             needs[f"maxPerStageDescriptor{kind}"] += binding.get("count", 1)
-    if (invocations := math.prod(interface["local_size"])) > 1:
-        needs["maxComputeWorkGroupInvocations"] = invocations
-    for axis, size in enumerate(interface["local_size"]):
-        needs[f"maxComputeWorkGroupSize[{axis}]"] = size if size > 1 else 0
+    needs.update(dict(workgroup_limits(interface["local_size"])))
     needs["maxComputeSharedMemorySize"] = interface["shared_memory"]
     needs["maxPushConstantsSize"] = extent(interface["push_constants"])
     minor = _VULKAN_MINOR[min(module.words[1] >> 8 & 0xFF, 6)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from shadergen.portable.registry import DATA_FILE, Registry
 
 Manifest = dict[str, Any]
 _FORMATS = (1,)
+# Each raises KeyError for what is missing.
+_PARTS = itemgetter("name", "table", "tuned", "ops")
+_SHADER_PARTS = itemgetter("template", "stage", "digest", "size", "params", "interface")
 
 
 def read_manifest(output: Path) -> Manifest:
@@ -18,11 +22,14 @@ def read_manifest(output: Path) -> Manifest:
     path = output if output.is_file() else output / "manifest.json"
     try:
         manifest: Manifest = json.loads(path.read_bytes())
-        version, _, _ = manifest["format"], manifest["shaders"], manifest["table"]
+        version = manifest["format"]
+        if version in _FORMATS:
+            _PARTS(manifest)
+            list(map(_SHADER_PARTS, manifest["shaders"].values()))
     except OSError:
         message = f"{display(output)} holds no finished build"
         raise fault(message, hint="run `shadergen build`") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise fault(
             "this is not a manifest", Location(str(path)), "run `shadergen build`"
         ) from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from shadergen.model.ops import Op
 from shadergen.portable.interface import Interface, Member, read_interface
 from shadergen.tools.built import Manifest
 
@@ -24,6 +25,11 @@ def compare(old: Manifest, new: Manifest) -> dict[str, Any]:
             for op, key in sorted(routes[0].keys() | routes[1].keys())
             if routes[0].get((op, key)) != routes[1].get((op, key))
         ],
+        "ops": {
+            name: _op_change(old["ops"].get(name), new["ops"].get(name))
+            for name in sorted(old["ops"].keys() | new["ops"].keys())
+            if old["ops"].get(name) != new["ops"].get(name)
+        },
         "size": {"old": distinct_size(old), "new": distinct_size(new)},
     }
 
@@ -36,6 +42,16 @@ def _routes(manifest: Manifest) -> dict[tuple[str, str], str]:
     routes = {(op, key): keys[key] for op, keys in manifest["table"].items() for key in keys}
     tuned = {(op, f"{key}, tuned for {on}"): name for op, on, key, name in manifest["tuned"]}
     return {**routes, **tuned}
+
+
+def _op_change(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
+    if old is None or new is None:
+        return "removed" if old else "added"
+    before, after = (
+        {**op, **op["steps"][0]._asdict(), "steps": op["steps"][1:]}
+        for op in (Op.from_json(old).to_json(), Op.from_json(new).to_json())
+    )
+    return f"changed in {', '.join(key for key in after if before[key] != after[key]) or 'order'}"
 
 
 def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
@@ -72,9 +88,14 @@ def describe(interface: Interface) -> Iterator[str]:
     yield f"local size: {', '.join(str(n) if by is None else f'id {by}' for n, by in pairs)}"
     if interface.shared_memory:
         yield f"shared memory: {interface.shared_memory} bytes"
+    if version := dict(interface.required_limits).get("apiVersion"):
+        yield f"needs Vulkan {version >> 22}.{version >> 12 & 1023}"
 
 
 def _member(member: Member) -> str:
     inner = f" {{ {'; '.join(map(_member, member.members))} }}" if member.members else ""
     lengths = "".join(f"[{length or ''}]" for length in member.array)
-    return f"{member.type}{inner} {member.name}{lengths} @{member.offset}"
+    order = "row_major " if member.row_major else ""
+    strides = [*member.array_strides, *filter(None, [member.matrix_stride])]
+    spacing = f", stride {'/'.join(map(str, strides))}" if strides else ""
+    return f"{order}{member.type}{inner} {member.name}{lengths} @{member.offset}{spacing}"

@@ -12,11 +12,11 @@ from shadergen.inputs.tuning import read_entries
 from shadergen.model.registry import TUNING_FORMAT
 from shadergen.model.settings import Settings
 from shadergen.portable.dispatch import make_key
-from shadergen.storage import write_if_changed
+from shadergen.storage import write_named
 
 
 def record(settings: Settings, winners: Iterable[Mapping[str, str]]) -> None:
-    """Each winner has op, device, tags, shader and digest. No timings: they would churn a diff."""
+    """A winner is an entry of the file. It holds no timings: they would churn a diff."""
     path, files = str(settings.tuning), Files(settings.limits.file_size)
     entries = read_entries(path, files)
     document = read_json(path, files) if files.find(path) else {"format": TUNING_FORMAT}
@@ -27,7 +27,7 @@ def record(settings: Settings, winners: Iterable[Mapping[str, str]]) -> None:
         if not same:
             entries.append(dict(winner))
     document = {**document, "entries": sorted(entries, key=_subject)}
-    write_if_changed(path, f"{json.dumps(document, indent=2)}\n".encode())
+    write_named(path, f"{json.dumps(document, indent=2)}\n".encode())
 
 
 def _subject(entry: Mapping[str, Any]) -> tuple[str, str, str]:
