@@ -33,6 +33,8 @@ MISTAKES = {
     "yaml-indent-ragged": {P: TWO.replace("  parameter_values", "   parameter_values")},
     "yaml-unquoted-directive": {P: "# é\n" + TWO.replace("V: 2", "V: #define X")},
     "no-variants": {P: f"k:\n  {D}:\n    V: 1\n  shader_variants:\n", "templates/a.glslt": "oops"},
+    "yaml-no-break-space": {P: TWO.replace("V: 1", "V:\xa01")},
+    "yaml-markdown-fence": {P: f"```yaml\n{TWO}```\n"},
     "yaml-duplicate": {P: TWO.replace("V: 1", "V: 1\n    V: 3")},
     "short-combination": {P: AXES % ("", "combination: {parameter_names: [V, DTYPE], combos: [parameter_values: [1]]}")},
     "unclosed-jinja-block": {K: "{% if V %}\n{% for i in range(2) %}\n{% endfor %}\n" + FILL},

@@ -23,6 +23,7 @@ _TAG = "tag:yaml.org,2002:"
 _SCALAR_TAGS = {f"{_TAG}{name}" for name in ("int", "float", "bool", "null")}
 _PYYAML: Any = yaml.SafeLoader("")
 _DIRECTIVE = re.compile(r"[ \t]+#(?:define|extension|include|pragma|version|if|ifn?def)\b")
+_NO_BREAK_SPACE = re.compile(r"^[ -]*(?:\w+:)?\xa0", re.MULTILINE)
 _MERGE = object()
 _NO_KEY = object()
 
@@ -81,6 +82,10 @@ def as_map(value: Any, where: Location, what: str) -> Map:
 @lru_cache(maxsize=4096)
 def load_yaml(text: str, path: str, limits: Limits, pyyaml_scalars: bool = False) -> list[Map]:
     """The documents of a file, each a mapping. Callers must not change them."""
+    if stray := "\xa0" in text and _NO_BREAK_SPACE.search(text):
+        where = Location(path, text.count("\n", 0, stray.end()) + 1, len(stray[0]))
+        hint = "it comes from pasted text: type a plain space"
+        raise fault("YAML does not take this no-break space (U+00A0) for a space", where, hint)
     builder = _Builder(text, path, limits, pyyaml_scalars)
     try:
         for event in yaml.parse(text, _Loader):
@@ -103,6 +108,8 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str, path: str) -> BuildErr
         hint = "this is far beyond the limit `yaml_depth`"
     elif "\t" in line[: len(line) - len(line.lstrip()) + 2]:
         hint = "this line is indented with a tab; YAML needs spaces"
+    elif line.startswith("```"):
+        hint = "this is Markdown's fence around the YAML: delete it"
     elif "flow" in context and "${" in line:
         hint = 'inside [...] or {...}, put a value with a placeholder in quotes: "${NAME}"'
     elif "flow" in context and re.search(r"\w\[", line):

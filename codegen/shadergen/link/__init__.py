@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from shadergen.diagnostics import Report
-from shadergen.link.coverage import check_coverage, current_tuning
+from shadergen.link.coverage import check_coverage
 from shadergen.link.op_names import check_definition
 from shadergen.link.op_shaders import check_against_shaders
 from shadergen.link.table import build_table, warn_of_disagreements
+from shadergen.link.tuning import current_tuning
 from shadergen.model.ops import Op
 from shadergen.model.registry import Registry, Tuned
 from shadergen.model.settings import Settings

@@ -1,16 +1,15 @@
-"""What concerns devices: the promised coverage, and the measured winners."""
+"""Whether each op serves the tags that the settings promise, on every profile."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from itertools import product
 
 from shadergen.diagnostics import Diagnostic, Report, suggest
 from shadergen.model.features import workgroup_limits
-from shadergen.model.registry import Registry, Tuned
+from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
-from shadergen.model.shaders import Shader
 from shadergen.portable.device import DeviceProfile
 from shadergen.portable.dispatch import decide
 from shadergen.portable.interface import Interface
@@ -65,38 +64,3 @@ def _hole(registry: Registry, op: str, tags: str, device: DeviceProfile | None) 
             if device and (missing := device.lacks(needs)):
                 notes.append(f"the local_size of {definition.name} needs {', '.join(missing)}")
     return tuple(notes)
-
-
-def current_tuning(
-    tuned: Sequence[Tuned],
-    shaders: Mapping[str, Shader],
-    table: Mapping[str, Mapping[str, str]],
-    pruned: bool,
-    report: Report,
-) -> tuple[Tuned, ...]:
-    kept = {}
-    for entry in tuned:
-        if entry.shader not in shaders or entry.op not in table:
-            if pruned:
-                continue
-            what = "its shader or op is gone"
-        elif shaders[entry.shader].digest != entry.digest:
-            what = f"{entry.shader} has changed"
-        elif not _reference_stands(entry, shaders, table[entry.op], pruned):
-            what = f"{entry.reference}, whose results it matched, has changed"
-        else:
-            kept[entry.op, entry.device, entry.key] = entry
-            continue
-        message = f"the tuning of '{entry.op}' for {entry.device} is dropped: {what}"
-        report.warn(message, entry.where, f"run `shadergen tune {entry.op}` on that device again")
-    return tuple(kept[key] for key in sorted(kept))
-
-
-def _reference_stands(
-    entry: Tuned, shaders: Mapping[str, Shader], keys: Mapping[str, str], pruned: bool
-) -> bool:
-    """Else a fix to the registered shader would have no effect on the tuned device."""
-    if entry.reference not in shaders:
-        return pruned or not entry.reference
-    same = shaders[entry.reference].digest == entry.reference_digest
-    return same and entry.reference in keys.values()

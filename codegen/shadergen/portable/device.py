@@ -36,6 +36,10 @@ def api_version(major: int, minor: int) -> int:
     return major << 22 | minor << 12
 
 
+def spell_version(version: int) -> str:
+    return f"{version >> 22 & 127}.{version >> 12 & 1023}"
+
+
 class DeviceProfile(Record):
     """A feature that is not listed is missing. A limit that is not listed rules nothing out."""
 
@@ -82,7 +86,7 @@ class DeviceProfile(Record):
         for name, needed in interface.required_limits:
             if (offered := self.limits.get(name, needed)) < needed:
                 if name == "apiVersion":
-                    missing.append(f"Vulkan {needed >> 22}.{needed >> 12 & 1023}")
+                    missing.append(f"Vulkan {spell_version(needed)}")
                 else:
                     missing.append(f"{name} of {needed} (it has {offered})")
         return missing

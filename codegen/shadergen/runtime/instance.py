@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import DeviceError
-from shadergen.portable.device import VENDORS, api_version
+from shadergen.portable.device import VENDORS, api_version, spell_version
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
 
@@ -32,7 +32,7 @@ class Physical(NamedTuple):
 
     def describe(self) -> dict[str, Any]:
         version = self.properties.apiVersion
-        spelled = f"{version >> 22 & 127}.{version >> 12 & 1023}.{version & 4095}"
+        spelled = f"{spell_version(version)}.{version & 4095}"
         return {"name": self.name, "vendor": self.vendor, "type": self.type, "api_version": spelled}
 
 

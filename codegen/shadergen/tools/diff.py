@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from shadergen.model.ops import Op
+from shadergen.portable.device import spell_version
 from shadergen.portable.interface import Interface, Member, read_interface
 from shadergen.tools.built import Manifest
 
@@ -89,7 +90,7 @@ def describe(interface: Interface) -> Iterator[str]:
     if interface.shared_memory:
         yield f"shared memory: {interface.shared_memory} bytes"
     if version := dict(interface.required_limits).get("apiVersion"):
-        yield f"needs Vulkan {version >> 22}.{version >> 12 & 1023}"
+        yield f"needs Vulkan {spell_version(version)}"
 
 
 def _member(member: Member) -> str:
