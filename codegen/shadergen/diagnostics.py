@@ -105,6 +105,10 @@ def fault(message: str, where: Location | None = None, hint: str = "") -> BuildE
     return BuildError(Diagnostic(message, where, hint))
 
 
+def limit_hint(limit: str) -> str:
+    return f"if this is meant, raise `{limit}` under [limits] in the settings"
+
+
 def nearest(name: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:
     from difflib import get_close_matches
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from functools import lru_cache
 from typing import Any
 
-from shadergen.diagnostics import suggest
+from shadergen.diagnostics import limit_hint, suggest
 from shadergen.model.settings import Limits
 from shadergen.model.syntax import python_syntax
 
@@ -44,7 +44,7 @@ _MAX_BITS = 4096
 class LimitExceeded(Exception):
     def __init__(self, what: str, limit: str, value: int) -> None:
         super().__init__(f"{what} is over the limit of {value:,}")
-        self.hint = f"if this is meant, raise `{limit}` under [limits] in the settings"
+        self.hint = limit_hint(limit)
 
 
 class Budget:

@@ -6,7 +6,7 @@ import codecs
 import os
 import stat
 
-from shadergen.diagnostics import BuildError, Diagnostic, Location, fault
+from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint
 from shadergen.model.settings import Settings
 from shadergen.storage import digest
 
@@ -51,7 +51,7 @@ def read_bytes(path: str, limit: int) -> bytes:
             raise fault(
                 f"the file has {status.st_size:,} bytes, over the limit of {limit:,}",
                 Location(path),
-                "if this is meant, raise `file_size` under [limits] in the settings",
+                limit_hint("file_size"),
             )
         with open(path, "rb", buffering=0) as file:
             return file.readall()

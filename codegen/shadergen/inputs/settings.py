@@ -22,7 +22,7 @@ from shadergen.model.settings import (
     Settings,
     locate_setting,
 )
-from shadergen.model.values import read_scalar
+from shadergen.model.values import read_scalar, read_switch
 from shadergen.storage import user_folder
 
 _DEFAULT_SOURCES = ("templates", "params")
@@ -209,7 +209,7 @@ def _environment() -> dict[str, Any]:
     }
     values = {key: value for key, value in values.items() if value}
     if "offline" in values:
-        values["offline"] = values["offline"].lower() not in ("0", "false", "no", "off")
+        values["offline"] = read_switch(values["offline"])
     return values
 
 

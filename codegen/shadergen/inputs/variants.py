@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from shadergen.diagnostics import Diagnostic, Location, Report, display, fault, suggest
+from shadergen.diagnostics import Diagnostic, Location, Report, display, fault, limit_hint, suggest
 from shadergen.inputs.discovery import Listing, template_at
 from shadergen.inputs.files import Files
 from shadergen.inputs.params import Entry, no_template
@@ -120,7 +120,7 @@ def _check_count(entries: list[Entry], settings: Settings) -> None:
             f"the params ask for {total:,} variants ({largest.size:,} here), "
             f"over the limit of {settings.limits.variants:,}",
             largest.where,
-            "if this is meant, raise `variants` under [limits] in the settings",
+            limit_hint("variants"),
         )
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from shadergen.diagnostics import BuildError, Location, fault, suggest
+from shadergen.diagnostics import BuildError, Location, fault, limit_hint, suggest
 from shadergen.model.settings import Limits
 from shadergen.model.values import read_scalar
 
@@ -177,7 +177,7 @@ class _Builder:
             ("yaml_depth", len(self._stack) + height, "the YAML is nested deeper than"),
         ):
             if used > (limit := getattr(self._limits, name)):
-                hint = f"if this is meant, raise `{name}` under [limits] in the settings"
+                hint = limit_hint(name)
                 raise fault(f"{what} the limit of {limit:,}", where, hint)
 
     def _read_scalar(self, event: Any, where: Location) -> Any:

@@ -53,6 +53,8 @@ def _hole(registry: Registry, op: str, tags: str, device: DeviceProfile | None) 
     )
     if winner is None:
         return tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts)
+    if device is None:
+        return ()
     interface, notes = registry.shaders[winner].interface, []
     for definition in registry.ops.values():
         for step in (step for step in definition.steps if step.op == op and step.local_size):
@@ -61,6 +63,6 @@ def _hole(registry: Registry, op: str, tags: str, device: DeviceProfile | None) 
                 if interface.local_size_ids[axis] is not None and isinstance(size.tree, int):
                     local[axis] = size.tree
             needs = Interface(**{**vars(interface), "required_limits": workgroup_limits(local)})
-            if device and (missing := device.lacks(needs)):
+            if missing := device.lacks(needs):
                 notes.append(f"the local_size of {definition.name} needs {', '.join(missing)}")
     return tuple(notes)

@@ -36,7 +36,7 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
                 message = f"{op.name} does not fit the shader {shader.name}: {problem}"
                 found.setdefault((problem, path), Diagnostic(message, op.where(*path), hint))
         report.add(*found.values())
-        report.add(*_unused(op, index, registry, [shader.name for shader in shaders]))
+        report.add(*_unused(op, index, shaders))
         report.add(*_wrong_types(op, index, registry, keys, pruned))
         candidates.append([shader.interface for shader in shaders])
     for problem, path, hint in fit.tensor_problems(op, candidates):
@@ -69,8 +69,8 @@ def _warn_of_hidden_parameters(op: Op, registry: Registry, report: Report) -> No
                 report.warn(message, op.where("inputs", tensor.name), hint)
 
 
-def _unused(op: Op, index: int, registry: Registry, names: list[str]) -> Iterator[Diagnostic]:
-    step, interfaces = op.steps[index], [registry.shaders[name].interface for name in names]
+def _unused(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagnostic]:
+    step, interfaces = op.steps[index], [shader.interface for shader in shaders]
     wanted = {name for interface in interfaces for name in fit.constant_names(interface)}
     for name in step.constants:
         if name not in wanted:
@@ -79,7 +79,7 @@ def _unused(op: Op, index: int, registry: Registry, names: list[str]) -> Iterato
                 message, op.where("steps", index, "constants", name), suggest(name, wanted)
             )
     if step.local_size and all(set(interface.local_size_ids) == {None} for interface in interfaces):
-        message = f"local_size has no effect: {names[0]} fixes its workgroup size"
+        message = f"local_size has no effect: {shaders[0].name} fixes its workgroup size"
         hint = "drop it, or declare layout(local_size_x_id = 0, ...) in the shader"
         yield Diagnostic(message, op.where("steps", index, "local_size"), hint)
 

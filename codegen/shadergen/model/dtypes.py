@@ -61,7 +61,6 @@ DTYPES = {
         DType("bool", "uint", 8, "bool"),
     ]
 }
-BY_SCALAR = {entry.scalar: entry for entry in reversed(DTYPES.values())}
 
 
 def dtype(name: str) -> DType:

@@ -45,6 +45,11 @@ def read_scalar(text: str) -> Any:
     return number
 
 
+def read_switch(text: str) -> bool:
+    """The value of an environment variable that turns something on."""
+    return text.lower() not in ("", "0", "false", "no", "off")
+
+
 def spell(value: Any) -> str:
     """A value as GLSL text."""
     if isinstance(value, str):

@@ -11,7 +11,15 @@ import os
 import re
 from collections.abc import Callable
 
-from shadergen.diagnostics import BuildError, Diagnostic, Location, display, fault, suggest
+from shadergen.diagnostics import (
+    BuildError,
+    Diagnostic,
+    Location,
+    display,
+    fault,
+    limit_hint,
+    suggest,
+)
 from shadergen.model.shaders import Staged, Text
 from shadergen.render.search import Search
 from shadergen.storage import digest
@@ -80,7 +88,7 @@ class Includes:
         return self._found[wanted, includer]
 
     def _too_deep(self, where: Location) -> BuildError:
-        hint = "if this is meant, raise `include_depth` under [limits] in the settings"
+        hint = limit_hint("include_depth")
         return fault(f"includes are nested deeper than the limit of {self._max_depth}", where, hint)
 
     def _header(self, path: str) -> str:

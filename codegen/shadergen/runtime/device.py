@@ -12,6 +12,7 @@ from typing import Any
 
 from shadergen.diagnostics import DeviceError
 from shadergen.model.dtypes import DTYPES
+from shadergen.model.values import read_switch
 from shadergen.runtime.api import NULL, Handle, vk
 from shadergen.runtime.arrays import DeviceArray, native, raw
 from shadergen.runtime.commands import Commands
@@ -32,9 +33,7 @@ def list_devices() -> list[dict[str, Any]]:
 
 
 def _switch(given: bool | None, variable: str) -> bool:
-    if given is not None:
-        return given
-    return os.environ.get(variable, "").lower() not in ("", "0", "false", "no", "off")
+    return read_switch(os.environ.get(variable, "")) if given is None else given
 
 
 def _shut_down(lock: threading.RLock, cleanup: ExitStack, process: int) -> None:

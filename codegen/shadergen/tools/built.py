@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,8 @@ from shadergen.portable.registry import DATA_FILE, Registry
 
 Manifest = dict[str, Any]
 _FORMATS = (1,)
-# Each raises KeyError for what is missing.
-_PARTS = itemgetter("name", "table", "tuned", "ops")
-_SHADER_PARTS = itemgetter("template", "stage", "digest", "size", "params", "interface")
+_KEYS = {"name", "table", "tuned", "ops", "shaders"}
+_SHADER_KEYS = {"template", "stage", "digest", "size", "params", "interface"}
 
 
 def read_manifest(output: Path) -> Manifest:
@@ -22,20 +20,18 @@ def read_manifest(output: Path) -> Manifest:
     path = output if output.is_file() else output / "manifest.json"
     try:
         manifest: Manifest = json.loads(path.read_bytes())
-        version = manifest["format"]
-        if version in _FORMATS:
-            _PARTS(manifest)
-            list(map(_SHADER_PARTS, manifest["shaders"].values()))
+        if (version := manifest["format"]) not in _FORMATS:
+            hint = "a newer shadergen wrote it: upgrade"
+            raise fault(f"unknown manifest format {version}", Location(str(path)), hint)
+        shaders = manifest["shaders"].values()
+        whole = manifest.keys() >= _KEYS and all(each.keys() >= _SHADER_KEYS for each in shaders)
     except OSError:
         message = f"{display(output)} holds no finished build"
         raise fault(message, hint="run `shadergen build`") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise fault(
-            "this is not a manifest", Location(str(path)), "run `shadergen build`"
-        ) from None
-    if version not in _FORMATS:
-        hint = "a newer shadergen wrote it: upgrade"
-        raise fault(f"unknown manifest format {version}", Location(str(path)), hint)
+        whole = False
+    if not whole:
+        raise fault("this is not a manifest", Location(str(path)), "run `shadergen build`")
     return manifest
 
 

@@ -34,9 +34,10 @@ def create(folder: Path) -> list[str]:
     if existing := [name for name in names if (folder / name).exists()]:
         message = f"{display(folder)} already has {some(existing)}"
         raise fault(message, hint="name a new or an empty folder")
+    requirement = json.dumps(_requirement())
     for name, source in names.items():
         text = (Path(__file__).with_name("starter") / f"{source}.in").read_text("utf-8")
-        text = text.replace("@PACKAGE@", package).replace("@SHADERGEN@", json.dumps(_requirement()))
+        text = text.replace("@PACKAGE@", package).replace("@SHADERGEN@", requirement)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, "utf-8")
     return list(names)
