@@ -15,16 +15,17 @@ from functools import lru_cache
 from typing import Any
 
 from shadergen.diagnostics import limit_hint, suggest
+from shadergen.model import sets
 from shadergen.model.settings import Limits
 from shadergen.model.syntax import python_syntax
 
 _BUILTINS = {
     name: getattr(builtins, name)
-    for name in """abs all any bin bool chr dict divmod enumerate filter float format frozenset hex
-    int isinstance len list map max min oct ord repr reversed round set slice sorted str sum
-    tuple zip Exception AssertionError KeyError NotImplementedError RuntimeError TypeError
+    for name in """abs all any bin bool chr dict divmod enumerate filter float format hex int
+    isinstance len list map max min oct ord repr reversed round slice sorted str sum tuple zip
+    Exception AssertionError KeyError NotImplementedError RuntimeError TypeError
     ValueError""".split()
-}
+} | {"set": sets.Set, "frozenset": sets.FrozenSet}
 # Frames and code objects lead to everything else, and their attributes have no underscore.
 _HIDDEN_ATTRIBUTE = re.compile(r"_|(gi|cr|ag|tb|f|co)_|mro$")
 _BANNED: dict[type[ast.AST], str] = {
@@ -38,6 +39,12 @@ _BANNED: dict[type[ast.AST], str] = {
 }
 _GROWING = {ast.Add: "+", ast.Mult: "*", ast.Pow: "**", ast.LShift: "<<"}
 _OPERATORS = {"+": operator.add, "*": operator.mul, "**": operator.pow, "<<": operator.lshift}
+_IN_PLACE: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.iadd,
+    "*": operator.imul,
+    "**": operator.ipow,
+    "<<": operator.ilshift,
+}
 _MAX_BITS = 4096
 
 
@@ -64,8 +71,7 @@ class Budget:
         return True
 
     def each(self, items: Iterable[Any]) -> Iterator[Any]:
-        # A set's order changes from one process to the next.
-        for item in sorted(items, key=repr) if isinstance(items, (set, frozenset)) else items:
+        for item in items:
             self.step()
             yield item
 
@@ -79,7 +85,7 @@ class Budget:
         if size > self._limits.rendered_size:
             raise LimitExceeded("the rendered text", "rendered_size", self._limits.rendered_size)
 
-    def apply(self, symbol: str, left: Any, right: Any) -> Any:
+    def apply(self, symbol: str, left: Any, right: Any, in_place: bool = False) -> Any:
         """An operator that can make a huge value, refused before it does."""
         if isinstance(left, int) and isinstance(right, int):
             if symbol == "**":
@@ -94,7 +100,9 @@ class Budget:
                 self.check_size(len(sequence) * times)
         elif isinstance(left, Sized) and isinstance(right, Sized):
             self.check_size(len(left) + len(right))
-        return _OPERATORS[symbol](left, right)
+        elif in_place and isinstance(left, list) and isinstance(right, Iterator):
+            right = self.each(right)  # one that reads the growing list would never end
+        return (_IN_PLACE if in_place else _OPERATORS)[symbol](left, right)
 
     def scope(self, variables: Mapping[str, Any]) -> dict[str, Any]:
         """The globals in which code from `checked` runs."""
@@ -104,7 +112,20 @@ class Budget:
             "__builtins__": {**_BUILTINS, "range": self.range, "pow": power},
             "_budget": self,
             "_format_string": _format_string,
+            "_set": sets.Set,
+            "_giving_views": sets.giving_views,
+            "_index": _INDEX,
         }
+
+
+class _Index:
+    """`_INDEX[1:2]` is what stands in the brackets, as a value."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return index
+
+
+_INDEX = _Index()
 
 
 def _format_string(text: Any) -> str:
@@ -121,8 +142,34 @@ def _call(function: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Name(function, ast.Load()), list(arguments), [])
 
 
+def _augmented(node: ast.AugAssign, symbol: str) -> list[ast.Assign]:
+    """`a[i] += b` through the budget. As in Python, `a` and `i` are computed once."""
+    statements = []
+
+    def keep(name: str, value: ast.expr) -> ast.Name:
+        statements.append(ast.Assign([ast.Name(name, ast.Store())], value, lineno=0))
+        return ast.Name(name, ast.Load())
+
+    target = node.target
+    if isinstance(target, (ast.Subscript, ast.Attribute)):
+        target.value = keep("_owner", target.value)
+    if isinstance(target, ast.Subscript):
+        index = ast.Subscript(ast.Name("_index", ast.Load()), target.slice, ast.Load())
+        target.slice = keep("_key", index)
+    value = _call("_budget.apply", ast.Constant(symbol), target, node.value, ast.Constant(True))
+    return [*statements, ast.Assign([target], value, lineno=0)]
+
+
+def _loop_source(source: ast.expr) -> ast.expr:
+    """A loop over `d.items()` never holds the view, so Python's own, faster one will do."""
+    match source:
+        case ast.Call(func=ast.Call(func=ast.Name(id="_giving_views"), args=[method])):
+            source.func = method
+    return _call("_budget.each", source)
+
+
 class _Guard(ast.NodeTransformer):
-    """Refuses what templates may not do, and routes loops and growth through the budget."""
+    """Refuses what templates may not do, budgets loops and growth, and gives sets an order."""
 
     def visit(self, node: ast.AST) -> Any:
         if what := _BANNED.get(type(node)):
@@ -135,18 +182,23 @@ class _Guard(ast.NodeTransformer):
         self.generic_visit(node)
 
         if isinstance(node, (ast.For, ast.comprehension)):
-            node.iter = _call("_budget.each", node.iter)
+            node.iter = _loop_source(node.iter)
         elif isinstance(node, ast.While):
             node.test = ast.BoolOp(ast.And(), [_call("_budget.step"), node.test])
         elif isinstance(node, ast.Lambda):
             node.body = ast.BoolOp(ast.And(), [_call("_budget.step"), node.body])
         elif isinstance(node, ast.Attribute) and node.attr in ("format", "format_map"):
             node.value = _call("_format_string", node.value)
+        elif isinstance(node, ast.Attribute) and node.attr in ("keys", "items"):
+            return _call("_giving_views", node) if isinstance(node.ctx, ast.Load) else node
+        elif isinstance(node, ast.Set):
+            return _call("_set", ast.List(node.elts, ast.Load()))
+        elif isinstance(node, ast.SetComp):
+            return _call("_set", ast.ListComp(node.elt, node.generators))
         elif isinstance(node, ast.BinOp) and (symbol := _GROWING.get(type(node.op))):
             return _call("_budget.apply", ast.Constant(symbol), node.left, node.right)
         elif isinstance(node, ast.AugAssign) and (symbol := _GROWING.get(type(node.op))):
-            value = _call("_budget.apply", ast.Constant(symbol), node.target, node.value)
-            return ast.Assign([node.target], value, lineno=0)
+            return _augmented(node, symbol)
         return node
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from shadergen.diagnostics import Report, suggest
 from shadergen.model import shapes
@@ -20,9 +20,9 @@ def check_definition(op: Op, ops: Mapping[str, Op], report: Report) -> None:
     for name in op.static:
         if name not in (*bound, *op.sizes):
             report.error(f"static: unknown size '{name}'", op.where("static"), suggest(name, bound))
-    for name in op.ranks.keys() - {spread(dim) for t in op.inputs for dim in t.dims}:
+    for name in _except(op.ranks, {spread(dim) for t in op.inputs for dim in t.dims}):
         report.error(f"ranks: no input has the sizes *{name}", op.where("ranks", name))
-    for name in op.types.keys() - {tensor.dtype for tensor in op.inputs}:
+    for name in _except(op.types, {tensor.dtype for tensor in op.inputs}):
         report.error(
             f"no input has the type {name}, so nothing decides it", op.where("types", name)
         )
@@ -30,7 +30,7 @@ def check_definition(op: Op, ops: Mapping[str, Op], report: Report) -> None:
         if attr.fills and attr.fills not in tensors[: len(op.inputs)]:
             report.error(f"fills: '{attr.fills}' is no input", op.where("attrs", attr.name))
     for index, step in enumerate(op.steps):
-        for name in step.bindings.keys() - set(tensors):
+        for name in _except(step.bindings, tensors):
             where = op.where("steps", index, "bindings", name)
             report.error(f"bindings: unknown tensor '{name}'", where, suggest(name, tensors))
     _check_formulas(op, report)
@@ -40,6 +40,11 @@ def check_definition(op: Op, ops: Mapping[str, Op], report: Report) -> None:
         else:
             message = f"the backward op '{op.backward}' is not defined"
             report.error(message, op.where("backward"), suggest(op.backward, ops))
+
+
+def _except(names: Iterable[str], known: Container[object]) -> list[str]:
+    """In the order of the definition; a difference of sets would have one of chance."""
+    return [name for name in names if name not in known]
 
 
 def _check_formulas(op: Op, report: Report) -> None:

@@ -9,6 +9,9 @@ from typing import Any
 
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]{1,100}|[0-9]{1,100})")
 _FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
+_ADDRESS = re.compile(
+    r"<(?:function|(?:bound|built-in) method|[\w.]+ object)\b.{0,200}? at 0x[0-9a-f]+>", re.I
+)
 
 
 class _Written:
@@ -65,6 +68,13 @@ def spell(value: Any) -> str:
     if callable(value):
         raise TypeError("this is a function: call it, as in ${name(...)}")
     raise TypeError(f"a {type(value).__name__} has no spelling in GLSL: make it a list or text")
+
+
+def refuse_address(text: str) -> str:
+    """Python prints a function or an iterator with its address, which differs in each run."""
+    if ">" in text and _ADDRESS.search(text):
+        raise TypeError("a function or an iterator has no text: call it, or make it a list")
+    return text
 
 
 def label(value: Any) -> str:

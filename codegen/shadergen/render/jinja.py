@@ -7,7 +7,8 @@ Only a caller that needs a location pays for that, and the text that is compiled
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from types import CodeType
 from typing import Any
@@ -18,8 +19,10 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from shadergen import sandbox
 from shadergen.diagnostics import BuildError, Location, fault
+from shadergen.model import sets
 from shadergen.model.settings import Limits
 from shadergen.model.shaders import Text
+from shadergen.model.values import fresh
 from shadergen.render import placeholders
 from shadergen.render.failures import failure
 from shadergen.render.jinja_source import CLOSE, MARK, OPEN, translate
@@ -85,6 +88,7 @@ class _Environment(SandboxedEnvironment):
         self.marked = marked
         self.paths: list[str] = []
         self._used: set[jinja2.Template] = set()
+        self._containers = {n: v for n, v in variables.items() if isinstance(v, (list, dict))}
         self._budget = budget = sandbox.Budget(limits)
         del self.filters["random"], self.globals["lipsum"]  # a build must be repeatable
         self.filters.update(_show=_show, _each=budget.each, _sized=self._sized)
@@ -101,7 +105,8 @@ class _Environment(SandboxedEnvironment):
 
     def call(self, context: Any, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         self._budget.step()
-        return self._sized(super().call(context, callee, *args, **kwargs))
+        result = super().call(context, callee, *args, **kwargs)
+        return sets.View(result) if type(result) in sets.VIEW_TYPES else self._sized(result)
 
     def _sized(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -114,8 +119,20 @@ class _Environment(SandboxedEnvironment):
         self._used.add(template)
         return template
 
+    def select_template(
+        self, names: Iterable[Any], parent: str | None = None, globals: Any = None
+    ) -> jinja2.Template:
+        """`{% include [a, b] %}`. Jinja's own gives up when `join_path` does not find the first."""
+        candidates = list(names)
+        for name in candidates:
+            with suppress(jinja2.TemplateNotFound):
+                return self.get_template(name, parent, globals)
+        listed = ", ".join(f'"{name}"' for name in candidates) or "an empty list"
+        raise jinja2.TemplatesNotFound(candidates, f"cannot find any template of {listed}")
+
     def run(self, path: str, variables: Mapping[str, Any]) -> str:
         self._budget.reset()
+        self.globals.update(fresh(self._containers))  # an imported file may have changed them
         pieces, size = [], 0
         try:
             template = self.get_template(path)

@@ -5,6 +5,7 @@ A file becomes a Python program with the same line numbers, compiled once for al
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -16,6 +17,7 @@ from shadergen.diagnostics import BuildError, Location, fault
 from shadergen.model.settings import Limits
 from shadergen.model.shaders import Text
 from shadergen.model.syntax import python_syntax
+from shadergen.model.values import refuse_address
 from shadergen.render import placeholders
 from shadergen.render.failures import failure
 
@@ -26,6 +28,7 @@ _STATEMENT = re.compile(
         | [A-Za-z_]\w* (?:,\s*\w+)* \s* [-+*]?=(?!=) .*[^;]$ )""",
     re.VERBOSE,
 )
+_RARE_ASSIGNMENT = re.compile(r"\$[A-Za-z_]\w*\s*(?:[/%&|^]|//|\*\*|<<|>>)=.*[^;]$")
 _ANY_STATEMENT = re.compile(r"\$[A-Za-z_]")
 _OPENS_BLOCK = re.compile(r"(?:if|elif|else|for|while|def)\b")
 _FILENAME = "<line dialect>"
@@ -74,7 +77,26 @@ def render(
 
 
 def _python_spelling(value: Any, *style: Any) -> str:
-    return str(value) if isinstance(value, (str, bool, list)) else placeholders.show(value, *style)
+    if isinstance(value, (str, bool, list)):
+        text = str(value)
+        return refuse_address(text) if ">" in text else text  # spares most of them a call
+    return placeholders.show(value, *style)
+
+
+def _is_statement(line: str, imitating: bool) -> bool:
+    if not line.startswith("$"):
+        return False
+    if (_ANY_STATEMENT if imitating else _STATEMENT).match(line):
+        return True
+    if not _RARE_ASSIGNMENT.match(line):
+        return False
+    # GLSL has most of these operators too, and its line may end with a comment or go on below.
+    try:
+        with python_syntax():
+            ast.parse(line[1:])
+    except SyntaxError:
+        return False
+    return True
 
 
 @lru_cache(maxsize=2048)
@@ -110,7 +132,7 @@ class _Translator:
         indent = line[: len(line) - len(line.lstrip())]
         if self._opener or not indent.startswith(self._blocks[-1][0]):
             self._enter(indent)
-        statement = (_ANY_STATEMENT if self._imitating else _STATEMENT).match(stripped)
+        statement = _is_statement(stripped, self._imitating)
         word = re.split(r"\W", stripped[1:], maxsplit=1)[0] if statement else ""
         if self._blanks and word not in ("else", "elif"):
             self._add_literal(number - self._blanks, "\n" * self._blanks)

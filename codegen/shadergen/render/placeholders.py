@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import Location, fault
-from shadergen.model.values import spell
+from shadergen.model.values import refuse_address, spell
 
 _START = re.compile(r"\$(?:\$|\{|[A-Za-z_][A-Za-z0-9_]*)")
 _BRACED_START = re.compile(r"\$\{")
@@ -65,8 +65,11 @@ def split(line: str, where: Location, braced_only: bool = False) -> Iterator[Pla
 
 def show(value: Any, indent: str | None, before: str, after: str) -> str:
     if type(value) is str and not (before or after):
-        return value
-    items = [spell(item) for item in (value if isinstance(value, list) else [value])]
+        return refuse_address(value) if ">" in value else value  # spares most of them a call
+    if type(value) is int and not (before or after):
+        return str(value)
+    values = value if isinstance(value, list) else [value]
+    items = [refuse_address(spell(item)) for item in values]
     if indent is not None and isinstance(value, list) and not (before or after):
         return f"\n{indent}".join(line for item in items for line in item.split("\n"))
     return f"{before}{', '.join(items)}{after}" if items else ""
