@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from shadergen.diagnostics import Location, display, fault
 from shadergen.model.settings import TUNING_FILE, Settings
+from shadergen.routes import Routes, links_in
 from shadergen.storage import read_or_none
 
 # Make and Ninja have no common escape for these, and to Make a `;` starts a recipe.
@@ -17,11 +18,15 @@ _ALWAYS = "shadergen-always-runs"
 
 
 def depfile(
-    settings: Settings, folders: Iterable[str], read: Iterable[str], found: Mapping[str, str | None]
+    settings: Settings,
+    folders: Collection[str],
+    read: Iterable[str],
+    found: Mapping[str, str | None],
 ) -> bytes:
     """Folders are listed too: their time stamps change when a file is added to them."""
     paths = {*folders, *read, *filter(None, found.values())}
     paths.update([str(settings.file)] if settings.file else [])
+    paths.update(_link_folders([*paths, *found, *map(str, settings.sources), *links_in(folders)]))
     # The root's time stamp changes too often to watch it for a tuning file. A build system can
     # glob for one of the usual name.
     awaited = not found.get(str(settings.tuning)) and settings.tuning != settings.root / TUNING_FILE
@@ -44,6 +49,14 @@ def depfile(
     # The empty rules keep Make going when one of the files has been deleted.
     rule = " \\\n  ".join([f"{' '.join(written)}:", *needs])
     return os.fsencode("\n\n".join([rule, *(f"{need}:" for need in needs)]) + "\n")
+
+
+def _link_folders(paths: Iterable[str]) -> Iterator[str]:
+    """Make and Ninja see only a link's target, so a new target shows only in the link's folder."""
+    for route in map(Routes().to, paths):
+        yield from map(os.path.dirname, route.links)
+        if route.links and not route.complete:
+            yield os.path.dirname(route.end)  # where the missing target would appear
 
 
 def check_place(path: Path, outputs: Iterable[Path]) -> None:

@@ -13,6 +13,7 @@ from shadergen.diagnostics import BuildError, fault
 from shadergen.inputs.discovery import discover, is_source
 from shadergen.inputs.settings import load_settings
 from shadergen.model.result import BuildResult, Listener
+from shadergen.routes import Routes, links_in
 
 _SETTINGS = ("shadergen.toml", "pyproject.toml")
 
@@ -27,61 +28,95 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], BuildResult]]:
 
     project, modified = _Project(flags), watchfiles.Change.modified
     while True:
-        folders, due = project.folders(), True
+        folders, due = project.survey(), True
         # The first round comes at once, by time-out, when the watcher is already listening.
-        for changes in watchfiles.watch(
+        rounds = watchfiles.watch(
             *folders,
             watch_filter=None,
             recursive=False,
             step=15,
             rust_timeout=50,
             yield_on_timeout=True,
-        ):
-            if due or any(project.concerns(path) for _, path in changes):
-                due = False
-                gc.disable()  # collect while the author types, not while they wait
-                yield project.build
-                gc.enable()
-                gc.collect()
-                # A folder that was removed and made again needs a new watcher too.
-                if project.folders() != folders or any(
-                    path in folders and change != modified for change, path in changes
-                ):
+        )
+        try:
+            for changes in rounds:
+                moved = {path for change, path in changes if change != modified}
+                if due or any(project.concerns(path, path in moved) for _, path in changes):
+                    due = False
+                    gc.disable()  # collect while the author types, not while they wait
+                    yield project.build
+                    gc.enable()
+                    gc.collect()
+                    if project.survey() != folders:
+                        break
+                # A folder that was removed and made again may have its old inode, but no watcher.
+                if not moved.isdisjoint(folders):
                     break
+        except FileNotFoundError:  # a folder went before the watcher reached it
+            if project.survey() == folders:
+                raise
 
 
 class _Project:
     def __init__(self, flags: Mapping[str, Any]) -> None:
         self._flags = flags
-        self._read: set[str] = set()
-        self._sources: set[str] = set()
-        self._unwatched: list[str] = []
+        # Every path that a build has read or looked for, as the build spelled it.
+        self._needed = {os.path.abspath(flags["config"])} if flags.get("config") else set()
+        self._listed: list[str] = []  # the folders that discovery went through
         self._roots = {os.getcwd()}
         self._primed = False
+        # These have no links in them, like the paths that the watcher reports.
+        self._entries: set[str] = set()
+        self._sources: set[str] = set()
+        self._unwatched: set[str] = set()
 
     def build(self) -> BuildResult:
         # The first build runs every stage, which fills the caches that make the next ones fast.
         lazy, self._primed = self._primed, True
-        listener = Listener(read=self._read.update)
+        listener = Listener(read=self._needed.update)
         return pipeline.run(load_settings(self._flags), lazy=lazy, listener=listener)
 
-    def folders(self) -> set[str]:
+    def survey(self) -> dict[str, int]:
+        """Find out what matters now. Gives the folders to watch, each with its inode."""
         with suppress(BuildError):  # the build reports it
             settings = load_settings(self._flags)
-            self._roots |= {str(settings.root), *(str(each.parent) for each in settings.sources)}
-            self._read.update([str(settings.file)] if settings.file else [])
-            self._unwatched = [str(settings.output), str(settings.cache_dir)]
-            self._sources = {*discover(settings).folders, *map(str, settings.include_dirs)}
-        # Saving through a link changes its target's folder.
-        self._read |= {os.path.realpath(path) for path in self._read if os.path.islink(path)}
-        wanted = {*self._roots, *self._sources, *set(map(os.path.dirname, self._read))}
-        return {os.path.realpath(folder) for folder in wanted if os.path.isdir(folder)}
+            self._roots.add(os.path.realpath(settings.root))
+            self._needed.update(map(str, (*settings.sources, *settings.include_dirs)))
+            self._needed.update([str(settings.file)] if settings.file else [])
+            self._unwatched = set(map(os.path.realpath, (settings.output, settings.cache_dir)))
+            self._listed = discover(settings).folders
+        routes = Routes()
+        paths = (*self._needed, *self._listed, *links_in(self._listed))
+        self._sources = {routes.to(folder).end for folder in self._listed}
+        self._entries = {entry for path in paths for entry in routes.to(path).entries}
+        # The folders around the working folder are busy, and a build cannot outlive their move.
+        self._entries -= set(routes.to(os.getcwd()).entries)
+        return _inodes({*self._roots, *self._sources, *map(os.path.dirname, self._entries)})
 
-    def concerns(self, path: str) -> bool:
+    def concerns(self, path: str, moved: bool) -> bool:
+        """`moved`: the entry came or went, and was not only written to."""
         folder, name = os.path.split(path)
-        if path in self._unwatched:
-            return False
-        if path in self._read or path in self._sources or name in _SETTINGS:
+        if not moved and os.path.isdir(path) and not os.path.islink(path):
+            return path in self._sources  # some systems report each change inside a folder so
+        if path in self._entries:
             return True
-        in_sources = folder in set(map(os.path.realpath, self._sources))
-        return (in_sources and is_source(name)) or (os.path.isdir(path) and name[:1] not in "._")
+        if path in self._unwatched or name.startswith(".") or name == "__pycache__":
+            return False
+        if folder in self._sources:
+            return name in _SETTINGS or is_source(name) or _may_hold_sources(path)
+        return folder in self._roots and (name in _SETTINGS or _may_hold_sources(path))
+
+
+def _may_hold_sources(path: str) -> bool:
+    dangling = os.path.islink(path) and not os.path.exists(path)
+    return dangling or os.path.isdir(path)
+
+
+def _inodes(folders: set[str]) -> dict[str, int]:
+    inodes = {}
+    for folder in folders:
+        # A folder on the way to a file may allow passing through, but not watching.
+        if os.path.isdir(folder) and os.access(folder, os.R_OK):
+            with suppress(OSError):
+                inodes[folder] = os.stat(folder).st_ino
+    return inodes
