@@ -9,7 +9,7 @@ from typing import Any
 
 from shadergen.emit.embed import Embedded
 from shadergen.emit.text import LONGEST_LITERAL, quote
-from shadergen.model.registry import Registry
+from shadergen.model.registry import Registry, Tuned
 from shadergen.model.shaders import Shader
 from shadergen.model.variants import STAGES
 from shadergen.portable.dispatch import OVERRIDE, split_tags
@@ -100,6 +100,9 @@ class Tables(_Arrays):
         all_keys = [key for keys in registry.table.values() for key in keys]
         self._tags = {tag: rank for rank, tag in enumerate(sorted(split_tags(all_keys)))}
         self.shaders = self._span("ShaderInfo", map(self._shader, registry.shaders.values()))
+        self._tuned: dict[str, list[Tuned]] = {}
+        for entry in registry.tuned:
+            self._tuned.setdefault(entry.op, []).append(entry)
         by_bytes = sorted(registry.table, key=lambda op: op.encode())  # as C++ compares them
         self.ops = self._span("Op", [self._op(op, registry) for op in by_bytes])
         self.op_count = len(by_bytes)
@@ -133,8 +136,7 @@ class Tables(_Arrays):
         rows = [braces(tags(key), self._index[keys[key]]) for key in keys if key != OVERRIDE]
         tuned = [
             braces(self._text(entry.device), self._text(entry.key), self._index[entry.shader])
-            for entry in registry.tuned
-            if entry.op == op
+            for entry in self._tuned.get(op, ())
         ]
         override = self._index[keys[OVERRIDE]] if OVERRIDE in keys else -1
         return braces(quote(op), override, self._span("Key", rows), self._span("Tuned", tuned))

@@ -2,67 +2,99 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from itertools import product
 
 from shadergen.diagnostics import Diagnostic, Report, suggest
+from shadergen.link.keys import KeyIndex
 from shadergen.model.features import workgroup_limits
+from shadergen.model.ops import Step
 from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
 from shadergen.portable.device import DeviceProfile
-from shadergen.portable.dispatch import decide
+from shadergen.portable.dispatch import CATCHALL
 from shadergen.portable.interface import Interface
+
+_WILDCARD = re.compile(r"[*?[]")
 
 
 def check_coverage(
     registry: Registry, settings: Settings, report: Report
 ) -> dict[str, tuple[str, ...]]:
     """Report each hole, and give the tags that each op must serve."""
-    wanted: dict[str, tuple[str, ...]] = {}
+    wanted: defaultdict[str, list[str]] = defaultdict(list)
     devices: Mapping[str, DeviceProfile | None] = registry.profiles or {"": None}
-    for pattern, requests in settings.coverage.items():
-        where = settings.where("coverage", pattern)
-        ops = _registered_ops(pattern, registry)
-        if not ops:
+    ops = _Ops(registry)
+    for pattern, listed in settings.coverage.items():
+        where, requests = settings.where("coverage", pattern), listed or (CATCHALL,)
+        matches = ops.registered(pattern)
+        if not matches:
             message = f"coverage: no shader is registered for '{pattern}'"
             report.error(message, where, suggest(pattern, registry.table))
-        for op in ops:
-            wanted[op] = tuple(dict.fromkeys([*wanted.get(op, ()), *(requests or ["catchall"])]))
-            for tags, (profile, device) in product(requests or ["catchall"], devices.items()):
-                if notes := _hole(registry, op, tags, device):
+        for op in matches:
+            wanted[op] += requests
+            for tags, (profile, device) in product(requests, devices.items()):
+                if notes := ops.hole(op, tags, device):
                     on = f" on the profile '{profile}'" if profile else ""
                     message = f"no shader serves '{op}' with tags {tags}{on}"
                     report.add(Diagnostic(message, where, notes=notes))
-    return wanted
+    return {op: tuple(dict.fromkeys(requests)) for op, requests in wanted.items()}
 
 
-def _registered_ops(pattern: str, registry: Registry) -> list[str]:
-    """An op with steps stands for the ops of its steps."""
-    named = [
-        op for op in (*registry.table, *registry.ops) if op == pattern or fnmatchcase(op, pattern)
-    ]
-    steps = [step.op for op in named if op in registry.ops for step in registry.ops[op].steps]
-    return [op for op in dict.fromkeys([*named, *steps]) if op in registry.table]
+class _Ops:
+    """The registry's ops, arranged so that a line of coverage visits only those that it names."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._registered, self._defined = sorted(registry.table), sorted(registry.ops)
+        self._keys: dict[str, KeyIndex] = {}
+        self._sized_steps: defaultdict[str, list[tuple[str, Step]]] = defaultdict(list)
+        for definition in registry.ops.values():
+            for step in definition.steps:
+                if step.local_size:
+                    self._sized_steps[step.op].append((definition.name, step))
+
+    def registered(self, pattern: str) -> list[str]:
+        """An op with steps stands for the ops of its steps."""
+        defined = _matching(self._defined, pattern)
+        steps = [step.op for op in defined for step in self._registry.ops[op].steps]
+        named = dict.fromkeys([*_matching(self._registered, pattern), *steps])
+        return [op for op in named if op in self._registry.table]
+
+    def hole(self, op: str, tags: str, device: DeviceProfile | None) -> tuple[str, ...]:
+        """Why nothing serves a request; empty if something does."""
+        if op not in self._keys:
+            self._keys[op] = KeyIndex(self._registry, op)
+        winner = self._keys[op].winner([tags], device)
+        if winner is None:
+            return self._keys[op].why_each_lost([tags], device)
+        if device is None:
+            return ()
+        interface = self._registry.shaders[winner].interface
+        return tuple(
+            f"the local_size of {name} needs {', '.join(missing)}"
+            for name, step in self._sized_steps[op]
+            if (missing := device.lacks(_with_local_size(interface, step)))
+        )
 
 
-def _hole(registry: Registry, op: str, tags: str, device: DeviceProfile | None) -> tuple[str, ...]:
-    """Why nothing serves a request; empty if something does."""
-    winner, verdicts = decide(
-        registry.table[op], [tags], lambda name: registry.shaders[name].interface, device
-    )
-    if winner is None:
-        return tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts)
-    if device is None:
-        return ()
-    interface, notes = registry.shaders[winner].interface, []
-    for definition in registry.ops.values():
-        for step in (step for step in definition.steps if step.op == op and step.local_size):
-            local = list(interface.local_size)
-            for axis, size in enumerate(step.local_size):
-                if interface.local_size_ids[axis] is not None and isinstance(size.tree, int):
-                    local[axis] = size.tree
-            needs = Interface(**{**vars(interface), "required_limits": workgroup_limits(local)})
-            if missing := device.lacks(needs):
-                notes.append(f"the local_size of {definition.name} needs {', '.join(missing)}")
-    return tuple(notes)
+def _matching(sorted_names: list[str], pattern: str) -> list[str]:
+    """Only the names that start as the pattern does are tried."""
+    start = _WILDCARD.split(pattern)[0]
+    first = bisect_left(sorted_names, start)
+    if start == pattern:
+        return sorted_names[first : bisect_right(sorted_names, pattern)]
+    end = bisect_right(sorted_names, start, key=lambda name: name[: len(start)])
+    return [op for op in sorted_names[first:end] if op == pattern or fnmatchcase(op, pattern)]
+
+
+def _with_local_size(interface: Interface, step: Step) -> Interface:
+    local = list(interface.local_size)
+    for axis, size in enumerate(step.local_size):
+        if interface.local_size_ids[axis] is not None and isinstance(size.tree, int):
+            local[axis] = size.tree
+    return Interface(**{**vars(interface), "required_limits": workgroup_limits(local)})

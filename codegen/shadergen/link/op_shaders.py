@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from shadergen.diagnostics import Diagnostic, Report, suggest
+from shadergen.link.keys import KeyIndex
 from shadergen.model import fit
 from shadergen.model.dtypes import DTYPES
 from shadergen.model.ops import BUFFER, Op, aliases
 from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader
 from shadergen.model.shapes import input_parts
-from shadergen.portable.dispatch import decide, split_tags
+from shadergen.portable.dispatch import split_tags
 
 
 def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Report) -> None:
@@ -90,12 +92,13 @@ def _wrong_types(
     """Each shader must fit the dtypes for which a look-up can give it."""
     step = op.steps[index]
     others = dict.fromkeys(tuple(t for t in split_tags([key]) if t not in DTYPES) for key in keys)
+    key_index = KeyIndex(registry, step.op)
+    own_tags: defaultdict[str, set[str]] = defaultdict(set)
+    for key, shader in keys.items():
+        own_tags[shader].update(split_tags([key]))
     for typing in op.typings():
         tags = op.tags(typing)
-        winners = {
-            decide(keys, [*tags, *extra], lambda name: registry.shaders[name].interface)[0]
-            for extra in others
-        }
+        winners = {key_index.winner([*tags, *extra]) for extra in others}
         if winners == {None} and not pruned:
             hint = f"its keys are {', '.join(keys)}"
             yield Diagnostic(
@@ -105,7 +108,5 @@ def _wrong_types(
             if problem := fit.type_problem(op, index, registry.shaders[name].interface, typing):
                 hint = f"register a shader for '{step.op}' under the key {'+'.join(tags)}"
                 message = f"{op.name} does not fit the shader {name}: {problem}"
-                if not pruned or set(tags) & {
-                    t for k in keys if keys[k] == name for t in split_tags([k])
-                }:
+                if not pruned or own_tags[name].intersection(tags):
                     yield Diagnostic(message, op.where("types"), hint)

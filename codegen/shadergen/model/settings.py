@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,8 @@ OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
 PRESETS = ("default", "pytorch", "executorch")
 TUNING_FILE = "shadergen.tuning.json"
+# A comment, or a word or string with what would make it a key.
+_TOML_TOKEN = re.compile(r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?""")
 
 
 class Limits(NamedTuple):
@@ -80,11 +84,23 @@ def locate_setting(file: Path | None, text: str, *keys: str) -> Location | None:
     """The line of a nested key. The TOML parser keeps no positions, so the text is searched."""
     if file is None:
         return None
-    position = max(text.find("[tool.shadergen"), 0)
-    found = False
+    line, lines_by_key = 0, _key_lines(text)
     for key in keys:
-        pattern = rf"""^[^#\n]*?(?<![\w-])["']?({re.escape(key)})["']?\s*[=.\]]"""
-        start = text.rfind("\n", 0, position) + 1
-        if match := re.compile(pattern, re.MULTILINE).search(text, start):
-            position, found = match.start(1), True
-    return Location(str(file), text.count("\n", 0, position) + 1 if found else 0)
+        lines = lines_by_key.get(key, [])
+        index = bisect_left(lines, line)
+        if index < len(lines):
+            line = lines[index]
+    return Location(str(file), line)
+
+
+@lru_cache(maxsize=1)  # a build may ask about each line of its one settings file
+def _key_lines(text: str) -> dict[str, list[int]]:
+    """The lines on which each key stands; in a pyproject.toml, from shadergen's table on."""
+    skipped = text.count("\n", 0, max(text.find("[tool.shadergen"), 0))
+    lines: dict[str, list[int]] = {}
+    for number, line in enumerate(text.split("\n")[skipped:], skipped + 1):
+        for word, follower in _TOML_TOKEN.findall(line):
+            if follower:
+                key = word[1:-1] if word[0] in "\"'" else word
+                lines.setdefault(key, []).append(number)
+    return lines

@@ -24,6 +24,13 @@ def make_key(texts: Iterable[str]) -> str:
     return "+".join(sorted(split_tags(texts))) or CATCHALL
 
 
+def asked_tags(tags: Iterable[str], device: DeviceProfile | None) -> list[str]:
+    """The caller's tags, then those that the device adds."""
+    if device is None:
+        return split_tags(tags)
+    return split_tags([*tags, device.vendor, *sorted(split_tags(device.features))])
+
+
 def decide(
     keys: Mapping[str, str],
     tags: Iterable[str],
@@ -33,9 +40,7 @@ def decide(
     tuned: str | None = None,
 ) -> tuple[str | None, list[tuple[str, str, str]]]:
     """The winner, if any, and each candidate as (key, shader, why it lost or "")."""
-    asked = split_tags(tags)
-    if device is not None:
-        asked = split_tags([*asked, device.vendor, *sorted(split_tags(device.features))])
+    asked = asked_tags(tags, device)
     position = {tag: index for index, tag in enumerate(asked)}
 
     def precedence(key: str) -> tuple[int, list[int]]:
