@@ -15,7 +15,10 @@ from shadergen.storage import Content
 
 _TAKEN = ("Shape", "Shaders", "Plan", "Step", "Constant", "detail", "ShaderInfo")
 _TYPES = {"int": "std::int64_t", "float": "double", "bool": "bool", "shape": "Shape"}
-_METHODS = {"/": "divide", "%": "remainder", "ceil_div": "ceil_div", "min": "least", "max": "most"}
+_METHODS = {
+    "+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder",
+    "ceil_div": "ceil_div", "min": "least", "max": "most",
+}  # fmt: skip
 _COMPARISONS = {
     "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal",
     "==": "equal_to", "!=": "not_equal_to",
@@ -61,7 +64,7 @@ class _Function:
             return _number(tree)
         head, *operands = tree
         if head in SHAPE_FUNCTIONS:
-            return f"detail::{head}({self.names[operands[0]]})"
+            return f"_math.{head}({self.names[operands[0]]})"
         first, *rest = (self.code(operand, step) for operand in operands)
         if head in ("and", "or"):
             tests = (f"{operand} != 0" for operand in (first, *rest))
@@ -69,11 +72,7 @@ class _Function:
         if head in _COMPARISONS:  # through a function, since compilers warn of `N == N`
             return f"std::int64_t{{std::{_COMPARISONS[head]}<>{{}}({first}, {rest[0]})}}"
         for other in rest:
-            first = (
-                f"_math.{_METHODS[head]}({first}, {other})"
-                if head in _METHODS
-                else f"({first} {head} {other})"
-            )
+            first = f"_math.{_METHODS[head]}({first}, {other})"
         return first
 
     def shape(self, dims: Iterable[Formula], step: int = 0) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shadergen.model.syntax import python_syntax
@@ -96,6 +96,27 @@ def names(tree: Tree) -> Iterator[tuple[str, bool]]:
                 yield from names(operand)
 
 
+class Overflow(ValueError):
+    """A whole number left the 64 bits in which the generated C++ computes."""
+
+
+def _checked(value: Any) -> Any:
+    # PyTorch's symbolic integers are left alone: to compare one would constrain its graph.
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise Overflow("overflows 64 bits")
+    return value
+
+
+def numel(shape: Sequence[Any]) -> Any:
+    """The product of sizes, which is 0 for an empty tensor however large its other sizes are."""
+    if any(isinstance(size, int) and size == 0 for size in shape):
+        return 0
+    count = 1
+    for size in shape:
+        count = _checked(count * size)
+    return count
+
+
 def _divide(a: Any, b: Any) -> Any:
     if isinstance(a, float) or isinstance(b, float):
         return a / b
@@ -112,7 +133,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(tree: Tree, values: Mapping[str, Any]) -> Any:
-    """The value, or None if it depends on an open size. Raises ZeroDivisionError."""
+    """The value; None if it depends on an open size. Raises ZeroDivisionError and Overflow."""
     if not isinstance(tree, list):
         return values[tree] if isinstance(tree, str) else tree
     head = tree[0]
@@ -120,7 +141,7 @@ def evaluate(tree: Tree, values: Mapping[str, Any]) -> Any:
         shape = values[tree[1]]
         if head == "rank":
             return len(shape)
-        return None if any(size is None for size in shape) else math.prod(shape)
+        return None if any(size is None for size in shape) else numel(shape)
     if head in ("and", "or"):
         undecided = False
         for operand in tree[1:]:
@@ -133,9 +154,10 @@ def evaluate(tree: Tree, values: Mapping[str, Any]) -> Any:
     operands = [evaluate(operand, values) for operand in tree[1:]]
     if any(operand is None for operand in operands):
         return None
-    result = _FUNCTIONS[head](*operands)
-    mixed = head in ("min", "max") and any(isinstance(operand, float) for operand in operands)
-    return float(result) if mixed else result
+    if any(isinstance(operand, float) for operand in operands):
+        # As in C. Python itself would compare a whole number with a float exactly.
+        operands = [float(each) if isinstance(each, int) else each for each in operands]
+    return _checked(_FUNCTIONS[head](*operands))
 
 
 def is_float(tree: Tree, floats: set[str]) -> bool:

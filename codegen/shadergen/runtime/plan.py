@@ -6,11 +6,10 @@ integers, which is why nothing here calls int().
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from shadergen.model.formulas import Formula, Tree, evaluate
+from shadergen.model.formulas import Formula, Overflow, Tree, evaluate, numel
 from shadergen.model.ops import Op, Tensor, spread
 from shadergen.model.shapes import Part, input_parts, reads, split_requires
 
@@ -78,7 +77,10 @@ def solve(
         _match(op, tensor, parts, own, params)
     for attr in op.attrs:
         if attr.fills:
-            own[attr.name] = _fill(own[attr.name], evaluate(["numel", attr.fills], own))
+            try:
+                own[attr.name] = _fill(own[attr.name], evaluate(["numel", attr.fills], own))
+            except Overflow as error:
+                raise ValueError(f"{op.name}: filling in {attr.name} {error}") from None
     for name, formula in op.sizes.items():
         own[name] = compute(op, [formula], known())[0]
     for tensor, _ in inputs:
@@ -107,6 +109,8 @@ def _evaluate(op: Op, tree: Tree, text: str, values: Values) -> Any:
         value = evaluate(tree, values)
     except ZeroDivisionError:
         raise ValueError(f"{op.name}: '{text}' divides by zero") from None
+    except Overflow as error:
+        raise ValueError(f"{op.name}: '{text}' {error}") from None
     return value + 0 if isinstance(value, bool) else value
 
 
@@ -171,7 +175,7 @@ def _fill(shape: Shape, count: Any) -> Shape:
     before, after = shape[:at], shape[at + 1 :]
     if count is None or any(size is None for size in shape):
         return (*before, None, *after)
-    others = math.prod((*before, *after))
+    others = numel((*before, *after))
     return (*before, count // others, *after) if others > 0 else shape
 
 
