@@ -10,8 +10,7 @@ unary:
     - {NAME: relu, OPERATOR: "X <= 0.0 ? 0.0 : X"}
     - {NAME: exp, OPERATOR: exp(X)}
     - {NAME: sigmoid, OPERATOR: 1.0 / (1.0 + exp(-X))}
-    # Some drivers overflow inside tanh(), and float cannot tell tanh(10) from 1.
-    - {NAME: tanh, OPERATOR: "abs(X) > 10.0 ? sign(X) : tanh(X)"}
+    - {NAME: tanh, OPERATOR: accurate_tanh(X)}
 
 binary:
   parameter_names_with_default_values: *defaults

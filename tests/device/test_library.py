@@ -48,6 +48,13 @@ def test_extreme_values(lib):
     np.testing.assert_allclose(lib.sigmoid(x[3:]), [1, 0], atol=1e-30)
 
 
+@pytest.mark.parametrize("name", ["exp", "sigmoid", "tanh"])
+def test_the_relative_error_is_small_at_every_magnitude(lib, name):
+    magnitudes = np.geomspace(1e-30, 80, 20_000)
+    x = np.float32([1e-6, *magnitudes, *-magnitudes])
+    np.testing.assert_allclose(lib[name](x), ELEMENTWISE[name](x.astype(np.float64)), rtol=1e-5)
+
+
 def test_relu_of_16_million_elements(lib, rng):
     x = rng.random(2**24 + 1, np.float32) - 0.5
     assert np.array_equal(lib.relu(x), np.maximum(x, 0))
