@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import keyword
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -18,30 +19,54 @@ if TYPE_CHECKING:
 
 __all__ = ["register"]
 _SCHEMA_TYPES = {"int": "int", "float": "float", "bool": "bool", "shape": "SymInt[]"}
+# Besides Python's keywords, which no definition can use, a schema's parser reserves these.
+_SCHEMA_WORDS = ("Ellipsis", "NoneType")
+# `torch.ops.<namespace>.name` is the name of the namespace.
+_RESERVED_OPS = ("name", *_SCHEMA_WORDS)
 
 
 def register(lib: Library, namespace: str) -> Any:
     """Define each op as `torch.ops.<namespace>.<op>`, and give `torch.ops.<namespace>`.
 
-    Registering a namespace again replaces its ops.
+    Registering a namespace again replaces its ops. An op whose name PyTorch reserves gets the
+    suffix `_op`, and such an argument gets `_arg`.
     """
-    if not namespace.isidentifier():
-        raise ValueError(f"a namespace must be an identifier, not {namespace!r}")
-    space = getattr(torch.ops, namespace)
+    space = _namespace(namespace)
+    names = {name: _usable(name, _RESERVED_OPS, "_op", lib.ops) for name in lib.ops}
     for name, operator in lib.ops.items():
-        custom = _define(operator, f"{namespace}::{name}")
+        custom = _define(operator, f"{namespace}::{names[name]}")
         if backward := operator.definition.backward:
-            _differentiate(custom, operator.definition, lib[backward].definition, space)
+            definition = lib[backward].definition
+            _differentiate(custom, operator.definition, definition, space, names[backward])
     return space
 
 
+def _namespace(name: str) -> Any:
+    if not name.isidentifier() or not name.isascii():
+        raise ValueError(f"a namespace must be an identifier in ASCII, not {name!r}")
+    space = getattr(torch.ops, name)
+    if keyword.iskeyword(name) or name in _SCHEMA_WORDS or type(space) is not type(torch.ops.aten):
+        raise ValueError(f"PyTorch reserves the name {name!r}; choose another namespace")
+    return space
+
+
+def _usable(name: str, reserved: Collection[str], suffix: str, taken: Collection[str]) -> str:
+    """The suffix is no bare underscore, by which PyTorch marks what works in place."""
+    if name in reserved:
+        while name in taken:
+            name += suffix
+    return name
+
+
 def _schema(op: Op) -> str:
-    parts = [f"Tensor {tensor.name}" for tensor in op.inputs]
+    given = [*(tensor.name for tensor in op.inputs), *(attr.name for attr in op.attrs)]
+    names = {name: _usable(name, _SCHEMA_WORDS, "_arg", given) for name in given}
+    parts = [f"Tensor {names[tensor.name]}" for tensor in op.inputs]
     # A schema gives defaults only to its last arguments.
     required = max((i for i, attr in enumerate(op.attrs) if attr.default is None), default=-1)
     for index, attr in enumerate(op.attrs):
         default = f"={attr.default!r}" if index > required else ""
-        parts.append(f"{_SCHEMA_TYPES[attr.type]} {attr.name}{default}")
+        parts.append(f"{_SCHEMA_TYPES[attr.type]} {names[attr.name]}{default}")
     results = ", ".join(["Tensor"] * len(op.outputs))
     return f"({', '.join(parts)}) -> {f'({results})' if len(op.outputs) > 1 else results}"
 
@@ -87,7 +112,7 @@ def _define(operator: Operator, name: str) -> Any:
     return custom
 
 
-def _differentiate(custom: Any, op: Op, backward: Op, space: Any) -> None:
+def _differentiate(custom: Any, op: Op, backward: Op, space: Any, backward_name: str) -> None:
     """The backward op goes through `torch.ops` too, so that torch.compile can trace it."""
     grads = [f"grad_{tensor.name}" for tensor in op.outputs]
     saved = [tensor.name for tensor in backward.inputs if tensor.name not in grads]
@@ -101,7 +126,7 @@ def _differentiate(custom: Any, op: Op, backward: Op, space: Any) -> None:
     def gradients(ctx: Any, *given: Any) -> tuple[Any, ...]:
         known = dict(zip([*saved, *grads], [*ctx.saved_tensors, *given], strict=True))
         attrs = [ctx.attrs.get(attr.name, attr.default) for attr in backward.attrs]
-        results = getattr(space, backward.name)(*(known[t.name] for t in backward.inputs), *attrs)
+        results = getattr(space, backward_name)(*(known[t.name] for t in backward.inputs), *attrs)
         results = results if len(backward.outputs) > 1 else [results]
         found = {t.name: result for t, result in zip(backward.outputs, results, strict=True)}
         for tensor, needed in zip(op.inputs, ctx.needs_input_grad, strict=False):

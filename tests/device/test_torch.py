@@ -103,3 +103,31 @@ def test_a_backward_op_gets_outputs_and_attrs(torch, register, load):
         )
     with pytest.raises(RuntimeError, match="no output grad_b"):
         ops.scaled(a, b.requires_grad_()).sum().backward()
+
+
+def test_names_that_pytorch_reserves_get_a_suffix(torch, register, load):
+    shader = """
+        #version 450
+        // REGISTER_FOR = ('twice', ['catchall'])
+        layout(binding = 0) writeonly buffer Y { float y[]; };
+        layout(binding = 1) readonly buffer X { float x[]; };
+        void main() { y[gl_GlobalInvocationID.x] = 2.0 * x[gl_GlobalInvocationID.x]; }
+    """
+    definitions = """
+        name:
+          inputs: {NoneType: "float[N]"}
+          outputs: {y: "float[N]"}
+          steps: [{op: twice, global_size: N, bindings: {NoneType: x}}]
+          backward: Ellipsis
+        Ellipsis:
+          inputs: {grad_y: "float[N]"}
+          outputs: {grad_NoneType: "float[N]"}
+          steps: [{op: twice, global_size: N, bindings: {grad_y: x, grad_NoneType: y}}]
+    """
+    lib = load({"templates/k.glsl": shader, "params/k.ops.yaml": definitions})
+    x = torch.ones(2, requires_grad=True)
+    y = register(lib, "reserved").name_op(NoneType_arg=x)
+    assert y.tolist() == torch.autograd.grad(y.sum(), x)[0].tolist() == [2, 2]
+    for namespace in ("load_library", "higher_order", "if", "NoneType"):
+        with pytest.raises(ValueError, match="PyTorch reserves"):
+            register(lib, namespace)
