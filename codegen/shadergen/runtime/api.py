@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
+from shadergen.runtime.loader import import_vulkan
 
 INSTALL_HINT = (
     "install your GPU's Vulkan driver, or one that runs on the CPU: "
@@ -19,7 +20,7 @@ INSTALL_HINT = (
 )
 
 try:
-    import vulkan
+    vulkan = import_vulkan()
 except ModuleNotFoundError as missing:
     raise DeviceError.extra_missing(missing) from None
 except OSError:
