@@ -16,8 +16,8 @@ from shadergen.portable.registry import ShaderInfo
 from shadergen.runtime.api import vk
 from shadergen.runtime.arrays import DeviceArray
 from shadergen.runtime.device import Device
-from shadergen.runtime.launch import Launch
-from shadergen.runtime.memory import Buffer
+from shadergen.runtime.launch import Launch, block_sizes
+from shadergen.runtime.memory import Buffer, padded
 from shadergen.runtime.plan import plan
 
 
@@ -42,7 +42,7 @@ class Call:
         shapes: Mapping[str, tuple[int, ...]],
         attrs: Mapping[str, Any],
     ) -> None:
-        self._device = device
+        self._device, self._name = device, op.name
         planned = plan(op, shapes, attrs, [shader.params for shader in shaders])
         every = {**shapes, **planned.outputs, **planned.temporaries}
         dtypes = [np.dtype(DTYPES[typing.get(t.dtype, t.dtype)].numpy) for t in op.tensors]
@@ -62,12 +62,19 @@ class Call:
         writable = set()
         for index, (shader, step) in enumerate(zip(shaders, planned.steps, strict=True)):
             constants = shaped_constants(shader, step.constants)
-            launch = Launch(device, shader, constants, step.global_size, step.local_size, index)
+            least = block_sizes(device, shader, constants, step.local_size)
             feeds = {}
             for binding, tensor in op.bind(op.steps[index], shader._interface).items():
                 at = feeds[binding.set, binding.binding] = op.tensors.index(tensor)
+                needed = least[binding.set, binding.binding]
+                if sizes[at] < needed and all(step.global_size):
+                    raise ValueError(
+                        f"{op.name}: {tensor.name} has {sizes[at]:,} bytes, "
+                        f"but its block in {shader.name} has {needed:,}"
+                    )
                 first_access.setdefault(at, binding.access)
                 writable.update([at] if binding.access != "read" else [])
+            launch = Launch(device, shader, constants, step.global_size, step.local_size, index)
             for block in (b for b in shader.bindings if b.type == "uniform_buffer"):
                 values = {member.name: constants[member.name] for member in block.members}
                 data = pack(block.members, values, block.name)
@@ -79,6 +86,12 @@ class Call:
         self._zeroed = [at for at, how in first_access.items() if at >= first and how != "write"]
         # One that can write to an input gets a copy, since the caller's array must not change.
         self._copied = {at for at in writable if at < first}
+        # No shader has to write the padding, where a pooled buffer holds an earlier array's data.
+        self._padded = [
+            at
+            for at, size in enumerate(self._sizes, first)
+            if size != padded(size) and at not in self._zeroed
+        ]
 
     def run(self, inputs: list[Buffer], repeats: int = 1, wipe: bool = False) -> list[DeviceArray]:
         """`wipe` zeroes every result first, so that none can be left over from an earlier call."""
@@ -96,6 +109,8 @@ class Call:
         zeroed = range(len(inputs), len(inputs) + len(self._sizes)) if wipe else self._zeroed
         recording = commands.begin()
         busy = False
+        for at in self._padded:
+            busy |= device.memory.clear_padding(buffers[at], recording)
         for _ in range(repeats):
             for at in zeroed:
                 if busy:
@@ -107,7 +122,9 @@ class Call:
                     commands.barrier()
                 launch.record(recording)
                 busy = True
+        device.loop_guard.reset()
         commands.finish()
+        device.loop_guard.check(self._name)
         return [
             DeviceArray(device, buffers[at], shape, dtype) for at, shape, dtype in self._outputs
         ]

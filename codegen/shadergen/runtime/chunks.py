@@ -11,10 +11,10 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shadergen.runtime.patching import BOUND, encode
 from shadergen.spirv.module import HEADER_WORDS, Decoration, Module, Op, instructions
 
 _NUM_WORKGROUPS, _WORKGROUP_ID, _GLOBAL_INVOCATION_ID = 24, 26, 28
-_BOUND = 3  # the word of the header that is above every id
 
 
 class Patched(NamedTuple):
@@ -43,14 +43,10 @@ def split(
         yield Chunk(counts, offsets)
 
 
-def _encode(op: int, *operands: int) -> list[int]:
-    return [(len(operands) + 1) << 16 | op, *operands]
-
-
 def patch(spirv: bytes, first_free_id: int) -> Patched:
     """Add specialization constants, from `first_free_id` on, to each load of those built-ins."""
     module = Module(spirv)
-    fresh = itertools.count(module.words[_BOUND])
+    fresh = itertools.count(module.words[BOUND])
     decorations: list[int] = []
     constants: list[int] = []
     first_ids: dict[int, int] = {}
@@ -63,9 +59,9 @@ def patch(spirv: bytes, first_free_id: int) -> Patched:
             first = first_ids.setdefault(built_in, first_free_id + 3 * len(first_ids))
             *parts, vector = itertools.islice(fresh, 4)
             for axis, part in enumerate(parts):
-                decorations += _encode(Op.DECORATE, part, Decoration.SPEC_ID, first + axis)
-                constants += _encode(Op.SPEC_CONSTANT, module.types[vector_type][1][0], part, 0)
-            constants += _encode(Op.SPEC_COMPOSITE, vector_type, vector, *parts)
+                decorations += encode(Op.DECORATE, part, Decoration.SPEC_ID, first + axis)
+                constants += encode(Op.SPEC_CONSTANT, module.types[vector_type][1][0], part, 0)
+            constants += encode(Op.SPEC_COMPOSITE, vector_type, vector, *parts)
             pointers[variable] = (vector, None)
 
     words = list(module.words[:HEADER_WORDS])
@@ -78,12 +74,12 @@ def patch(spirv: bytes, first_free_id: int) -> Patched:
         if op == Op.LOAD and operands[2] in pointers:
             kind, result, loaded = operands[0], operands[1], next(fresh)
             offset, index = pointers[operands[2]]
-            words += _encode(Op.LOAD, kind, loaded, *operands[2:])
+            words += encode(Op.LOAD, kind, loaded, *operands[2:])
             if index is not None:
                 vector, offset = offset, next(fresh)
-                words += _encode(Op.EXTRACT_DYNAMIC, kind, offset, vector, index)
-            words += _encode(Op.I_ADD, kind, result, loaded, offset)
+                words += encode(Op.EXTRACT_DYNAMIC, kind, offset, vector, index)
+            words += encode(Op.I_ADD, kind, result, loaded, offset)
         else:
-            words += _encode(op, *operands)
-    words[_BOUND] = next(fresh)
+            words += encode(op, *operands)
+    words[BOUND] = next(fresh)
     return Patched(struct.pack(f"<{len(words)}I", *words), first_ids)

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, check, ffi, vk
 
-_FOREVER = 2**64 - 1
+_WAIT_NANOSECONDS = 50_000_000  # Python acts on Ctrl-C only between calls into the driver
+_TIMEOUT = vk.VK_TIMEOUT
 _WRITERS = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
 _READERS = _WRITERS | vk.VK_PIPELINE_STAGE_HOST_BIT
 _WRITES = vk.VK_ACCESS_SHADER_WRITE_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT
@@ -22,6 +23,7 @@ _READS = (
 class Commands:
     def __init__(self, device: Handle, family: int, cleanup: ExitStack) -> None:
         self._device = device
+        self.pending = False  # stays set if the wait for a submission is interrupted
         self._queue = api.fetch("VkQueue", vk.vkGetDeviceQueue, device, family, 0)
         self._pool = api.create("CommandPool", device, queueFamilyIndex=family)
         cleanup.callback(vk.vkDestroyCommandPool, device, self._pool, NULL)
@@ -55,11 +57,23 @@ class Commands:
     def finish(self) -> None:
         self.barrier()
         check(vk.vkEndCommandBuffer(self.buffer), "vkEndCommandBuffer")
-        try:
-            check(vk.vkQueueSubmit(self._queue, 1, self._submit, self._fence), "vkQueueSubmit")
-            check(vk.vkWaitForFences(self._device, 1, self._fences, 1, _FOREVER), "the dispatch")
-        except BaseException:  # after Ctrl-C too, no buffer may be reused while the device has it
-            vk.vkQueueWaitIdle(self._queue)
-            raise
-        finally:
-            vk.vkResetFences(self._device, 1, self._fences)
+        # Ctrl-C surfaces as a call returns, so the flag changes just before the call it tells of.
+        self.pending = True
+        result = vk.vkQueueSubmit(self._queue, 1, self._submit, self._fence)
+        if result < 0:
+            self.pending = False
+            check(result, "vkQueueSubmit")
+        self.wait()
+
+    def wait(self) -> None:
+        """Until the pending submission ends. Vulkan cannot cancel one, so Ctrl-C leaves it be."""
+        result = _TIMEOUT
+        while result == _TIMEOUT:
+            result = vk.vkWaitForFences(self._device, 1, self._fences, 1, _WAIT_NANOSECONDS)
+        self.pending = False
+        vk.vkResetFences(self._device, 1, self._fences)
+        check(result, "the dispatch")
+
+    def running(self) -> bool:
+        """Whether the device still works on a submission that nobody waits for."""
+        return self.pending and vk.vkGetFenceStatus(self._device, self._fence) == vk.VK_NOT_READY

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import weakref
+from collections import deque
 from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,11 +20,16 @@ from shadergen.runtime.commands import Commands
 from shadergen.runtime.features import open_device
 from shadergen.runtime.images import Image, Sampler, create_sampler
 from shadergen.runtime.instance import choose, open_devices
+from shadergen.runtime.loop_guard import LoopGuard
 from shadergen.runtime.memory import Memory, padded
 from shadergen.runtime.pipelines import Pipelines
 from shadergen.storage import user_folder
 
 __all__ = ["Device", "DeviceArray", "Image", "Sampler", "list_devices"]
+
+_devices: weakref.WeakSet[Device] = weakref.WeakSet()
+# Closed devices that still run a kernel. Each later close frees those that have finished.
+_closing: deque[tuple[Commands, ExitStack]] = deque()
 
 
 def list_devices() -> list[dict[str, Any]]:
@@ -36,10 +42,32 @@ def _switch(given: bool | None, variable: str) -> bool:
     return read_switch(os.environ.get(variable, "")) if given is None else given
 
 
-def _shut_down(lock: threading.RLock, cleanup: ExitStack, process: int) -> None:
-    if os.getpid() == process:  # a forked child has none of the driver's threads, and would hang
-        with lock:
+def _shut_down(lock: threading.RLock, commands: Commands, cleanup: ExitStack, process: int) -> None:
+    if os.getpid() != process:  # a forked child has none of the driver's threads, and would hang
+        return
+    with lock:
+        _closing.append((commands, cleanup))
+    # To wait for a kernel that Ctrl-C left running would keep the program from ending.
+    for _ in range(len(_closing)):
+        try:
+            commands, cleanup = _closing.popleft()
+        except IndexError:  # another thread took it
+            break
+        if commands.running():
+            _closing.append((commands, cleanup))
+        else:
             cleanup.close()
+
+
+def _disown_devices() -> None:
+    _closing.clear()
+    for device in _devices:
+        device._inherited = True
+        device.lock = threading.RLock()  # the thread that held the old one is gone
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_devices)
 
 
 class Device:
@@ -71,10 +99,15 @@ class Device:
             staged = _switch(staging, "SHADERGEN_STAGING")
             self.memory = Memory(self.handle, physical, self.commands, staged)
             cleanup.callback(self.memory.close)
-            self.pipelines = Pipelines(self.handle, physical, folder.absolute())
+            self.loop_guard = LoopGuard(physical, self.memory)
+            self.pipelines = Pipelines(self.handle, physical, folder.absolute(), self.loop_guard)
             cleanup.callback(self.pipelines.close)
             self._cleanup = cleanup.pop_all()
-        self._finalizer = weakref.finalize(self, _shut_down, self.lock, self._cleanup, os.getpid())
+        self._finalizer = weakref.finalize(
+            self, _shut_down, self.lock, self.commands, self._cleanup, os.getpid()
+        )
+        self._inherited = False
+        _devices.add(self)
         self._samplers: dict[tuple[Sampler, bool], Handle] = {}
         self.name = physical.name
         self.limits = physical.properties.limits
@@ -121,8 +154,16 @@ class Device:
             raise DeviceError(f"{what} has {size:,} bytes, but {limit}")
 
     def check_open(self) -> None:
+        """Every use of the device starts here, with the lock held."""
         if not self._finalizer.alive:
             raise DeviceError(f"the device {self.name} is closed")
+        if self._inherited:
+            raise DeviceError(
+                f"the device {self.name} was opened before this process was forked; "
+                'open it in the child, or start processes with the "spawn" method'
+            )
+        if self.commands.pending:  # an interrupted kernel still has its buffers and descriptors
+            self.commands.wait()
 
     def close(self) -> None:
         """Save the pipeline cache and free everything. Arrays on the device become unusable."""

@@ -13,10 +13,11 @@ from shadergen.portable.interface import Binding
 from shadergen.portable.pack import pack
 from shadergen.portable.registry import ShaderInfo
 from shadergen.runtime.arguments import read_shape
-from shadergen.runtime.arrays import Array, DeviceArray
+from shadergen.runtime.arrays import DeviceArray
 from shadergen.runtime.device import Device
+from shadergen.runtime.host_arrays import WritableArrays
 from shadergen.runtime.images import LAYOUT, Image, Sampler
-from shadergen.runtime.launch import Launch
+from shadergen.runtime.launch import Launch, block_sizes
 from shadergen.runtime.programs import Place
 
 Resources = Mapping[Any, Any] | Sequence[Any]
@@ -44,7 +45,7 @@ def run(
     placed = _place(shader, resources)
     with device.lock:
         device.check_open()
-        feeder = _Feeder(device, constants)
+        feeder = _Feeder(device, constants, block_sizes(device, shader, constants, group))
         infos = {}
         for place, binding in {(b.set, b.binding): b for b in shader.bindings}.items():
             writable = any(
@@ -56,10 +57,11 @@ def run(
         for place, items in infos.items():
             launch.descriptors.infos[place][0 : len(items)] = items
         launch.descriptors.update()
+        device.loop_guard.reset()
         launch.record(device.commands.begin())
         device.commands.finish()
-        for array, copy in feeder.written:
-            array[...] = copy.numpy()
+        device.loop_guard.check(shader.name)
+        feeder.writable.write_back()
 
 
 def _check_shader(device: Device, shader: ShaderInfo) -> None:
@@ -101,10 +103,12 @@ def _place(shader: ShaderInfo, resources: Resources) -> dict[Place, Any]:
 class _Feeder:
     """Turns resources into the fields of descriptors, and keeps the copies that it makes."""
 
-    def __init__(self, device: Device, constants: Mapping[str, Any]) -> None:
-        self._device, self._constants = device, constants
+    def __init__(
+        self, device: Device, constants: Mapping[str, Any], least_bytes: Mapping[Place, int]
+    ) -> None:
+        self._device, self._constants, self._least_bytes = device, constants, least_bytes
         self._kept: list[DeviceArray] = []
-        self.written: list[tuple[Array, DeviceArray]] = []
+        self.writable = WritableArrays(device)
 
     def describe(self, binding: Binding, given: Any, writable: bool, label: str) -> list[Any]:
         if given is None and binding.type == "uniform_buffer":
@@ -126,16 +130,17 @@ class _Feeder:
         if isinstance(given, bytes):
             given = self._device.array(np.frombuffer(given, np.uint8))
         elif isinstance(given, np.ndarray):
-            host, given = given, self._device.array(given)
-            if writable and host.flags.writeable:
-                self.written.append((host, given))
+            if writable and given.flags.writeable:
+                given = self.writable.upload(given, label)
             elif binding.access == "write":
                 raise ValueError(f"{label}: the shader writes here, but the array is read-only")
+            else:
+                given = self._device.array(given)
         if not isinstance(given, DeviceArray):
             raise TypeError(f"{label}: expected an array or bytes, got {type(given).__name__}")
         self._check_device(given, label)
-        if given.nbytes < binding.size:
-            raise ValueError(f"{label}: the block has {binding.size} bytes, got {given.nbytes}")
+        if given.nbytes < (least := self._least_bytes[binding.set, binding.binding]):
+            raise ValueError(f"{label}: the block has {least} bytes, got {given.nbytes}")
         self._kept.append(given)
         size = given.buffer.size
         most = self._device.limits.maxUniformBufferRange if uniform else size

@@ -8,26 +8,34 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
+from shadergen.portable.interface import Member
 from shadergen.portable.pack import pack, pack_scalar
 from shadergen.portable.registry import ShaderInfo
 from shadergen.runtime import chunks
 from shadergen.runtime.api import NULL, Handle, vk
 from shadergen.runtime.device import Device
-from shadergen.runtime.programs import COMPUTE
-from shadergen.spirv.layout import Layouts
-from shadergen.spirv.module import Module
+from shadergen.runtime.programs import COMPUTE, Place
+from shadergen.spirv.layout import Layouts, extent
+from shadergen.spirv.module import Decoration, Module, Storage
 
 _BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
+
+
+def _values_by_id(
+    shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
+) -> dict[int, Any]:
+    values = {c.id: constants[c.name] for c in shader.spec_constants if c.name in constants}
+    for number, size in zip(shader.local_size_ids, local_size, strict=False):
+        if number is not None:
+            values[number] = size
+    return values
 
 
 def specialize(
     device: Device, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
 ) -> tuple[dict[int, bytes], list[int]]:
     """The specialization constants by id, and the workgroup size that follows from them."""
-    values = {c.id: constants[c.name] for c in shader.spec_constants if c.name in constants}
-    for number, size in zip(shader.local_size_ids, local_size, strict=False):
-        if number is not None:
-            values[number] = size
+    values = _values_by_id(shader, constants, local_size)
     local = [
         default if number is None else values.get(number, default)
         for number, default in zip(shader.local_size_ids, shader.local_size, strict=True)
@@ -62,6 +70,40 @@ def _check_shared_memory(device: Device, shader: ShaderInfo, values: Mapping[int
             f"{shader.name} needs {needed:,} bytes of shared memory with these constants, "
             f"but {device.name} has {most:,}"
         )
+
+
+def block_sizes(
+    device: Device, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
+) -> dict[Place, int]:
+    """The least bytes for each buffer: those of the largest block that is declared at its place."""
+    sizes: dict[Place, int] = {}
+    for binding in shader.bindings:
+        place = binding.set, binding.binding
+        sizes[place] = max(sizes.get(place, 0), binding.size)
+    values = _values_by_id(shader, constants, local_size)
+    if values and any(_has_fixed_array(binding.members) for binding in shader.bindings):
+        specialize(device, shader, constants, local_size)  # refuses values that are no lengths
+        sizes.update(_specialized_block_sizes(shader, values))
+    return sizes
+
+
+def _has_fixed_array(members: Sequence[Member]) -> bool:
+    return any(any(member.array) or _has_fixed_array(member.members) for member in members)
+
+
+def _specialized_block_sizes(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place, int]:
+    """A specialization constant can be the length of an array, which reflection cannot know."""
+    module = Module(shader.spirv)
+    module.specialize(values)
+    layouts = Layouts(module)
+    sizes: dict[Place, int] = {}
+    for pointer, variable, storage, *_ in module.variables:
+        if storage in (Storage.UNIFORM, Storage.STORAGE_BUFFER):
+            block = layouts.peel(module.types[pointer][1][1])[0]
+            marks = module.decorations[variable]
+            place = marks.get(Decoration.DESCRIPTOR_SET, 0), marks.get(Decoration.BINDING, 0)
+            sizes[place] = max(sizes.get(place, 0), extent(layouts.members(block)))
+    return sizes
 
 
 class Launch:

@@ -14,6 +14,7 @@ from shadergen.runtime.instance import Physical
 
 _MOST_IDLE_BYTES = 256 << 20
 _MOST_IDLE_BUFFERS = 512  # some drivers allow only 4,096 allocations
+_ZERO_VEC4 = bytes(16)
 _LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 _CACHED = vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 # Vulkan promises coherent memory, and it needs no flushes.
@@ -89,9 +90,17 @@ class Memory:
     def upload(self, data: Any, host: bool = False) -> Buffer:
         """A buffer that holds these bytes, and zeros in its padding."""
         source = self.buffer(len(data), host=True)
-        ffi.memmove(source.mapped + source.size - 16, bytes(16), 16)
+        ffi.memmove(source.mapped + source.size - 16, _ZERO_VEC4, 16)
         ffi.memmove(source.mapped, data, len(data))
         return self.copy(source) if self.staging and not host else source
+
+    def clear_padding(self, buffer: Buffer, recording: Handle) -> bool:
+        """Zero the last vec4 of a new buffer. Tells whether that took a command."""
+        if buffer.mapped is None:
+            vk.vkCmdFillBuffer(recording, buffer.handle, buffer.size - 16, 16, 0)
+            return True
+        buffer.mapped[buffer.size - 16 : buffer.size] = _ZERO_VEC4
+        return False
 
     def download(self, buffer: Buffer, into: Any) -> None:
         source = buffer if buffer.mapped is not None else self.copy(buffer, host=True)

@@ -12,6 +12,8 @@ from shadergen.portable.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
 from shadergen.runtime.instance import Physical
+from shadergen.runtime.loop_guard import LoopGuard
+from shadergen.runtime.loop_probe import add_probe
 from shadergen.runtime.programs import COMPUTE, Program
 from shadergen.storage import digest, read_or_none, seal, unseal, write_atomically
 
@@ -19,9 +21,18 @@ Specialization = Mapping[int, bytes]  # id → value
 _MOST_CACHE_BYTES = 64 << 20
 
 
+def _local_size(shader: ShaderInfo, values: Specialization) -> list[int]:
+    return [
+        default
+        if number is None or number not in values
+        else int.from_bytes(values[number], "little")
+        for number, default in zip(shader.local_size_ids, shader.local_size, strict=True)
+    ]
+
+
 class Pipelines:
-    def __init__(self, device: Handle, physical: Physical, folder: Path) -> None:
-        self._device = device
+    def __init__(self, device: Handle, physical: Physical, folder: Path, guard: LoopGuard) -> None:
+        self._device, self._guard = device, guard
         self._cleanup = ExitStack()
         self._programs: dict[Any, Program] = {}
         self._pipelines: dict[Any, Handle] = {}
@@ -44,13 +55,16 @@ class Pipelines:
         # Optimized shaders can have the same code and yet declare different bindings.
         key = (shader._record["digest"], shader._interface)
         if key not in self._programs:
-            self._programs[key] = Program(self._device, shader, self._cleanup)
+            self._programs[key] = Program(self._device, shader, self._cleanup, self._guard)
         return self._programs[key]
 
     def get(self, program: Program, values: Specialization, patched: bool = False) -> Handle:
         key = (program, patched, *sorted(values.items()))
         if key not in self._pipelines:
             spirv = program.patched.spirv if patched else program.shader.spirv
+            if program.probe:
+                place = program.probe.set, program.probe.binding
+                spirv = add_probe(spirv, place, _local_size(program.shader, values))
             self._pipelines[key] = self._create(program, spirv, values)
         return self._pipelines[key]
 

@@ -11,6 +11,7 @@ from shadergen.portable.interface import Binding
 from shadergen.portable.registry import ShaderInfo
 from shadergen.runtime import api, chunks
 from shadergen.runtime.api import NULL, Handle, ffi, vk
+from shadergen.runtime.loop_guard import LoopGuard
 
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 Place = tuple[int, int]  # set, binding
@@ -21,10 +22,15 @@ def _descriptor_type(binding: Binding) -> int:
 
 
 class Program:
-    def __init__(self, device: Handle, shader: ShaderInfo, cleanup: ExitStack) -> None:
+    def __init__(
+        self, device: Handle, shader: ShaderInfo, cleanup: ExitStack, guard: LoopGuard
+    ) -> None:
         self.device, self.shader, self.cleanup = device, shader, cleanup
         # Several declarations may share a place, to see one buffer as several types.
         self.bindings = {(binding.set, binding.binding): binding for binding in shader.bindings}
+        self.guard, self.probe = guard, guard.binding(shader)
+        if self.probe:
+            self.bindings[self.probe.set, self.probe.binding] = self.probe
         self.set_layouts = []
         for number in range(max((place[0] + 1 for place in self.bindings), default=0)):
             entries = [
@@ -86,6 +92,12 @@ class Descriptors:
             write.dstSet, write.dstBinding = self.sets[binding.set], binding.binding
             write.descriptorCount, write.descriptorType = binding.count, _descriptor_type(binding)
             setattr(write, f"p{kind}Info", self.infos[place])
+        if probe := program.probe:
+            # Its buffer never changes, and its write is the last: make it now, and never again.
+            info, buffer = self.infos.pop((probe.set, probe.binding)), program.guard.buffer
+            info[0].buffer, info[0].range = buffer.handle, buffer.size
+            self._write_count -= 1
+            vk.vkUpdateDescriptorSets(self._device, 1, self._writes + self._write_count, 0, NULL)
 
     def _allocate(self, program: Program) -> None:
         needed: Counter[int] = Counter()
