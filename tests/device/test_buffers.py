@@ -109,8 +109,9 @@ def test_a_tensor_must_fill_a_block_of_fixed_size(load, optimize):
         lib.run("k", [x.copy(), x[:4]], 1, constants={"LENGTH": 16})
 
 
-def test_the_largest_block_of_a_binding_counts(load):
+@pytest.mark.parametrize("body", ["y[0] = fixed_size[7];", "fixed_size[7] = y[0];"])
+def test_the_largest_block_of_a_binding_counts(load, body):
     blocks = [(0, "buffer Fixed { float fixed_size[8]; }"), Y]
-    lib = load({"templates/k.glsl": kernel(blocks, "y[0] = fixed_size[7];")})
+    lib = load({"templates/k.glsl": kernel(blocks, body)})
     with pytest.raises(ValueError, match="the block has 32 bytes, got 8"):
         lib.run("k", [np.zeros(2, np.float32)], 1)
