@@ -157,9 +157,12 @@ def settings_for(preset):
 def render(ending, template, params=PARAMS, preset="default"):
     path, settings, report = f"/p/k.{ending}", settings_for(preset), Report()
     files = MemoryFiles({path: template, "/p/k.yaml": params, "/p/h.h": b"#define H $precision\n"})
-    renderer = Renderer(settings, Search(files, settings, []), Memo(settings, {}), report)
+    search = Search(files, settings, [])
+    renderer = Renderer(settings, search, Memo(settings, {}), report)
     listing = Listing([], [path], [], ["/p/k.yaml"], [])
-    for variant in load_variants(listing, files, settings, renderer.variables, report)[:2]:
+    for variant in load_variants(listing, files, settings, renderer.variables, search.find, report)[
+        :2
+    ]:
         assert renderer.render(variant).job.source.locate(3).path.startswith("/p/")
     report.stop_on_errors()
 

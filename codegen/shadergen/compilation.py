@@ -8,16 +8,24 @@ from functools import lru_cache
 
 from shadergen.cache import keys
 from shadergen.cache.store import Store
-from shadergen.diagnostics import Diagnostic, Location
+from shadergen.diagnostics import Code, Diagnostic, Location
 from shadergen.findings import Findings, translate
 from shadergen.model.settings import Settings
 from shadergen.model.shaders import Job, Message, Outcome, Rendered, Shader
 from shadergen.portable.interface import Interface, read_interface
+from shadergen.spirv import line_numbers
 from shadergen.spirv.find import Compiler
-from shadergen.spirv.module import InvalidSpirv
+from shadergen.spirv.module import InvalidSpirv, has_names
 from shadergen.spirv.pool import Pool
 from shadergen.spirv.reflect import reflect
 from shadergen.storage import digest
+
+_NAMELESS = Message(
+    "warning",
+    "the compiler strips names, so interfaces lack them, and may lack unused bindings too",
+    code=Code.COMPILER,
+    hint="if it is a wrapper that adds -O or strips the SPIR-V, drop that and use shadergen's -O",
+)
 
 
 class Compilation:
@@ -74,9 +82,11 @@ class Compilation:
 
     def _done(self, key: str, job: Job, outcome: Outcome) -> None:
         outcome = outcome._replace(digest=digest(outcome.spirv or b""))
-        if outcome.spirv and job.flags.optimize == "none":
+        if (spirv := outcome.spirv) and job.flags.optimize == "none":
             try:
-                outcome = outcome._replace(interface=reflect(outcome.spirv))
+                outcome = outcome._replace(interface=reflect(spirv))
+                if not has_names(spirv):
+                    outcome = outcome._replace(messages=(*outcome.messages, _NAMELESS))
             except InvalidSpirv as error:
                 text = f"cannot read the SPIR-V that {self._compiler.path} wrote: {error}"
                 outcome = Outcome(None, (Message("error", text),))
@@ -84,6 +94,22 @@ class Compilation:
         self._store.put(key, outcome)
         if key in self._final_keys:
             self._tick()
+
+    def _undo_line_directives(self) -> None:
+        again = {}
+        for rendered, key, _ in self._added:
+            outcome, job = self._outcomes[key], rendered.job
+            if outcome and outcome.messages and line_numbers.is_renumbered(job):
+                job = job._replace(flags=job.flags._replace(optimize="none"))
+                plain = line_numbers.without_directives(job)
+                again[key] = keys.key_of(keys.inputs_of(plain, self._compiler.identity))
+                self._request(again[key], plain)
+        self._pool.drain()
+        for key, other in again.items():
+            first, second = self._outcomes[key], self._outcomes[other]
+            if first and second:
+                messages = line_numbers.located(first.messages, second.messages)
+                self._outcomes[key] = first._replace(messages=messages)
 
     def flush(self) -> None:
         self._pool.flush()
@@ -94,6 +120,7 @@ class Compilation:
             if known.interface:
                 _parse(known.interface)  # now, while the compilers run
         self._pool.drain()
+        self._undo_line_directives()
         for rendered, declared_key, final_key in self._added:
             variant, job = rendered.variant, rendered.job
             declared, final = self._outcomes[declared_key], self._outcomes[final_key]

@@ -26,6 +26,14 @@ class Location(NamedTuple):
         return ":".join([display(self.path), *(str(n) for n in (self.line, self.column) if n)])
 
 
+class Code:
+    """The kinds of diagnostic that some part of the build treats in a way of its own."""
+
+    LIMIT = "limit"  # one of [limits] was reached
+    UNKNOWN_NAME = "unknown-name"
+    COMPILER = "compiler"  # the compiler is at fault, whichever shader shows it
+
+
 class Diagnostic(NamedTuple):
     message: str
     where: Location | None = None
@@ -33,6 +41,7 @@ class Diagnostic(NamedTuple):
     notes: tuple[str, ...] = ()
     severity: str = "error"
     source: str = ""
+    code: str = ""
 
     def __str__(self) -> str:
         lines = [f"{self.where or 'shadergen'}: {self.severity}: {self.message}"]
@@ -107,6 +116,10 @@ def fault(message: str, where: Location | None = None, hint: str = "") -> BuildE
 
 def limit_hint(limit: str) -> str:
     return f"if this is meant, raise `{limit}` under [limits] in the settings"
+
+
+def limit_fault(limit: str, message: str, where: Location) -> BuildError:
+    return BuildError(Diagnostic(message, where, limit_hint(limit), code=Code.LIMIT))
 
 
 def nearest(name: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:

@@ -6,14 +6,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from shadergen.diagnostics import Diagnostic, Location, some
+from shadergen.diagnostics import Code, Diagnostic, Location, some
 from shadergen.model.shaders import Job, Message
 from shadergen.model.values import label
 from shadergen.model.variants import Variant
 
 _MOST_PER_LINE = 5
 _MOST_PER_SHADER = 10
-_LINE_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*line[ \t]+([0-9]{1,9})", re.MULTILINE)
 _NO_EXTENSION = re.compile(r"extension not supported: (\w+)")
 
 
@@ -25,15 +24,20 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
     for message in messages:
         if message.severity == "note":
             continue
+        if message.code == Code.COMPILER:
+            about = (message.text, None, message.hint, (), message.severity)
+            result.append(Diagnostic(*about, code=message.code))
+            continue
         file = files.get(message.file, job.source)
-        line = _physical_line(file.text, message.line or 1)
-        where = file.locate(line)
+        where = file.locate(message.line or 1)
         # Whatever follows one of these two is only its consequence.
-        if planted := file.faults.get(line):
+        if describe := file.faults.get(message.line):
+            planted = describe()
             return [planted._replace(where=planted.where or where)]
         if message.severity == "error" and (missing := _NO_EXTENSION.search(message.text)):
             hint = "if the name is right, the compiler is too old: use --compiler pinned"
-            return [Diagnostic(f"the compiler does not support {missing[1]}", where, hint)]
+            text = f"the compiler does not support {missing[1]}"
+            return [Diagnostic(text, where, hint, code=Code.COMPILER)]
         severity = "error" if warnings_fail else message.severity
         hint = "the preset treats warnings as errors" if severity != message.severity else ""
         if "'$'" in message.text and warnings_fail:
@@ -42,15 +46,6 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
             hint = "a shader needs a #version line and a main(); end a header's name with .glslh"
         result.append(Diagnostic(message.text, where, hint, notes, severity))
     return result[:_MOST_PER_SHADER]
-
-
-def _physical_line(text: str, reported: int) -> int:
-    """Undo the renumbering by the user's `#line` directives: the last one that fits decides."""
-    for match in reversed(list(_LINE_DIRECTIVE.finditer(text))):
-        line = text.count("\n", 0, match.end()) + 2 + reported - int(match[1])
-        if reported >= int(match[1]) and line <= text.count("\n") + 1:
-            return line
-    return reported
 
 
 class Findings:
@@ -63,9 +58,8 @@ class Findings:
 
     def add(self, variant: Variant, *diagnostics: Diagnostic) -> None:
         for diagnostic in diagnostics:
-            # A missing extension is one fault, however many files ask for it.
-            everywhere = diagnostic.message.startswith("the compiler does not support")
-            key = diagnostic.message if everywhere else diagnostic
+            # What the compiler lacks is one fault, however many files show it.
+            key = diagnostic.message if diagnostic.code == Code.COMPILER else diagnostic
             self._found.setdefault(key, (diagnostic, {}))[1][variant] = None
 
     def __iter__(self) -> Iterator[Diagnostic]:

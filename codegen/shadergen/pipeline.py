@@ -29,7 +29,8 @@ def run(
             hint = "name the source folders, or start a project with `shadergen init DIR`"
             raise fault(f"found no shaders in {places}", hint=hint)
         compiler = find_compiler(settings, listener.say)
-        stamp = Stamp(settings, listing, compiler.identity)
+        present = [folder.is_dir() for folder in settings.include_dirs]
+        stamp = Stamp(settings, listing, compiler.identity, present)
         if lazy and not force and (result := stamp.recall(Files(0).find)):
             listener.read(stamp.inputs)
             return result

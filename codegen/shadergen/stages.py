@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
@@ -10,7 +11,7 @@ from shadergen.cache import keys
 from shadergen.cache.stamp import Stamp
 from shadergen.cache.store import Store
 from shadergen.compilation import Compilation
-from shadergen.diagnostics import BuildError, Diagnostic, Report, display
+from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, some
 from shadergen.emit import emit
 from shadergen.emit.depfile import check_place, depfile
 from shadergen.emit.writer import Output
@@ -46,7 +47,7 @@ class Stages:
 
     def run(self, check: bool, force: bool, listener: Listener) -> BuildResult:
         settings, files, report = self._settings, self._files, self._report
-        output = Output(settings, self._stamp.outputs)
+        output = Output(settings, self._stamp.listing)
         memo = Memo(settings, {} if force else self._stamp.texts)
         search = Search(files, settings, self._listing.headers)
         renderer = Renderer(settings, search, memo, report)
@@ -61,6 +62,8 @@ class Stages:
         with closing(Compilation(settings, self._compiler, store, force, listener.tick)) as work:
             shaders = self._compile(variants, renderer, work)
         self._advise(work, store)
+        self._warn_of_folders_and_names(search)
+        self._explain_an_old_tree()
 
         registry = link(settings, shaders, ops, profiles, tuned, report)
         outputs = emit(registry, settings, report)
@@ -72,14 +75,23 @@ class Stages:
             output.require_current(outputs, result.diagnostics)
             return result
         with output.locked():
-            result = replace(result, changed=output.write(outputs, others))
+            changed = output.write(outputs, others)
+            diagnostics = (*result.diagnostics, *output.notes)
+            result = replace(result, changed=changed, diagnostics=diagnostics)
+            before = self._stamp.size()
             self._stamp.save_hints(work.inputs, memo.texts)
-            self._stamp.save(result, files.digests, files.found, [*outputs, OWNED_LIST], others)
+            names = [*outputs, OWNED_LIST]
+            self._stamp.save(result, files.digests, files.found, names, others, output.listing)
+        store.count(self._stamp.size() - before)
+        store.trim()
         return result
 
     def _load_variants(self, renderer: Renderer, search: Search) -> list[Variant]:
         settings, report, shaders = self._settings, self._report, []
-        for each in load_variants(self._listing, self._files, settings, renderer.variables, report):
+        variables = renderer.variables
+        for each in load_variants(
+            self._listing, self._files, settings, variables, search.find, report
+        ):
             if each.template.stage == HEADER:
                 search.offer(each)
             else:
@@ -124,6 +136,29 @@ class Stages:
         }
         diagnostics = tuple(self._files.quote(each, self._settings) for each in self._report)
         return BuildResult(self._settings.output, shaders, len(reasons), diagnostics, reasons)
+
+    def _warn_of_folders_and_names(self, search: Search) -> None:
+        for folder in self._settings.include_dirs:
+            if not folder.is_dir():
+                self._report.warn(f"there is no include folder {display(folder)}")
+        for name, paths in sorted(search.ambiguous.items()):
+            message = f'"{name}" could also mean {some(map(display, paths[:-1]))}; this one is used'
+            hint = "include it by its path, or rename one"
+            self._report.warn(message, Location(paths[-1]), hint)
+
+    def _explain_an_old_tree(self) -> None:
+        """Every shader of PyTorch 2.0 and 2.1 fails under a preset, for one reason."""
+        if not self._settings.imitating or all(each.severity != "error" for each in self._report):
+            return
+        for path in filter(self._files.digests.__contains__, self._listing.templates):
+            before, found, _ = self._files.read(path).partition("#define PRECISION $precision")
+            if found:
+                folders = shlex.join(map(display, self._settings.sources))
+                raise fault(
+                    "these shaders are written as in PyTorch 2.0 and 2.1, which no preset reads",
+                    Location(path, before.count("\n") + 1),
+                    f"run `shadergen build {folders} --target-env vulkan1.0`",
+                )
 
     def _advise(self, work: Compilation, store: Store) -> None:
         """Notes on this run's speed, which are not repeated when there is nothing to do."""

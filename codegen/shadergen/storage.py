@@ -11,7 +11,8 @@ from pathlib import Path
 
 # The list of a build's own files, which also marks a folder as an output.
 OWNED_LIST = ".shadergen-files"
-_SEAL_SIZE = 20
+_SEAL_MARK = b"shadergen:"
+_CHECKSUM_SIZE = 20
 
 # A file's bytes in pieces, since joining megabytes takes as long as writing them.
 Content = list[bytes]
@@ -77,13 +78,20 @@ def write_named(path: str | Path, data: bytes) -> None:
 
 
 def seal(data: bytes) -> bytes:
-    """Put the length and a checksum in front, so that `unseal` notices damage."""
-    return _checksum(data) + data
+    """Put a mark, the length and a checksum in front, so that `unseal` notices damage."""
+    return _SEAL_MARK + _checksum(data) + data
 
 
 def unseal(sealed: bytes | None) -> bytes | None:
-    data = (sealed or b"")[_SEAL_SIZE:]
-    return data if sealed and sealed.startswith(_checksum(data)) else None
+    data = (sealed or b"")[len(_SEAL_MARK) + _CHECKSUM_SIZE :]
+    return data if sealed and sealed.startswith(_SEAL_MARK + _checksum(data)) else None
+
+
+def was_sealed(path: str, size: int) -> bool:
+    """Whether `seal` made this file, which may be damaged by now."""
+    head = read_or_none(path, _CHECKSUM_SIZE) or b""
+    unmarked = b"%012x" % (size - _CHECKSUM_SIZE)  # how the first release's files start
+    return head.startswith((_SEAL_MARK, unmarked))
 
 
 def _checksum(data: bytes) -> bytes:

@@ -143,3 +143,25 @@ def test_no_child_and_no_scratch_file_outlives_the_build(project, tmp_path, numb
     build.send_signal(number)
     assert b"Traceback" not in build.communicate()[1] and build.returncode != 0
     wait_for(lambda: not any(map(alive, pids.read_text().split())) and not os.listdir(scratch))
+
+
+def test_a_wrapper_that_strips_names_is_named(project):
+    flags = wrapper(project, 'set -- -O "$@"')
+    (warning,) = project.build(*flags)["diagnostics"]
+    assert warning["severity"] == "warning" and "strips names" in warning["message"]
+
+
+def test_a_target_that_the_compiler_lacks_is_one_fault(project):
+    flags = wrapper(project, 'set -- --target-env=vulkan9.9 "$@"')
+    stderr = project.write({"templates/other.glslt": "void main() {}"}).fails(*flags)
+    assert stderr.count("error:") == 1
+    assert "shadergen: error: glslc does not know the target vulkan1.1" in stderr
+
+
+def test_a_batch_file_gets_command_lines_that_cmd_takes(project):
+    flags = wrapper(project, '[ $(echo "$0 $*" | wc -c) -le 8191 ] || touch "$0.long"', "b/c.bat")
+    project.write(
+        {"params/k.yaml": MANY.replace("30", "120").replace("NAME: k", "NAME: " + "k" * 190)}
+    )
+    assert project.build("-j", "1", *flags)["compiled"] == 120
+    assert not (project.root / "b/c.bat.long").exists()

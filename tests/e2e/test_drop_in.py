@@ -116,3 +116,11 @@ def test_params_can_make_variants_of_a_header(project):
     ).build("g", "--preset", "executorch")
     assert project.registry().names() == ["k"]
     assert project.registry().shader("k").local_size[0] == 8
+
+
+def test_a_tree_of_pytorch_2_0_gets_one_error_with_the_command_that_builds_it(project):
+    text = "#version 450\n#define PRECISION $precision\nvoid main() { PRECISION float v%d; }\n"
+    project.write({f"glsl/k{number}.glsl": text % number for number in range(3)})
+    done = project.run("gen-vulkan-spv", "--preset", "pytorch", "-i", "glsl", "-o", "o", status=1)
+    assert done.stderr.count("error:") == 1
+    project.run(*done.stderr.split("`")[1].split()[1:])

@@ -37,6 +37,22 @@ FLAGS = st.fixed_dictionaries(
         "target_env": st.just("vulkan1.2"),
     },
 )
+USERS_NAMES = st.sampled_from(
+    [
+        "manifest.json",
+        "glsl/a_3.glsl",
+        "glsl/c.glsl",
+        "spv/b.spv",
+        "other.h",
+        "other_spirv_0.cpp",
+        "notes",
+    ]
+)
+SPOILED_LISTS = [
+    lambda text: text.replace(b"\n", b"\r\n"),
+    lambda text: b"<<<<<<< HEAD\n" + text + b"=======\n" + text[:200] + b"\n>>>>>>> other\n",
+    lambda text: b"",
+]
 names = st.sampled_from(sorted(CONTENTS))
 
 
@@ -49,6 +65,8 @@ class Editing(RuleBasedStateMachine):
         self.project = Project(self.scratch / "project", self.scratch / "cache")
         self.project.write({name: texts[0] for name, texts in CONTENTS.items()})
         self.flags = {"defines": {"G": 1}}
+        self.output = self.project.output
+        self.users_files = {}
 
     def teardown(self):
         shutil.rmtree(self.scratch)
@@ -77,12 +95,37 @@ class Editing(RuleBasedStateMachine):
 
     @rule(cache=st.booleans(), pick=st.integers(0, 999), remove=st.booleans())
     def damage(self, cache, pick, remove):
-        folder = self.project.cache if cache else self.project.output
-        if paths := sorted(p for p in folder.rglob("*") if p.is_file() and p.stat().st_size):
+        folder = self.project.cache if cache else self.output
+        files = (p for p in folder.rglob("*") if p.is_file() and p not in self.users_files)
+        if paths := sorted(p for p in files if p.stat().st_size):
             path = paths[pick % len(paths)]
             before = path.stat()
             path.write_bytes(path.read_bytes()[:-1] + b"\x7f")
             path.unlink() if remove else os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    @rule(name=st.sampled_from(["generated", "other"]))
+    def change_the_output(self, name):
+        self.output = self.project.root / name
+
+    @rule(cache=st.booleans(), then=st.none() | USERS_NAMES)
+    def clean(self, cache, then):
+        self.project.run("clean", "-o", self.output, *["--cache"] * cache)
+        if then:
+            self.add_a_users_file(then)
+
+    @rule(name=USERS_NAMES)
+    def add_a_users_file(self, name):
+        path = self.output / name
+        if not path.exists():
+            self.users_files[path] = f"mine {len(self.users_files)}".encode()
+            self.project.write({path: self.users_files[path]})
+
+    @rule(spoil=st.sampled_from(SPOILED_LISTS), forget=st.booleans())
+    def damage_the_list(self, spoil, forget):
+        if (path := self.output / ".shadergen-files").exists():
+            path.write_bytes(spoil(path.read_bytes()))
+        if forget:
+            shutil.rmtree(self.project.cache / "builds", ignore_errors=True)
 
     def build(self, output, cache):
         root = self.project.root
@@ -92,25 +135,38 @@ class Editing(RuleBasedStateMachine):
                 root / "templates", root / "params", config=False, **places, **self.flags
             )
         except shadergen.BuildError as error:
-            return str(error)
-        return tree(output)
+            return error
+        built = tree(output).items()
+        return {
+            name: data
+            for name, data in built
+            if output / name not in self.users_files and not name.startswith(".shadergen-kept")
+        }
 
     @invariant()
     def a_build_equals_a_clean_one(self):
-        before = tree(self.project.output)
-        result = self.build(self.project.output, self.project.cache)
+        before = tree(self.output)
+        result = self.build(self.output, self.project.cache)
+        assert {path: path.read_bytes() for path in self.users_files} == self.users_files
+        if isinstance(result, Exception) and "would overwrite" in str(result):
+            in_the_way = Path(result.diagnostics[-1].where.path)
+            assert self.users_files.pop(in_the_way)
+            in_the_way.unlink()
+            return self.a_build_equals_a_clean_one()
         with tempfile.TemporaryDirectory() as clean:
-            assert result == self.build(Path(clean, "out"), Path(clean, "cache"))
-        if isinstance(result, str):
-            assert tree(self.project.output) == before
+            expected = self.build(Path(clean, "out"), Path(clean, "cache"))
+        if isinstance(result, Exception):
+            assert str(result) == str(expected) and tree(self.output) == before
         else:
+            assert result == expected
             Editing.good_builds += 1
+        return None
 
 
 def test_random_histories():
     from hypothesis.stateful import run_state_machine_as_test
 
-    examples = int(os.environ.get("HISTORIES", "5"))
+    examples = int(os.environ.get("HISTORIES", "8"))
     run_state_machine_as_test(
         Editing, settings=settings(max_examples=examples, stateful_step_count=10)
     )

@@ -20,9 +20,10 @@ def render():
         settings, report = load_settings({"config": False, "sources": ["/p"], **flags}), Report()
         texts = {f"k.{ending}": template, "k.yaml": textwrap.dedent(params), **(others or {})}
         files = MemoryFiles({f"/p/{name}": text.encode() for name, text in texts.items()})
-        renderer = Renderer(settings, Search(files, settings, []), Memo(settings, {}), report)
+        search = Search(files, settings, [])
+        renderer = Renderer(settings, search, Memo(settings, {}), report)
         listing = Listing([], [f"/p/k.{ending}"], [], ["/p/k.yaml"], [])
-        variants = load_variants(listing, files, settings, renderer.variables, report)
+        variants = load_variants(listing, files, settings, renderer.variables, search.find, report)
         report.stop_on_errors()
         return {variant.name: renderer.render(variant) for variant in variants}
 

@@ -59,8 +59,20 @@ class Stamp:
         return dict(zip(parts[::2], parts[1::2], strict=False))
 
     @property
-    def outputs(self) -> list[str]:
-        return list(self._record.get("outputs", ()))
+    def listing(self) -> str:
+        """A copy of the output's list of its files."""
+        return str(self._record.get("listing", ""))
+
+    def size(self) -> int:
+        return sum(os.path.getsize(path) for path in self._files() if os.path.isfile(path))
+
+    def forget(self) -> None:
+        for path in self._files():
+            with suppress(OSError):
+                os.unlink(path)
+
+    def _files(self) -> list[str]:
+        return [f"{self._path}{ending}" for ending in ("", ".inputs", ".texts")]
 
     @property
     def inputs(self) -> list[str]:
@@ -107,6 +119,7 @@ class Stamp:
         found: Mapping[str, str | None],
         outputs: Iterable[str],
         others: Iterable[str],
+        listing: str,
     ) -> None:
         """Call it while the output is locked. A cache that cannot be written only costs time."""
         prefix = os.path.join(self._output, "")
@@ -119,6 +132,7 @@ class Stamp:
             "digests": digests,
             "found": found,
             "outputs": signatures,
+            "listing": listing,
             "others": other_signatures,
         }
         with suppress(OSError):

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from shadergen.model.shaders import Message, Outcome
-from shadergen.storage import read_or_none, seal, unseal, write_atomically
+from shadergen.storage import read_or_none, seal, unseal, was_sealed, write_atomically
 
 # All that shadergen keeps in a cache folder.
 FOLDERS = ("objects", "builds", "compilers", "pipelines")
-_USAGE = "objects/usage"
+_USAGE = "objects/shadergen-usage"
 _KEEP_SHARE = 0.8  # evicting to below the bound spares the next builds a walk
 _ABANDONED_SECONDS = 3600
 
@@ -51,19 +52,24 @@ class Store:
             write_atomically(self._path(key), data)
         except OSError as error:
             self.problem = error
-        self._added += len(data)
+        self.count(len(data))
+
+    def count(self, size: int) -> None:
+        """Note that the cache has grown by this many bytes."""
+        self._added += max(size, 0)
 
     def trim(self) -> None:
         """Keep the size bound. A running tally tells when the folder needs a walk."""
-        if not self._added:
+        added, self._added = self._added, 0
+        if not added:
             return
         tally = self._folder / _USAGE
         with suppress(OSError):
             before = (read_or_none(tally) or b"?").split()
             if all(map(bytes.isdigit, before)) and 0 < len(before) < 1000:
                 with open(tally, "ab") as file:
-                    file.write(b" %d " % self._added)
-                if sum(map(int, before)) + self._added <= self._size_limit:
+                    file.write(b" %d " % added)
+                if sum(map(int, before)) + added <= self._size_limit:
                     return
             write_atomically(tally, b"%d " % self._evict())
 
@@ -72,10 +78,11 @@ class Store:
         found = []
         for kind in FOLDERS:
             for folder, _, names in os.walk(self._folder / kind):
-                for path in (os.path.join(folder, name) for name in names if _is_ours(name)):
+                for path in (os.path.join(folder, name) for name in names):
                     with suppress(OSError):
-                        status = os.stat(path)
-                        found.append((status.st_mtime, status.st_size, path))
+                        status = os.lstat(path)
+                        if _is_ours(path, status):
+                            found.append((status.st_mtime, status.st_size, path))
         return found
 
     def clear(self) -> int:
@@ -99,7 +106,8 @@ class Store:
         return total
 
 
-def _is_ours(name: str) -> bool:
-    """The cache folder may be one in which the user keeps other things."""
-    stem = name.lstrip(".").partition(".")[0]
-    return len(stem) in (16, 32) and not stem.strip("0123456789abcdef")
+def _is_ours(path: str, status: os.stat_result) -> bool:
+    """The cache folder may be one in which the user keeps other things, under any name."""
+    stem = os.path.basename(path).lstrip(".").partition(".")[0]
+    named = len(stem) in (16, 32) and not stem.strip("0123456789abcdef")
+    return named and stat.S_ISREG(status.st_mode) and was_sealed(path, status.st_size)

@@ -28,7 +28,9 @@ def command(cache: bool, as_json: bool, **flags: Any) -> None:
       shadergen clean --cache
     """
     settings = load_settings(flags)
-    removed = Output(settings, Stamp(settings).outputs).clean()
+    stamp = Stamp(settings)
+    removed = Output(settings, stamp.listing).clean()
+    stamp.forget()
     freed = Store(settings.cache_dir, settings.cache_size).clear() if cache else 0
     if as_json:
         print_json({"files": removed, "cache_bytes": freed})

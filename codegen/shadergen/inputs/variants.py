@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -12,23 +11,32 @@ from shadergen.diagnostics import Diagnostic, Location, Report, display, fault, 
 from shadergen.inputs.discovery import Listing, template_at
 from shadergen.inputs.files import Files
 from shadergen.inputs.params import Entry, no_template
+from shadergen.inputs.scan import scan
 from shadergen.inputs.yaml_tree import load_yaml
 from shadergen.model.settings import Settings
 from shadergen.model.variants import HEADER, Template, Variant, shader_name
 
 _MAX_NAME = 200  # leaves room for an ending within a file system's 255 bytes
-_INCLUDED = re.compile(r"""\b(?:include|import|from|extends)\s*["'<](?:[^"'>\n]*/)?([^"'>\n/]+)""")
+
+# An include's name and the file that has it → the file that it means.
+Resolve = Callable[[str, str], "str | None"]
 
 
 def load_variants(
-    listing: Listing, files: Files, settings: Settings, variables: Mapping[str, Any], report: Report
+    listing: Listing,
+    files: Files,
+    settings: Settings,
+    variables: Mapping[str, Any],
+    resolve: Resolve,
+    report: Report,
 ) -> list[Variant]:
     texts = {}
     for path in listing.templates:
         with report.collecting():
             texts[path] = files.read(path)
     unreadable = {template_at(path).name for path in listing.templates if path not in texts}
-    everything = _templates(texts, listing.headers, files, report)
+    included = _included_parts(texts, listing.headers, files, resolve)
+    everything = _templates([path for path in texts if path not in included], report)
     # Where k.glsl and k.glslt both exist, the params are for the .glslt.
     templates = {each.name: each for each in sorted(everything, key=lambda each: each.jinja)}
     for path in listing.headers if settings.imitating else ():
@@ -65,30 +73,32 @@ def load_variants(
     return _distinct(variants, report)
 
 
-def _templates(
-    texts: dict[str, str], headers: list[str], files: Files, report: Report
-) -> list[Template]:
-    # A source that is no whole shader, and that another file includes, is a header.
-    partial = [
-        path
-        for path, text in texts.items()
-        if not re.search(r"main\s*\(", text)
-        or not (template_at(path).jinja or re.search(r"#\s*version", text))
-    ]
-    if partial:
-        others = list(texts.values())
-        for path in headers:
-            with Report().collecting():  # a header matters only if it is included
-                others.append(files.read(path))
-        included = {name for text in others for name in _INCLUDED.findall(text)}
-        texts = {
-            p: t
-            for p, t in texts.items()
-            if p not in partial or os.path.basename(p) not in included
-        }
+def _included_parts(
+    texts: dict[str, str], headers: list[str], files: Files, resolve: Resolve
+) -> set[str]:
+    """A source that is no whole shader, and that another file includes, is a header."""
+    scans = {path: scan(text, template_at(path).jinja) for path, text in texts.items()}
+    parts: dict[str, list[str]] = {}
+    for path, found in scans.items():
+        if not (found.has_main and (found.has_version or template_at(path).jinja)):
+            parts.setdefault(os.path.basename(path), []).append(path)
+    for path in headers if parts else ():
+        with Report().collecting():  # a header matters only if it is included
+            scans[path] = scan(files.read(path), jinja=False)
+    included: set[str | None] = set()
+    for includer, found in scans.items():
+        for name in found.includes:
+            alike = parts.get(name.replace("\\", "/").rpartition("/")[2], [])
+            if alike:
+                # Only rendering tells which folder a placeholder stands for.
+                meant = alike if "$" in name else [resolve(name, includer)]
+                included.update(path for path in meant if path != includer)
+    return {path for paths in parts.values() for path in paths if path in included}
 
+
+def _templates(paths: list[str], report: Report) -> list[Template]:
     templates: dict[tuple[str, bool], Template] = {}
-    for template in map(template_at, texts):
+    for template in map(template_at, paths):
         first = templates.setdefault((template.name, template.jinja), template)
         if first is not template:
             message = f"two templates are called '{template.name}'"

@@ -18,6 +18,7 @@ class Text(NamedTuple):
 
     text: str
     locate: Callable[[int], Location]
+    counts_bindings: bool = False  # it called next_binding()
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Staged:
     text: str
     digest: str
     locate: Callable[[int], Location]
-    faults: Mapping[int, Diagnostic] = field(default_factory=dict)
+    faults: Mapping[int, Callable[[], Diagnostic]] = field(default_factory=dict)
 
 
 class Flags(NamedTuple):
@@ -58,6 +59,8 @@ class Message(NamedTuple):
     text: str
     file: str = ""
     line: int = 0
+    code: str = ""  # of its diagnostic
+    hint: str = ""
 
 
 class Outcome(NamedTuple):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable
 from typing import Any
 
 from shadergen.model.dtypes import dtype
@@ -20,9 +18,22 @@ def extensions(*dtypes: str) -> str:
     return "\n".join(require(list(dict.fromkeys(needed))))
 
 
-def binding_counter() -> Callable[[], int]:
-    numbers = itertools.count()
-    return lambda: next(numbers)
+class BindingCounter:
+    """`next_binding` in a template."""
+
+    def __init__(self) -> None:
+        self._calls = 0
+
+    def __call__(self) -> int:
+        self._calls += 1
+        return self._calls - 1
+
+    def __repr__(self) -> str:
+        return "next_binding"
+
+    @staticmethod
+    def was_called(counter: object) -> bool:
+        return isinstance(counter, BindingCounter) and counter._calls > 0
 
 
 def error(message: str) -> None:

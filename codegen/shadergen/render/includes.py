@@ -7,19 +7,16 @@ file, is left as an `#error` line.
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
-from shadergen.diagnostics import (
-    BuildError,
-    Diagnostic,
-    Location,
-    display,
-    fault,
-    limit_hint,
-    suggest,
-)
+from shadergen.diagnostics import BuildError, Diagnostic, Location, display, limit_fault, suggest
 from shadergen.model.shaders import Staged, Text
 from shadergen.render.search import Search
 from shadergen.storage import digest
@@ -31,115 +28,173 @@ _ONLY_COMMENTS = re.compile(r"(?:.*\*/)?\s*")
 _FAULT = "#error shadergen_fault"
 
 
+class _Node(NamedTuple):
+    """A rendered file, and the headers that it includes, each with the line that does."""
+
+    file: Staged
+    children: dict[str, int]
+    counts_bindings: bool = False
+
+
+class _Reach(NamedTuple):
+    """All that some includes lead to."""
+
+    files: tuple[Staged, ...]
+    counting: list[str]  # the headers that call next_binding()
+
+
 class Includes:
+    """What a header is staged as depends on the files alone, not on who asked for it first."""
+
     def __init__(self, search: Search, render: Callable[[str], Text], max_depth: int) -> None:
         self._search = search
         self._render = render
         self._max_depth = max_depth
-        self._found: dict[tuple[str, str], str | None] = {}
         self._names: dict[str, str] = {}
-        self._staged: dict[str, list[Staged]] = {}
-        self._children: dict[str, list[str]] = {}
-        self._closures: dict[tuple[str, ...], tuple[Staged, ...]] = {}
-        self._open: list[str] = []
-        self._cycles: dict[str, list[str]] = {}
+        self._headers: dict[str, _Node] = {}
+        self._reaches: dict[tuple[str, ...], _Reach] = {}
 
     def stage(self, name: str, path: str, text: Text) -> tuple[Staged, tuple[Staged, ...]]:
         """A shader's source, and every header that it can reach."""
-        source, direct = self._rewrite(name, "source", path, text)
-        key = tuple(direct)
-        if key not in self._closures:
-            reached, pending = set(), list(direct)
-            while pending:
-                if (header := pending.pop()) not in reached:
-                    reached.add(header)
-                    pending += self._children[header]
-            files = (staged for header in reached for staged in self._staged[header])
-            self._closures[key] = tuple(sorted(files, key=lambda staged: staged.name))
-        return source, self._closures[key]
+        source = self._rewrite(name, "source", path, text)
+        key = tuple(source.children)
+        if key not in self._reaches:
+            self._reaches[key] = self._reach(source)
+        reach = self._reaches[key]
+        return self._with_one_counter(source, reach.counting), reach.files
 
-    def _rewrite(self, name: str, label: str, path: str, text: Text) -> tuple[Staged, list[str]]:
+    def _rewrite(self, name: str, label: str, path: str, text: Text) -> _Node:
         source = text.text
-        children: list[str] = []
-        faults: dict[int, Diagnostic] = {}
+        children: dict[str, int] = {}
+        faults: dict[int, Callable[[], Diagnostic]] = {}
+        line, counted_to = 1, 0
 
-        def replace(match: re.Match[str]) -> str:
+        def redirect(match: re.Match[str]) -> str:
+            nonlocal line, counted_to
             lead = source[source.rfind("\n", 0, match.start()) + 1 : match.start()]
             if lead and not _ONLY_COMMENTS.fullmatch(lead):
                 return match[0]
+            line += source.count("\n", counted_to, match.start())
+            counted_to = match.start()
             wanted, padding = match[1] or match[2] or "", "\n" * match[0].count("\n")
-            found = self._find(wanted, path)
-            if found is None or (found not in self._names and len(self._open) >= self._max_depth):
-                line = source.count("\n", 0, match.start()) + 1
-                if found:
-                    raise self._too_deep(text.locate(line))
-                hint = suggest(wanted, self._search.header_names)
-                faults[line] = Diagnostic(f'cannot find the include "{wanted}"', hint=hint)
+            found = self._search.find(wanted, path)
+            if found is None:
+                faults[line] = partial(self._missing, wanted)
                 return _FAULT + padding
-            children.append(found)
-            return f'#include "{self._header(found)}"{padding}'
+            children.setdefault(found, line)
+            return f'#include "{self._name(found)}"{padding}'
 
-        staged = _DIRECTIVE.sub(replace, source)
-        return Staged(name, label, staged, digest(staged), text.locate, faults), children
+        staged = _DIRECTIVE.sub(redirect, source)
+        file = Staged(name, label, staged, digest(staged), text.locate, faults)
+        return _Node(file, children, text.counts_bindings)
 
-    def _find(self, wanted: str, includer: str) -> str | None:
-        if (wanted, includer) not in self._found:
-            self._found[wanted, includer] = self._search.find(wanted, includer)
-        return self._found[wanted, includer]
+    def _missing(self, wanted: str) -> Diagnostic:
+        hint = suggest(wanted, self._search.header_names)
+        return Diagnostic(f'cannot find the include "{wanted}"', hint=hint)
 
-    def _too_deep(self, where: Location) -> BuildError:
-        hint = limit_hint("include_depth")
-        return fault(f"includes are nested deeper than the limit of {self._max_depth}", where, hint)
+    def _name(self, path: str) -> str:
+        if path not in self._names:
+            stem = re.sub(r"[^A-Za-z0-9]", "_", os.path.basename(path))[:40]
+            self._names[path] = f"h{digest(self._search.label(path))[:10]}_{stem}.h"
+        return self._names[path]
 
-    def _header(self, path: str) -> str:
-        """Stage a header, once, and give its name."""
-        if path in self._open:
-            self._cycles.setdefault(path, [*self._open[self._open.index(path) :], path])
-        if path in self._names:
-            return self._names[path]
-        label = self._search.label(path)
-        stem = re.sub(r"[^A-Za-z0-9]", "_", os.path.basename(path))[:40]
-        name = self._names[path] = f"h{digest(label)[:10]}_{stem}.h"
-        self._open.append(path)
-        try:
-            text = self._render(path)
-            # Without a final line end, the includer's next line would join the header's last.
-            text = text._replace(text=text.text.removesuffix("\n") + "\n")
-            body, self._children[path] = self._rewrite(name, label, path, text)
-            self._staged[path] = [body]
-            if path in self._cycles:
-                self._staged[path] = self._bounded(body, path)
-        except BuildError as error:
-            self._children[path] = []
-            self._staged[path] = [_faulty(name, label, f"{_FAULT}\n", 1, error.diagnostics[0])]
-        finally:
-            self._open.pop()
-        return name
+    def _header(self, path: str) -> _Node:
+        if path not in self._headers:
+            name, label = self._name(path), self._search.label(path)
+            try:
+                text = self._render(path)
+            except BuildError as error:
+                file = _faulty(name, label, f"{_FAULT}\n", 1, error.diagnostics[0])
+                self._headers[path] = _Node(file, {})
+            else:
+                # Without a final line end, the includer's next line would join the header's last.
+                whole = text.text.removesuffix("\n") + "\n"
+                if text.counts_bindings:
+                    whole += f"#define {_counter_macro(name)}\n"
+                self._headers[path] = self._rewrite(name, label, path, text._replace(text=whole))
+        return self._headers[path]
 
-    def _bounded(self, body: Staged, path: str) -> list[Staged]:
+    def _reach(self, source: _Node) -> _Reach:
+        """Walks the includes as a preprocessor does that reaches them all, and finds guards."""
+        seen: dict[str, _Node] = {}
+        nesting: dict[str, tuple[_Node, Iterator[str]]] = {"": (source, iter(source.children))}
+        has_cycle = False
+        while nesting:
+            includer, children = next(reversed(nesting.values()))
+            path = next(children, None)
+            if path is None:
+                nesting.popitem()
+            elif path in seen:
+                has_cycle = has_cycle or path in nesting
+            elif len(nesting) > self._max_depth:
+                message = f"includes are nested deeper than the limit of {self._max_depth}"
+                where = includer.file.locate(includer.children[path])
+                raise limit_fault("include_depth", message, where)
+            else:
+                seen[path] = self._header(path)
+                nesting[path] = (seen[path], iter(seen[path].children))
+        files: list[Staged] = []
+        for path, node in seen.items():
+            cycle = self._cycle(path) if has_cycle else None
+            files += self._bounded(node.file, cycle) if cycle else [node.file]
+        counting = [path for path, node in seen.items() if node.counts_bindings]
+        return _Reach(tuple(sorted(files, key=lambda file: file.name)), counting)
+
+    def _cycle(self, start: str) -> list[str] | None:
+        """The shortest chain of includes that leads from a header back to it."""
+        chains, seen = deque([[start]]), set()
+        while chains:
+            chain = chains.popleft()
+            for child in self._headers[chain[-1]].children:
+                if child == start:
+                    return [*chain, start]
+                if child not in seen:
+                    seen.add(child)
+                    chains.append([*chain, child])
+        return None
+
+    def _bounded(self, body: Staged, cycle: list[str]) -> list[Staged]:
         """Wrap a header that includes itself, since no compiler stops an endless cycle."""
-        inner = Staged(
-            f"b{body.name}", body.label, body.text, body.digest, body.locate, body.faults
-        )
+        inner = replace(body, name=f"b{body.name}")
         level = f"SHADERGEN_{body.name[:11]}_"
         lines = ["#if defined(SHADERGEN_STOP)"]
         for depth in range(self._max_depth):
             lines += [f"#elif !defined({level}{depth})", f"#define {level}{depth}"]
             lines += [f'#include "{inner.name}"', f"#undef {level}{depth}"]
         lines += ["#else", "#define SHADERGEN_STOP", _FAULT, "#endif", ""]
-        cycle = self._cycles[path]
-        directive = re.search(
-            rf"include.*{re.escape(os.path.basename(path))}", last := self._search.read(cycle[-2])
-        )
+        last = self._headers[cycle[-2]]
         diagnostic = Diagnostic(
             f"these headers include each other without end: {' -> '.join(map(display, cycle))}",
-            Location(cycle[-2], last.count("\n", 0, directive.start()) + 1 if directive else 1),
+            last.file.locate(last.children[cycle[0]]),
             "give them include guards: #ifndef NAME_H, #define NAME_H, ..., #endif",
         )
         label = f"the guard of {body.label}"
         return [inner, _faulty(body.name, label, "\n".join(lines), len(lines) - 2, diagnostic)]
 
+    def _with_one_counter(self, source: _Node, headers: list[str]) -> Staged:
+        """Each file counts from 0, so the source ends by failing if two that count were reached."""
+        reached = {path: f"defined({_counter_macro(self._name(path))})" for path in headers}
+        if source.counts_bindings:
+            reached = {"the shader": "1", **reached}
+        if len(reached) < 2:
+            return source.file
+        text, faults = source.file.text + "\n", dict(source.file.faults)
+        for first, second in itertools.combinations(reached, 2):
+            faults[text.count("\n") + 2] = partial(self._counts_again, second, first)
+            text += f"#if {reached[first]} && {reached[second]}\n{_FAULT}\n#endif\n"
+        return replace(source.file, text=text, digest=digest(text), faults=faults)
+
+    def _counts_again(self, header: str, other: str) -> Diagnostic:
+        line = self._search.read(header).partition("next_binding")[0].count("\n") + 1
+        message = f"next_binding() starts at 0 in each file, and {display(other)} calls it too"
+        hint = "call it in one file, and hand the numbers on with #define"
+        return Diagnostic(message, Location(header, line), hint)
+
+
+def _counter_macro(header_name: str) -> str:
+    return f"SHADERGEN_COUNTS_{header_name[:11]}"
+
 
 def _faulty(name: str, label: str, text: str, line: int, diagnostic: Diagnostic) -> Staged:
     where = diagnostic.where or Location(label)
-    return Staged(name, label, text, digest(text), lambda _: where, {line: diagnostic})
+    return Staged(name, label, text, digest(text), lambda _: where, {line: lambda: diagnostic})

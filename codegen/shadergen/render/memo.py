@@ -45,5 +45,6 @@ class Memo:
             text = Text(self._before[key], lambda line: again().locate(line))
         else:
             text = render()
-        self.texts[key] = text.text
+        if not text.counts_bindings:
+            self.texts[key] = text.text
         return text

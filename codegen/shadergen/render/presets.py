@@ -32,7 +32,7 @@ def variables_for(
         if isinstance(value, (list, dict, tuple)):
             variables[name] = fresh(value)
     if settings.preset == "default":
-        variables.setdefault("next_binding", helpers.binding_counter())
+        variables.setdefault("next_binding", helpers.BindingCounter())
     elif settings.preset == "pytorch":
         variables["FORMAT"] = pytorch.image_format(variables, shared)
     else:

@@ -13,6 +13,7 @@ from shadergen.model.shaders import Flags, Job, Rendered, Text
 from shadergen.model.variants import STAGES, Registration, Variant, read_register_for
 from shadergen.render import executorch, lines, presets
 from shadergen.render.comment import read_comment
+from shadergen.render.helpers import BindingCounter
 from shadergen.render.includes import Includes
 from shadergen.render.memo import Memo
 from shadergen.render.search import Search
@@ -43,8 +44,6 @@ class Renderer:
 
     def split_edited(self, variants: list[Variant]) -> tuple[list[Variant], list[Variant]]:
         """Those that the last build did not have in this form, and the others."""
-        if self._settings.debug:  # which header of a cycle is met first shows in debug information
-            return variants, []
         samples = {variant.template: variant for variant in variants}
         known = {t: self._memo.knows(v, self._search.read(t.path)) for t, v in samples.items()}
         edited = [variant for variant in variants if not known[variant.template]]
@@ -62,7 +61,8 @@ class Renderer:
         def expand() -> Text:
             values = variables()
             if variant.template.jinja:
-                return _with_prelude(self._jinja.render(path, values, variables), path, values)
+                text = _with_prelude(self._jinja.render(path, values, variables), path, values)
+                return _noting_the_counter(text, values)
             return self._lines(self._source(path), path, values)
 
         path = variant.template.path
@@ -85,7 +85,8 @@ class Renderer:
         return executorch.without_u16vec(source) if drop_in and drop_in.replace_u16vecn else source
 
     def _lines(self, source: str, path: str, values: Mapping[str, Any]) -> Text:
-        return lines.render(source, path, values, self._settings.limits, self._settings.imitating)
+        text = lines.render(source, path, values, self._settings.limits, self._settings.imitating)
+        return _noting_the_counter(text, values)
 
     def _header(self, path: str) -> Text:
         params: Mapping[str, Any] = {}
@@ -144,6 +145,10 @@ class Renderer:
                 self._report.add(
                     Diagnostic(message, where, f"write ${{{match[1]}}}", severity="warning")
                 )
+
+
+def _noting_the_counter(text: Text, values: Mapping[str, Any]) -> Text:
+    return text._replace(counts_bindings=BindingCounter.was_called(values.get("next_binding")))
 
 
 def _subgroup_size(variant: Variant, values: Mapping[str, Any]) -> int:

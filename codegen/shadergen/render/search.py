@@ -23,21 +23,31 @@ class Search:
         self._files = files
         self._roots = [str(root) for root in (*settings.sources, *settings.include_dirs)]
         self._real_roots = [os.path.join(os.path.realpath(root), "") for root in self._roots]
-        self._by_name = (
-            dict(zip(self.header_names, headers, strict=True)) if settings.imitating else {}
-        )
+        self._by_name: dict[str, list[str]] = {}
+        for path in headers if settings.imitating else ():
+            self._by_name.setdefault(os.path.basename(path), []).append(path)
+        self._found: dict[tuple[str, str], str | None] = {}
+        self.ambiguous: dict[str, list[str]] = {}  # bare names that were used, and fit several
 
     def offer(self, header: Variant) -> None:
         folder, file = os.path.split(header.template.path)
         path = os.path.join(folder, header.name + os.path.splitext(file)[1])
         self.generated[path] = header
-        self._by_name[os.path.basename(path)] = path
+        self._by_name[os.path.basename(path)] = [path]
 
     def find(self, name: str, includer: str) -> str | None:
+        if (name, includer) not in self._found:
+            self._found[name, includer] = self._search(name, includer)
+        return self._found[name, includer]
+
+    def _search(self, name: str, includer: str) -> str | None:
         for folder in (os.path.dirname(includer), *self._roots):
             if found := self._files.find(os.path.join(folder, name.replace("\\", "/"))):
                 return found
-        return self._by_name.get(name)
+        named = self._by_name.get(name, [])
+        if len(named) > 1:
+            self.ambiguous[name] = named
+        return named[-1] if named else None
 
     def label(self, path: str) -> str:
         """A name for a file that is the same in every checkout."""

@@ -45,6 +45,7 @@ class Batch:
         self._separated = order.separated
         self._alone = len(order.tasks) == 1
         self._name = os.path.basename(compiler.path)
+        self._compiler = compiler
         self._folder = folder
         self._processes = processes
         self._seconds = seconds
@@ -89,6 +90,9 @@ class Batch:
 
     def _conclude(self, status: int | None, log: str) -> Iterator[tuple[Task, Outcome]]:
         tasks, unclear = list(self.remaining), []
+        if status and (refusal := dialogue.refusal(self._compiler, tasks[0].job.flags, log)):
+            yield from ((task, Outcome(None, (refusal,))) for task in tasks)
+            return
         if self._alone:
             yield tasks[0], self._verdict(tasks[0], status, log)
             return

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 
+from shadergen.diagnostics import Code
 from shadergen.model.shaders import Flags, Job, Message
 from shadergen.spirv.find import Compiler
 
@@ -22,6 +24,7 @@ _NOISE = re.compile(
     r"\d+ (warning|error|compilation error)s?\b|.*compilation terminated|SPIR-V is not generated"
     r"|\w+\.glsl$|$"
 )
+_BAD_TARGET = re.compile(r"invalid value .* in '--target-env|--target-env expected one of")
 _VERSION_LINE = re.compile(r"#[ \t]*version\b[^\n]*\n")
 
 
@@ -56,6 +59,22 @@ def command(compiler: Compiler, flags: Flags, jobs: Sequence[Job], separated: bo
     level = {"none": [], "performance": ["-O"], "size": ["-Os"]}[flags.optimize]
     target = [f"--target-env={flags.target_env}", f"-fshader-stage={flags.stage}"]
     return [*common, *level, *target, "-c", *names]
+
+
+def room_for_names(compiler: Compiler) -> int:
+    """How many characters of a command line the sources may take."""
+    if compiler.path.lower().endswith((".bat", ".cmd")):
+        return 7_000 - len(compiler.path)  # cmd.exe takes 8,191, with what the script adds
+    return 24_000 if os.name == "nt" else 120_000
+
+
+def refusal(compiler: Compiler, flags: Flags, log: str) -> Message | None:
+    """What the compiler has against the call itself, before it reads any shader."""
+    if not _BAD_TARGET.search(log):
+        return None
+    text = f"{os.path.basename(compiler.path)} does not know the target {flags.target_env}"
+    hint = "use --compiler pinned, or a lower --target-env or VK_VERSION"
+    return Message("error", text, code=Code.COMPILER, hint=hint)
 
 
 def split_log(log: str) -> list[str]:

@@ -77,6 +77,11 @@ def instructions(
         at += count
 
 
+def has_names(spirv: bytes) -> bool:
+    """A compiler names at least `main`, unless it was told to strip names."""
+    return any(op == Op.NAME for op, _ in instructions(memoryview(spirv).cast("I")))
+
+
 def _text(words: Sequence[int]) -> str:
     return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode("utf-8", "replace")
 

@@ -21,7 +21,6 @@ from shadergen.spirv.find import Compiler
 from shadergen.spirv.processes import Processes
 
 _SMALLEST_BATCH = 12
-_COMMAND_LINE = 24_000 if os.name == "nt" else 120_000
 _GATHER_SECONDS = 0.05  # while rendering goes on, how long a task waits for company
 _POLL_SECONDS = 0.004
 _OPTIMIZER_COST = 4
@@ -114,7 +113,7 @@ class Pool:
             if len(tasks) - count < _SMALLEST_BATCH:
                 count = len(tasks)
             widest = max(len(task.job.source.name) for task in tasks) + len(dialogue.SEPARATOR) + 2
-            count = min(count, _COMMAND_LINE // widest)
+            count = min(count, dialogue.room_for_names(self._compiler) // widest)
         else:
             (flags, tasks), count = self._waiting.popitem(), 1
         # Neighbours cost alike, so an even pick balances better than any estimate.
