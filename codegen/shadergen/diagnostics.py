@@ -118,10 +118,6 @@ def limit_hint(limit: str) -> str:
     return f"if this is meant, raise `{limit}` under [limits] in the settings"
 
 
-def limit_fault(limit: str, message: str, where: Location) -> BuildError:
-    return BuildError(Diagnostic(message, where, limit_hint(limit), code=Code.LIMIT))
-
-
 def nearest(name: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:
     from difflib import get_close_matches
 

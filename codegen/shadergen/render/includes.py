@@ -16,7 +16,15 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from shadergen.diagnostics import BuildError, Diagnostic, Location, display, limit_fault, suggest
+from shadergen.diagnostics import (
+    BuildError,
+    Diagnostic,
+    Location,
+    display,
+    fault,
+    limit_hint,
+    suggest,
+)
 from shadergen.model.shaders import Staged, Text
 from shadergen.render.search import Search
 from shadergen.storage import digest
@@ -129,7 +137,7 @@ class Includes:
             elif len(nesting) > self._max_depth:
                 message = f"includes are nested deeper than the limit of {self._max_depth}"
                 where = includer.file.locate(includer.children[path])
-                raise limit_fault("include_depth", message, where)
+                raise fault(message, where, limit_hint("include_depth"))
             else:
                 seen[path] = self._header(path)
                 nesting[path] = (seen[path], iter(seen[path].children))
@@ -141,14 +149,18 @@ class Includes:
         return _Reach(tuple(sorted(files, key=lambda file: file.name)), counting)
 
     def _cycle(self, start: str) -> list[str] | None:
-        """The shortest chain of includes that leads from a header back to it."""
+        """The shortest chain of includes back to a header, among those that it is the first of.
+
+        That picks one header of every cycle, whichever way a shader comes in.
+        """
+        label = self._headers[start].file.label
         chains, seen = deque([[start]]), set()
         while chains:
             chain = chains.popleft()
             for child in self._headers[chain[-1]].children:
                 if child == start:
                     return [*chain, start]
-                if child not in seen:
+                if child not in seen and self._headers[child].file.label > label:
                     seen.add(child)
                     chains.append([*chain, child])
         return None
@@ -156,7 +168,7 @@ class Includes:
     def _bounded(self, body: Staged, cycle: list[str]) -> list[Staged]:
         """Wrap a header that includes itself, since no compiler stops an endless cycle."""
         inner = replace(body, name=f"b{body.name}")
-        level = f"SHADERGEN_{body.name[:11]}_"
+        level = "SHADERGEN_LEVEL_"
         lines = ["#if defined(SHADERGEN_STOP)"]
         for depth in range(self._max_depth):
             lines += [f"#elif !defined({level}{depth})", f"#define {level}{depth}"]
