@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,6 +17,12 @@ _COMMANDS = "build gen-vulkan-spv init list show explain diff report tune doctor
 
 class _Commands(click.Group):
     """Imports only the command that runs."""
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows click would put the names of files in the place of `--only "*"`, and the values
+        # of variables into `-D`. It cannot see which arguments were quoted.
+        options.setdefault("windows_expand_args", False)
+        return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return _COMMANDS

@@ -4,7 +4,10 @@
 # Makes a static library of the registry. Set SHADERGEN_EXECUTABLE to choose the program.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
-  message(FATAL_ERROR "shadergen needs CMake 3.20 or newer, for depfiles with every generator")
+  message(FATAL_ERROR "shadergen needs CMake 3.20 or newer, for depfiles")
+endif()
+if(CMAKE_VERSION VERSION_LESS 3.21 AND CMAKE_GENERATOR MATCHES "^(Visual Studio|Xcode)")
+  message(FATAL_ERROR "shadergen needs CMake 3.21 or newer, for depfiles with ${CMAKE_GENERATOR}")
 endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20)

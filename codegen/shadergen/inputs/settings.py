@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import keyword
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -163,6 +165,8 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     """`flags` may also hold `config`, a file or False for none, and `define`, KEY=VALUE texts."""
     given = {key: value for key, value in flags.items() if value is not None and value != ()}
     config, assignments = given.pop("config", None), given.pop("define", ())
+    if isinstance(given.get("sources"), (list, tuple)):
+        given["sources"] = [found for each in given["sources"] for found in _expand(each)]
     folder = Path(os.path.abspath(start))
     if not folder.is_dir():  # else the search would go on to some parent's settings
         raise fault(f"there is no project folder {display(folder)}")
@@ -197,6 +201,13 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     values.update({key: make() for key, make in defaults.items() if key not in values})
     values["limits"] = Limits(**values.get("limits", {}))
     return Settings(root=root, file=file, file_text=text, **values)
+
+
+def _expand(source: Any) -> list[Any]:
+    """The shells of Windows leave `shaders/*` to the program."""
+    if isinstance(source, str) and "*" in source and not os.path.lexists(source):
+        return sorted(glob.glob(source, recursive=True)) or [source]
+    return [source]
 
 
 def _usable_cpus() -> int:
@@ -267,9 +278,24 @@ def _parse(file: Path, text: str) -> Mapping[str, Any]:
         match = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error), re.DOTALL)
         where = Location(str(file), *map(int, match.groups()[1:] if match else ()))
         diagnostic = Diagnostic(f"invalid TOML: {match[1] if match else error}", where)
-        raise BuildError(diagnostic.quoting(text)) from None
+        raise BuildError(_name_invisible(diagnostic.quoting(text), text)) from None
     if file.name == "pyproject.toml" or isinstance(table.get("tool"), dict):
         table = table.get("tool", {}).get("shadergen", {})
     if not isinstance(table, dict):
         raise fault(f"tool.shadergen in {display(file)} must be a table", Location(str(file)))
     return table
+
+
+def _name_invisible(diagnostic: Diagnostic, text: str) -> Diagnostic:
+    """The parser's own words mislead where it stopped at a character that looks like a space."""
+    where = diagnostic.where
+    if where is None or not where.column:
+        return diagnostic
+    character = text.split("\n")[where.line - 1][where.column - 1 : where.column]
+    if character.isascii() or unicodedata.category(character) not in ("Zs", "Cf"):
+        return diagnostic
+    name = f"{unicodedata.name(character).lower()} (U+{ord(character):04X})"
+    return diagnostic._replace(
+        message=f"TOML does not take this {name} for a space",
+        hint="it comes from pasted text: type a plain space",
+    )

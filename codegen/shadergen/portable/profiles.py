@@ -28,11 +28,18 @@ def read_profile(
         with open(source, "rb") as file:
             source = json.load(file)
     try:
-        return _read(source, profile)
+        return _read(_without_nulls(source), profile)
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         missing = f": it has no {error}" if isinstance(error, KeyError) else ""
         message = f"this is neither `vulkaninfo --json` output nor a Vulkan profile{missing}"
         raise ValueError(message) from None
+
+
+def _without_nulls(data: Any) -> Any:
+    """A member that is null says no more than one that is left out."""
+    if not isinstance(data, Mapping):
+        return data
+    return {key: _without_nulls(value) for key, value in data.items() if value is not None}
 
 
 def _read(data: Any, profile: str | None) -> dict[str, Any]:
@@ -41,7 +48,7 @@ def _read(data: Any, profile: str | None) -> dict[str, Any]:
             "features": {key: value for key, value in data.items() if "Features" in key},
             "properties": {key: value for key, value in data.items() if "Properties" in key},
         }
-        return _merge([flat], data["VkPhysicalDeviceProperties"]["apiVersion"])
+        return _merge([flat], data["VkPhysicalDeviceProperties"].get("apiVersion"))
     profiles = data["profiles"]
     if profile is None and len(profiles) == 1:
         profile = next(iter(profiles))

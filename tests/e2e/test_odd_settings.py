@@ -1,0 +1,41 @@
+"""Settings and profiles as pasting and other tools leave them."""
+
+import json
+
+import pytest
+
+SHADER = {"templates/k.glslt": "void main() {}"}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("debug\xa0= true", "2:6: error: TOML does not take this no-break space (U+00A0)"),
+        ("debug =\xa0true", "2:8: error: TOML does not take this no-break space (U+00A0)"),
+        ("\xa0 debug = true", "2:1: error: TOML does not take this no-break space (U+00A0)"),
+        ('only = ["a",\u202f"k"]', "2:13: error: TOML does not take this narrow no-break space"),
+        ("debug = true\u200b", "2:13: error: TOML does not take this zero width space (U+200B)"),
+        ('only = "\xa0" oops', "2:12: error: invalid TOML"),
+        ("debug =", "2:8: error: invalid TOML"),
+    ],
+)
+def test_an_invisible_character_is_named_where_it_is_the_fault(project, line, message):
+    project.write({**SHADER, "shadergen.toml": f"# harmless\xa0here\n{line}\n"})
+    assert f"shadergen.toml:{message}" in project.fails()
+
+
+@pytest.mark.parametrize("member", ["deviceName", "vendorID", "limits"])
+def test_null_in_a_profile_is_as_if_left_out(project, member):
+    known = {"deviceName": "G78", "vendorID": 0x13B5, "limits": {"maxPushConstantsSize": 128}}
+    blocks = {
+        name: {"properties": {"VkPhysicalDeviceProperties": properties}}
+        for name, properties in (("known", known), ("null", {member: None}))
+    }
+    profiles = {"both": {"capabilities": ["known", "null"]}, "null": {"capabilities": ["null"]}}
+    project.write({**SHADER, "p.json": json.dumps({"capabilities": blocks, "profiles": profiles})})
+    project.build()
+    profile = project.module().DeviceProfile
+    assert profile.from_json(project.root / "p.json", "null") == profile()
+    assert profile.from_json(project.root / "p.json", "both") == profile(
+        "mali", limits=known["limits"], name="G78"
+    )
