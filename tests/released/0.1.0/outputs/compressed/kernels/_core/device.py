@@ -1,0 +1,92 @@
+"""What a device offers, as far as the choice of a shader goes."""
+
+from __future__ import annotations
+
+from .record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from os import PathLike
+    from typing import Any
+
+    from .interface import Interface
+
+VENDORS = {
+    0x5143: "adreno", 0x13B5: "mali", 0x1010: "powervr", 0x10DE: "nvidia",
+    0x1002: "amd", 0x8086: "intel", 0x106B: "apple", 0x10005: "cpu",
+}  # fmt: skip
+# The members of VkPhysicalDeviceLimits that a shader can exceed by its declarations alone.
+LIMITS = (
+    "maxBoundDescriptorSets",
+    "maxComputeSharedMemorySize",
+    "maxComputeWorkGroupInvocations",
+    "maxComputeWorkGroupSize[0]",
+    "maxComputeWorkGroupSize[1]",
+    "maxComputeWorkGroupSize[2]",
+    "maxPerStageDescriptorSampledImages",
+    "maxPerStageDescriptorStorageBuffers",
+    "maxPerStageDescriptorStorageImages",
+    "maxPerStageDescriptorUniformBuffers",
+    "maxPushConstantsSize",
+)
+
+
+def api_version(major: int, minor: int) -> int:
+    return major << 22 | minor << 12
+
+
+def spell_version(version: int) -> str:
+    return f"{version >> 22 & 127}.{version >> 12 & 1023}"
+
+
+class DeviceProfile(Record):
+    """A feature that is not listed is missing. A limit that is not listed rules nothing out."""
+
+    vendor: str
+    features: frozenset[str]
+    limits: Mapping[str, int]
+    name: str  # the Vulkan deviceName, by which tuning knows the device
+
+    def __init__(
+        self,
+        vendor: str | None = None,
+        features: Iterable[str] = (),
+        limits: Mapping[str, Any] | None = None,
+        name: str = "",
+    ) -> None:
+        if isinstance(features, str):
+            raise TypeError(f"features is a collection of names: write {{{features!r}}}")
+        flat: dict[str, int] = {}
+        for key, value in (limits or {}).items():
+            if isinstance(value, (list, tuple)):
+                flat.update({f"{key}[{axis}]": item for axis, item in enumerate(value)})
+            elif key == "apiVersion" and isinstance(value, (str, float)):
+                major, minor = map(int, f"{value}.0".split(".")[:2])
+                flat[key] = api_version(major, minor)
+            else:
+                flat[key] = value
+        vars(self).update(vendor=vendor or "", features=frozenset(features), limits=flat, name=name)
+
+    def __hash__(self) -> int:
+        return hash((self.vendor, self.features, self.name))
+
+    @classmethod
+    def from_json(
+        cls, source: str | PathLike[str] | Mapping[str, Any], profile: str | None = None
+    ) -> DeviceProfile:
+        """Read `vulkaninfo --json` output or a Vulkan Profiles file, by path or already parsed."""
+        from .profiles import read_profile
+
+        return cls(**read_profile(source, profile))
+
+    def lacks(self, interface: Interface) -> list[str]:
+        """What a shader needs and this device does not have."""
+        missing = [name for name in interface.required_features if name not in self.features]
+        for name, needed in interface.required_limits:
+            if (offered := self.limits.get(name, needed)) < needed:
+                if name == "apiVersion":
+                    missing.append(f"Vulkan {spell_version(needed)}")
+                else:
+                    missing.append(f"{name} of {needed} (it has {offered})")
+        return missing

@@ -1,0 +1,13 @@
+#version 450
+
+#define T float
+#include "push.h"
+layout(local_size_x_id = 0) in;
+layout(binding = 0) writeonly buffer Y { T y[]; };
+layout(binding = 1) readonly buffer X { T x[]; };
+
+void main() {
+  const uint first = gl_GlobalInvocationID.x * 2;
+  if (first + 0 < count) y[first + 0] = T(float(x[first + 0]) * factor);
+  if (first + 1 < count) y[first + 1] = T(float(x[first + 1]) * factor);
+}

@@ -1,0 +1,69 @@
+"""The look-up rule. Its twin is `lookup` in the generated C++."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+
+    from .device import DeviceProfile
+    from .interface import Interface
+
+CATCHALL = "catchall"
+OVERRIDE = "override"
+_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}  # ASCII only, as in C++
+
+
+def split_tags(texts: Iterable[str]) -> list[str]:
+    """Tags in lower case, in order, each once."""
+    tags = "+".join(texts).translate(_LOWER).split("+")
+    return [tag for tag in dict.fromkeys(tags) if tag not in ("", CATCHALL)]
+
+
+def make_key(texts: Iterable[str]) -> str:
+    return "+".join(sorted(split_tags(texts))) or CATCHALL
+
+
+def decide(
+    keys: Mapping[str, str],
+    tags: Iterable[str],
+    interface: Callable[[str], Interface],
+    device: DeviceProfile | None = None,
+    override: str | None = None,
+    tuned: str | None = None,
+) -> tuple[str | None, list[tuple[str, str, str]]]:
+    """The winner, if any, and each candidate as (key, shader, why it lost or "")."""
+    asked = split_tags(tags)
+    if device is not None:
+        asked = split_tags([*asked, device.vendor, *sorted(split_tags(device.features))])
+    position = {tag: index for index, tag in enumerate(asked)}
+
+    def precedence(key: str) -> tuple[int, list[int]]:
+        places = sorted(position.get(tag, len(asked)) for tag in split_tags([key]))
+        return -len(places), places
+
+    override = override or keys.get(OVERRIDE)
+    candidates: list[tuple[str, str, list[str]]] = [(OVERRIDE, override, [])] if override else []
+    candidates += [("(tuned)", tuned, [])] if tuned else []
+    for key in sorted(keys.keys() - {OVERRIDE}, key=lambda key: (precedence(key), key)):
+        candidates.append((key, keys[key], [t for t in split_tags([key]) if t not in position]))
+
+    winner = winning_key = None
+    verdicts = []
+    for key, shader, unasked in candidates:
+        if unasked:
+            why = f"{'+'.join(unasked)} was not asked for"
+        elif device is not None and (missing := device.lacks(interface(shader))):
+            why = f"the device lacks {', '.join(missing)}"
+        elif override and key != OVERRIDE:
+            why = "the override comes first"
+        elif winning_key is None:
+            winner, winning_key, why = shader, key, ""
+        elif winning_key not in keys:
+            why = "the tuned shader comes first"
+        elif precedence(winning_key)[0] < precedence(key)[0]:
+            why = f"{winning_key} has more tags"
+        else:
+            why = f"{winning_key} was asked for earlier"
+        verdicts.append((key, shader, why))
+    return winner, verdicts

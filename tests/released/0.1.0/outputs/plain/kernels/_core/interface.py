@@ -1,0 +1,102 @@
+"""What a shader asks of its host, as declared."""
+
+from __future__ import annotations
+
+from .record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Member(Record):
+    """A member of a block. `size` is 0 for an array whose length is set at run time."""
+
+    name: str
+    type: str  # the GLSL type of one element: "vec3", or a struct's name
+    offset: int
+    size: int
+    scalar: str = ""  # the type of one number: "float"; empty for a struct
+    shape: tuple[int, ...] = ()  # (), (components,) or (columns, rows)
+    array: tuple[int, ...] = ()  # lengths, outermost first; 0 if set at run time
+    array_strides: tuple[int, ...] = ()
+    matrix_stride: int = 0
+    row_major: bool = False
+    members: tuple[Member, ...] = ()
+
+
+class Binding(Record):
+    set: int
+    binding: int
+    name: str  # of the variable, or else of the block
+    type: str
+    access: str  # read, write or read_write
+    count: int = 1  # descriptors; 0 for an array without a length
+    block: str = ""
+    size: int = 0
+    members: tuple[Member, ...] = ()
+    dim: str = ""  # of an image: 1D, 2D, 3D, Cube, 2DArray, ...
+    format: str = ""  # of a storage image: rgba32f, ...
+    scalar: str = ""  # of an image's texels: float, int or uint
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that a host may call it: the variable, the block, and an only member."""
+        only = self.members[0].name if len(self.members) == 1 else ""
+        return tuple(name for name in dict.fromkeys((self.name, self.block, only)) if name)
+
+    def pack(self, /, **values: Any) -> bytes:
+        """The bytes of this block, given a value for each member."""
+        from .pack import pack
+
+        return pack(self.members, values, self.name)
+
+
+class SpecConstant(Record):
+    name: str  # empty for a workgroup size
+    id: int
+    type: str
+    default: bool | int | float
+
+
+class Interface(Record):
+    bindings: tuple[Binding, ...]
+    push_constants: tuple[Member, ...]
+    spec_constants: tuple[SpecConstant, ...]
+    local_size: tuple[int, ...]
+    local_size_ids: tuple[int | None, ...]
+    shared_memory: int
+    required_features: tuple[str, ...]
+    required_limits: tuple[tuple[str, int], ...]
+
+    def __hash__(self) -> int:
+        """Cheap, since a build keys its caches by interfaces and these names tell most apart."""
+        return hash((*[(b.name, b.type, b.format) for b in self.bindings], self.required_features))
+
+    @property
+    def push_constant_size(self) -> int:
+        return padded_size(self.push_constants)
+
+
+def padded_size(members: tuple[Member, ...]) -> int:
+    """Up to the end of the last member, in the whole words that Vulkan transfers."""
+    end = max((member.offset + member.size for member in members), default=0)
+    return -(-end // 4) * 4
+
+
+def _fields(data: dict[str, Any]) -> dict[str, Any]:
+    fields = {key: tuple(value) if type(value) is list else value for key, value in data.items()}
+    if isinstance(data.get("default"), str):  # inf or nan
+        fields["default"] = float(data["default"])
+    if "members" in data:
+        fields["members"] = tuple([Member(**_fields(item)) for item in data["members"]])
+    return fields
+
+
+def read_interface(data: dict[str, Any]) -> Interface:
+    fields = _fields(data)
+    kinds = {"bindings": Binding, "push_constants": Member, "spec_constants": SpecConstant}
+    for key, kind in kinds.items():
+        fields[key] = tuple([kind(**_fields(item)) for item in data[key]])
+    fields["required_limits"] = tuple(map(tuple, data["required_limits"]))
+    return Interface(**fields)

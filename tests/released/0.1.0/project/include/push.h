@@ -1,0 +1,1 @@
+layout(push_constant) uniform Push { uint count; float factor; };
