@@ -4,6 +4,7 @@
 set -u
 APT="g++ git cmake ninja-build zlib1g-dev spirv-cross libvulkan-dev vulkan-tools"
 APT="$APT mesa-vulkan-drivers vulkan-validationlayers"
+APT="$APT clang g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libx11-dev"
 CONDA="cmake ninja zlib libvulkan-headers libvulkan-loader vulkan-tools"
 CONDA="$CONDA mesa-lavapipe vulkan-validation-layers"
 prefix="$PWD/.venv/system"
@@ -16,13 +17,23 @@ use_prefix() {
   export XDG_DATA_DIRS="$prefix/share:${XDG_DATA_DIRS:-/usr/local/share:/usr/share}"
 }
 
+preprocesses() {
+  printf '#include <%s>\n' "$2" | "$1" -E -x c++ - >/dev/null 2>&1
+}
+
+# These come only from apt. Without one, its tests are skipped, except in CI, where they fail.
+has_extras() {
+  command -v spirv-cross >/dev/null &&
+    preprocesses clang++ X11/Xlib.h &&
+    preprocesses x86_64-w64-mingw32-g++ zlib.h
+}
+
 complete() {
-  # Only apt has spirv-cross. Without it one test is skipped, except in CI.
-  [ -d "$prefix" ] || command -v spirv-cross >/dev/null || return 1
+  [ -d "$prefix" ] || has_extras || return 1
   for program in g++ git cmake ninja vulkaninfo; do
     command -v $program >/dev/null || return 1
   done
-  printf '#include <vulkan/vulkan.h>\n#include <zlib.h>\n' | g++ -E -x c++ - >/dev/null 2>&1 &&
+  preprocesses g++ vulkan/vulkan.h && preprocesses g++ zlib.h &&
     summary=$(vulkaninfo --summary 2>/dev/null) &&
     echo "$summary" | grep -q llvmpipe &&
     echo "$summary" | grep -q VK_LAYER_KHRONOS_validation
