@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shadergen.emit.text import render
-from shadergen.model.identifiers import cpp_names
+from shadergen.model.identifiers import cpp_names, possible_macros
 from shadergen.model.registry import Registry
 from shadergen.portable.interface import Interface, Member, padded_size
 from shadergen.portable.pack import axes, width
@@ -47,7 +47,12 @@ def _header(namespace: str, interfaces: tuple[tuple[str, Interface], ...]) -> Co
         structs.update(layouts.structs)
         if layouts.aliases:
             shaders[identifiers[name]] = layouts.aliases
-    return render("constants.h", name=namespace, structs=structs, shaders=shaders)
+    blocks = (alias for aliases in shaders.values() for alias in aliases)
+    members = (field.name for struct in structs.values() for field in struct.fields if field.name)
+    shielded = possible_macros([namespace, *shaders, *blocks, *members])
+    return render(
+        "constants.h", name=namespace, structs=structs, shaders=shaders, shielded=shielded
+    )
 
 
 class _Layouts:

@@ -8,7 +8,7 @@ from typing import Any
 from shadergen.emit.text import quote, render
 from shadergen.model import shapes
 from shadergen.model.formulas import SHAPE_FUNCTIONS, Formula, Tree
-from shadergen.model.identifiers import cpp_names
+from shadergen.model.identifiers import cpp_names, possible_macros
 from shadergen.model.ops import Attr, Op, spread
 from shadergen.model.registry import Registry
 from shadergen.storage import Content
@@ -28,7 +28,14 @@ _COMPARISONS = {
 def ops_header(registry: Registry) -> Content:
     names = cpp_names(registry.ops, _TAKEN)
     functions = [_Function(op, names[op.name]) for op in registry.ops.values()]
-    return render("ops.h", name=registry.name, functions=functions)
+    used = (name for f in functions for name in (f.name, *f.names.values()))
+    return render(
+        "ops.h",
+        name=registry.name,
+        functions=functions,
+        shielded_namespace=possible_macros([registry.name]),
+        shielded=possible_macros(used),
+    )
 
 
 class _Function:

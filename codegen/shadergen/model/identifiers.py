@@ -21,11 +21,40 @@ CPP_RESERVED = frozenset(
     BIG_ENDIAN""".split()
 )
 
+# Every generated header includes <cstdint>, so no caller could ever write one of these names.
+_LIMIT_MACROS = frozenset(
+    [
+        f"{kind}{width}_{end}"
+        for kind, end in (("INT", "MIN"), ("INT", "MAX"), ("UINT", "MAX"))
+        for width in (
+            *(f"{fit}{bits}" for fit in ("", "_LEAST", "_FAST") for bits in (8, 16, 32, 64)),
+            *("PTR", "MAX"),
+        )
+    ]
+    + [
+        f"{kind}_{end}"
+        for kind in ("PTRDIFF", "SIG_ATOMIC", "WCHAR", "WINT")
+        for end in ("MIN", "MAX")
+    ]
+)
+# <windows.h> makes LoadImageA or LoadImageW of LoadImage, in the caller's code as in ours. The two
+# agree only while the macro stays. These are its names of that kind that could name a kernel.
+_WINDOWS_ALIASES = frozenset(
+    """CopyFile CopyImage CreateEvent CreateFont CreateSemaphore DrawState DrawText GetObject
+    GetMessage GetProp LoadBitmap LoadCursor LoadIcon LoadImage LoadString SendMessage SetProp
+    TextOut""".split()
+)
+
+
+def possible_macros(identifiers: Iterable[str]) -> list[str]:
+    """Those to shield from macros. A header that came before ours may have defined any."""
+    return sorted(set(identifiers) - _WINDOWS_ALIASES - {"defined"})  # `#undef defined` is an error
+
 
 def cpp_names(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
     """A distinct identifier for each name. A name that is valid as it is stays."""
     wanted = list(dict.fromkeys(names))
-    used = {*CPP_RESERVED, *taken}
+    used = {*CPP_RESERVED, *_LIMIT_MACROS, *taken}
     result = {n: n for n in wanted if re.fullmatch(r"[A-Za-z]\w*", n, re.ASCII) and n not in used}
     used.update(result)
     for name in wanted:
