@@ -45,7 +45,7 @@ if ! complete; then
     echo "installing from conda-forge: $CONDA"
     command -v g++ >/dev/null || CONDA="$CONDA gxx"
     command -v git >/dev/null || CONDA="$CONDA git"
-    .venv/bin/python codegen/shadergen/spirv/conda_install.py "$prefix" $CONDA && use_prefix
+    .venv/bin/python codegen/shadergen/toolchain/conda_install.py "$prefix" $CONDA && use_prefix
   }
   complete || {
     echo "$advice" >&2

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from shadergen.inputs.settings import load_settings
-from shadergen.spirv import pinned
-from shadergen.spirv.find import find_compiler
+from shadergen.toolchain import pinned
+from shadergen.toolchain.find import find_compiler
 from support import REPOSITORY, Project
 
 settings.register_profile(

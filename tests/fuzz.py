@@ -7,6 +7,7 @@ or hang.
 """
 
 import contextlib
+import itertools
 import random
 import re
 import signal
@@ -18,21 +19,22 @@ import traceback
 from functools import cache
 from pathlib import Path
 
+from shadergen.builder.expansion import expand
 from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs import settings as settings_file
 from shadergen.inputs.discovery import Listing
 from shadergen.inputs.files import Files, decode
-from shadergen.inputs.ops import load_ops
+from shadergen.inputs.pairing import pair
 from shadergen.inputs.profiles import load_profiles
-from shadergen.inputs.tuning import load_tuning
-from shadergen.inputs.variants import load_variants
-from shadergen.link.op_names import check_definition
-from shadergen.model import formulas
-from shadergen.render.memo import Memo
+from shadergen.inputs.project import open_project
+from shadergen.model.units import Survey
+from shadergen.ops import formulas
+from shadergen.ops.checks import check_definition
+from shadergen.ops.reading import load_ops
 from shadergen.render.renderer import Renderer
-from shadergen.render.search import Search
 from shadergen.spirv.module import InvalidSpirv
 from shadergen.spirv.reflect import reflect
+from shadergen.tuning.reading import load_tuning
 
 HANG_SECONDS = 10
 TOKENS = r"""$ $$ ${ } { {{ }} {% %} {# #} -%} ( ) [ ] , : :: " ' \ \\ # // /* */ * ** << + - / % . = == < > _ @
@@ -141,11 +143,26 @@ class MemoryFiles(Files):
         super().__init__(0)
         self.contents = contents
 
+    def digest(self, path):
+        return "any"
+
     def read(self, path):
         return decode(self.contents.get(path, b""), path)
 
     def find(self, candidate):
         return candidate if candidate in self.contents else None
+
+
+def render_project(settings, contents, ending):
+    """Each variant of /p/k.<ending> and /p/k.yaml, rendered."""
+    listing = Listing([], [f"/p/k.{ending}"], [], ["/p/k.yaml"], [])
+    project, report = open_project(settings, MemoryFiles(contents), listing), Report()
+    renderer = Renderer(settings, project.preset, project.search)
+    pairing = pair(project, Survey({}, {}), report)
+    expansions = expand(project, pairing, {}, renderer.variables, report)
+    report.add(*(diagnostic for each in expansions for diagnostic in each.report))
+    report.stop_on_errors()
+    return (renderer.render(variant) for each in expansions for variant in each.selected)
 
 
 @cache
@@ -155,16 +172,13 @@ def settings_for(preset):
 
 
 def render(ending, template, params=PARAMS, preset="default"):
-    path, settings, report = f"/p/k.{ending}", settings_for(preset), Report()
-    files = MemoryFiles({path: template, "/p/k.yaml": params, "/p/h.h": b"#define H $precision\n"})
-    search = Search(files, settings, [])
-    renderer = Renderer(settings, search, Memo(settings, {}), report)
-    listing = Listing([], [path], [], ["/p/k.yaml"], [])
-    for variant in load_variants(listing, files, settings, renderer.variables, search.find, report)[
-        :2
-    ]:
-        assert renderer.render(variant).job.source.locate(3).path.startswith("/p/")
-    report.stop_on_errors()
+    contents = {
+        f"/p/k.{ending}": template,
+        "/p/k.yaml": params,
+        "/p/h.h": b"#define H $precision\n",
+    }
+    for rendered in itertools.islice(render_project(settings_for(preset), contents, ending), 2):
+        assert rendered.job.source.locate(3).path.startswith("/p/")
 
 
 def read_ops(data):

@@ -27,7 +27,7 @@ def build(*sources: str | PathLike[str], check: bool = False, **options: Any) ->
 
     Raises BuildError, which carries every diagnostic, if the build fails.
     """
-    from shadergen import pipeline
+    from shadergen.builder import pipeline
     from shadergen.inputs.settings import load_settings
 
     flags = {"sources": list(sources), **options} if sources else options
@@ -54,9 +54,9 @@ def load(
             raise TypeError(f"an imported registry is built already: drop {', '.join(options)}")
         return Library(project.registry, device)
 
-    from shadergen import pipeline
+    from shadergen.builder import pipeline
     from shadergen.inputs.settings import load_settings
-    from shadergen.tools.built import open_output
+    from shadergen.inspect.built import open_output
 
     settings = load_settings(options, project)
     return Library(open_output(pipeline.run(settings).output), device, settings.cache_dir)

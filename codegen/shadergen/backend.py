@@ -14,7 +14,7 @@ from typing import Any
 
 from setuptools.command.build_py import build_py
 
-from shadergen import pipeline
+from shadergen.builder import pipeline
 from shadergen.diagnostics import BuildError
 from shadergen.inputs.settings import load_settings
 

@@ -75,12 +75,11 @@ class Diagnostic(NamedTuple):
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Diagnostic:
-        where = None
-        if data["path"]:
-            where = Location(os.path.abspath(data["path"]), data["line"] or 0, data["column"] or 0)
-        notes = tuple(data["notes"])
-        return cls(data["message"], where, data["hint"], notes, data["severity"], data["source"])
+    def restore(cls, fields: list[Any]) -> Diagnostic:
+        """From its fields as JSON gives them back, with lists for tuples."""
+        stored = cls(*fields)
+        where = stored.where and Location(*stored.where)
+        return stored._replace(where=where, notes=tuple(stored.notes))
 
 
 def _printable(text: str) -> str:
@@ -156,6 +155,9 @@ class Report:
     def add(self, *diagnostics: Diagnostic) -> None:
         self._seen.update(dict.fromkeys(diagnostics))
 
+    def clear(self) -> None:
+        self._seen.clear()
+
     def error(self, message: str, where: Location | None = None, hint: str = "") -> None:
         self.add(Diagnostic(message, where, hint))
 
@@ -170,6 +172,10 @@ class Report:
         except BuildError as error:
             self.add(*error.diagnostics)
 
+    @property
+    def failed(self) -> bool:
+        return any(diagnostic.severity == "error" for diagnostic in self)
+
     def stop_on_errors(self) -> None:
-        if any(diagnostic.severity == "error" for diagnostic in self):
+        if self.failed:
             raise BuildError(*self)

@@ -9,13 +9,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-# The list of a build's own files, which also marks a folder as an output.
-OWNED_LIST = ".shadergen-files"
 _SEAL_MARK = b"shadergen:"
 _CHECKSUM_SIZE = 20
-
-# A file's bytes in pieces, since joining megabytes takes as long as writing them.
-Content = list[bytes]
 
 
 def digest(data: bytes | str) -> str:
@@ -29,14 +24,6 @@ def read_or_none(path: str | Path, most: int = -1) -> bytes | None:
             return file.read(most)
     except OSError:
         return None
-
-
-def holds(path: str, content: Content) -> bool:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return all(file.read(len(piece)) == piece for piece in content) and not file.read(1)
-    except OSError:
-        return False
 
 
 def signature(path: str | Path) -> list[int] | None:

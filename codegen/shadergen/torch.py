@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from shadergen.model.dtypes import DTYPES
-from shadergen.model.ops import Op
+from shadergen.ops.definition import Op
+from shadergen.ops.plan import solve
 from shadergen.runtime import arguments
-from shadergen.runtime.plan import solve
 
 if TYPE_CHECKING:
     from shadergen.runtime.library import Library

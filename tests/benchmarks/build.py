@@ -25,8 +25,8 @@ from pathlib import Path
 from tree import generate
 
 from shadergen.inputs.settings import load_settings
-from shadergen.spirv.find import find_compiler
-from shadergen.tools.built import read_manifest
+from shadergen.inspect.built import read_manifest
+from shadergen.toolchain.find import find_compiler
 
 OURS = "shadergen build {tree} -o {out} --cache-dir {cache} --compiler {glslc} --preset {preset}"
 CORES = load_settings({"config": False}).jobs

@@ -75,7 +75,7 @@ except shadergen.DeviceError as error:
 
 
 def test_planning_needs_neither_numpy_nor_vulkan():
-    script = "import sys, shadergen.runtime.plan; print({'numpy', 'vulkan'} & set(sys.modules))"
+    script = "import sys, shadergen.ops.plan; print({'numpy', 'vulkan'} & set(sys.modules))"
     assert run([sys.executable, "-c", script]).stdout == "set()\n"
 
 

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from shadergen.cli import main
-from shadergen.runtime import tuning
-from shadergen.runtime.tuning import Timing, clear_winner
+from shadergen.tuning import measure as tuning
+from shadergen.tuning.measure import Timing, clear_winner
 from support import REPOSITORY
 
 SHAPES = "--shape x=1,3,5,7 --shape weight=2,3,1,1 --shape bias=2".split()

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from shadergen.model.ops import Op
-from shadergen.runtime.plan import plan
+from shadergen.ops.definition import Op
+from shadergen.ops.plan import plan
 from support import CHECK, CXX, FILL, TWO, doc_files, run
 
 LARGE = """layout(binding = 0) buffer O { uint y[]; };

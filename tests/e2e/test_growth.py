@@ -10,7 +10,7 @@ from support import Project, run
 # Counts the calls of a build, and the lines that its link stage runs. An earlier build imports.
 COUNT = """
 import sys
-from shadergen import pipeline
+from shadergen.builder import pipeline
 from shadergen.inputs.settings import load_settings
 
 def count(frame, event, argument):

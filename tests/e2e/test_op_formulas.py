@@ -5,8 +5,8 @@ import math
 
 import pytest
 
-from shadergen.model.ops import Op
-from shadergen.runtime.plan import plan
+from shadergen.ops.definition import Op
+from shadergen.ops.plan import plan
 
 SHADER = """
     #version 450

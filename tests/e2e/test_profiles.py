@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from shadergen.portable.device import DeviceProfile
+from shadergen.registry.device import DeviceProfile
 from support import REPOSITORY, doc_files, run
 
 PROFILES = {

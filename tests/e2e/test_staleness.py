@@ -210,5 +210,7 @@ def test_a_build_with_nothing_to_do_imports_no_stage(project):
         "yaml",
         "rich",
         "filelock",
-        "shadergen.stages",
+        "shadergen.builder.renewal",
+        "shadergen.builder.outputs",
+        "shadergen.link",
     }

@@ -1,1 +1,1 @@
-"""Keys, the store of compiled shaders, and the check that nothing changed."""
+"""Keys, the store of compiled shaders, and the record of an output's last build."""

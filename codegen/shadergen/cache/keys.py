@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from shadergen.diagnostics import some
-from shadergen.model.shaders import Job
+from shadergen.model.jobs import Job
 from shadergen.storage import digest, own_fingerprint
 
 

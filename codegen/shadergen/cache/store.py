@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from shadergen.model.shaders import Message, Outcome
+from shadergen.model.jobs import Message, Outcome
 from shadergen.storage import read_or_none, seal, unseal, was_sealed, write_atomically
 
 # All that shadergen keeps in a cache folder.

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 import click
 
-from shadergen import pipeline
+from shadergen.builder import pipeline
 from shadergen.cli.common import (
     config_option,
     json_option,
@@ -21,7 +22,8 @@ from shadergen.cli.common import (
 from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
 from shadergen.model.result import BuildResult
-from shadergen.model.settings import OPTIMIZE_LEVELS, PRESETS, TARGET_ENVS
+from shadergen.model.settings import OPTIMIZE_LEVELS, TARGET_ENVS
+from shadergen.presets import PRESETS
 
 _FOLDER = click.Path(file_okay=False)
 
@@ -58,7 +60,7 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
 @click.option("-O", "--optimize", type=click.Choice(OPTIMIZE_LEVELS), help="[default: none]")
 @click.option("-g", "--debug/--no-debug", default=None, help="Keep debug information.")
 @click.option("--target-env", type=click.Choice(TARGET_ENVS), help="[default: vulkan1.1]")
-@click.option("--preset", type=click.Choice(PRESETS), help="Read files as that project does.")
+@click.option("--preset", type=click.Choice(list(PRESETS)), help="Read files as that project does.")
 @click.option("--compiler", metavar="PATH|pinned", help="glslc or glslang [default: search].")
 @click.option("--cache-dir", type=click.Path(), help="[default: the user's cache folder]")
 @click.option("--offline/--no-offline", default=None, help="Never download.")
@@ -97,7 +99,7 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
         spare_the_collector()
         raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)
 
-    from shadergen.tools.watch import builds
+    from shadergen.builder.watch import builds
 
     for build in builds(flags):
         _report(build, as_json, explain, "watch")
@@ -129,7 +131,7 @@ def _report(build: Callable[[], BuildResult], as_json: bool, explain: bool, mode
         for name, reason in result.reasons.items() if explain else ():
             click.echo(f"{name}: {reason}")
         line = summary(result, time.perf_counter() - started)
-        touched = [name[4:-4] for name in result.changed if name.startswith("spv/")]
+        touched = [PurePath(name).stem for name in result.changed if name.endswith(".spv")]
         click.echo(
             f"{line}: {some(touched, 6) or 'no shader changed'}" if mode == "watch" else line
         )

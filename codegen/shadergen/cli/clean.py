@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from shadergen.cache.stamp import Stamp
+from shadergen.cache.record import forget_record, load_record
 from shadergen.cache.store import Store
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.diagnostics import display, plural
-from shadergen.emit.writer import Output
+from shadergen.emit.folder import Folder
+from shadergen.emit.writer import Writer
 from shadergen.inputs.settings import load_settings
 
 
@@ -28,9 +29,9 @@ def command(cache: bool, as_json: bool, **flags: Any) -> None:
       shadergen clean --cache
     """
     settings = load_settings(flags)
-    stamp = Stamp(settings)
-    removed = Output(settings, stamp.listing).clean()
-    stamp.forget()
+    remembered = load_record(settings).written.listing
+    removed = Writer(settings, Folder(settings.output), remembered).clean()
+    forget_record(settings)
     freed = Store(settings.cache_dir, settings.cache_size).clear() if cache else 0
     if as_json:
         print_json({"files": removed, "cache_bytes": freed})

@@ -14,9 +14,10 @@ from typing import Any, NoReturn
 
 import click
 
+from shadergen.builder.listener import Listener
 from shadergen.diagnostics import Diagnostic, display, plural
 from shadergen.inputs.settings import load_settings
-from shadergen.model.result import BuildResult, Listener
+from shadergen.model.result import BuildResult
 
 _COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 

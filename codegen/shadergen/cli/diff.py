@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from shadergen.cli.common import json_option, print_json
-from shadergen.tools.built import read_manifest
-from shadergen.tools.diff import compare
+from shadergen.inspect.built import read_manifest
+from shadergen.inspect.diff import compare
 
 
 @click.command("diff", short_help="Compare two outputs.")

@@ -6,7 +6,7 @@ import click
 
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.inputs.settings import load_settings
-from shadergen.tools.doctor import examine
+from shadergen.inspect.doctor import examine
 
 
 @click.command("doctor", short_help="Check the compiler, the Vulkan devices and the cache.")

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from shadergen.cli.common import built_option, json_option, output_folder, print_json, print_table
-from shadergen.tools.built import open_output
-from shadergen.tools.explain import explain, find_profile
+from shadergen.inspect.built import open_output
+from shadergen.inspect.explain import explain, find_profile
 
 
 @click.command("explain", short_help="Say which shader a look-up gives, and why.")

@@ -6,12 +6,11 @@ Their build files rely on argparse's ways: several values after one flag, and ab
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import time
 
 import click
 
-from shadergen import pipeline
+from shadergen.builder import pipeline
 from shadergen.cli.common import progress, spare_the_collector, summary, tell
 from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import DropIn
@@ -75,7 +74,7 @@ def command(arguments: tuple[str, ...]) -> None:
         "cpp_shards": 0,
     }
     drop_in = DropIn(options.replace_u16vecn, options.auto_use_mediump)
-    settings = dataclasses.replace(load_settings(flags), drop_in=drop_in)
+    settings = load_settings(flags)._replace(drop_in=drop_in)
     with progress() as listener:
         result = pipeline.run(settings, force=options.force_rebuild, listener=listener)
     tell(*result.diagnostics)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from shadergen.tools.scaffold import create
+from shadergen.scaffold import create
 
 
 @click.command("init", short_help="Start a project with one working op.")

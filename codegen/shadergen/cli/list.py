@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from shadergen.cli.common import built_option, json_option, output_folder, print_json, print_table
-from shadergen.tools.built import read_manifest, registrations
+from shadergen.inspect.built import read_manifest, registrations
 
 
 @click.command("list", short_help="List the shaders, or the ops and their keys.")

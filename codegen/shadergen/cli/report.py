@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from shadergen.cli.common import built_option, output_folder
+from shadergen.inspect.report import report
 from shadergen.storage import write_named
-from shadergen.tools.report import report
 
 
 @click.command("report", short_help="Write an HTML page about the built shaders.")

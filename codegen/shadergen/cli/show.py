@@ -8,11 +8,12 @@ import click
 
 from shadergen.cli.common import built_option, json_option, output_folder, print_json
 from shadergen.diagnostics import fault, suggest
+from shadergen.inspect.built import read_manifest, registrations
+from shadergen.inspect.diff import describe
+from shadergen.inspect.disassemble import disassemble
+from shadergen.model.names import Names
 from shadergen.model.values import label
-from shadergen.portable.interface import read_interface
-from shadergen.tools.built import read_manifest, registrations
-from shadergen.tools.diff import describe
-from shadergen.tools.disassemble import disassemble
+from shadergen.registry.interface import read_interface
 
 
 @click.command("show", short_help="Show one shader: parameters, interface and source.")
@@ -33,9 +34,9 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         raise fault(f"there is no shader '{name}'", hint=suggest(name, manifest["shaders"]))
     shader = manifest["shaders"][name]
     shader["keys"] = [{"op": op, "key": key} for op, key in registrations(manifest)[name]]
-    shader["source"] = (output / "glsl" / f"{name}.glsl").read_text("utf-8", "replace")
+    shader["source"] = (output / Names().source(name)).read_text("utf-8", "replace")
     if assembly:
-        shader["disassembly"] = disassemble((output / "spv" / f"{name}.spv").read_bytes())
+        shader["disassembly"] = disassemble((output / Names().spirv(name)).read_bytes())
     if as_json:
         print_json(shader)
         return

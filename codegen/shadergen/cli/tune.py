@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from shadergen import pipeline
+from shadergen.builder import pipeline
 from shadergen.cli.common import config_option, json_option, print_json, print_table, progress, tell
 from shadergen.diagnostics import DeviceError, display, fault
 from shadergen.inputs.settings import load_settings
-from shadergen.model.ops import Op
-from shadergen.tools.built import open_output
-from shadergen.tools.tuning_file import record
+from shadergen.inspect.built import open_output
+from shadergen.ops.definition import Op
+from shadergen.tuning.writing import record
 
 if TYPE_CHECKING:
-    from shadergen.runtime.tuning import Contest
+    from shadergen.tuning.measure import Contest
 
 
 def _shapes(context: click.Context, parameter: click.Parameter, values: Any) -> Any:
@@ -95,7 +95,7 @@ def command(
     """
     try:
         from shadergen.runtime.library import Library
-        from shadergen.runtime.tuning import tune
+        from shadergen.tuning.measure import tune
     except ModuleNotFoundError as missing:
         raise DeviceError.extra_missing(missing) from None
 

@@ -1,29 +1,42 @@
-"""A linked Registry becomes files: {path in the output folder: content}."""
+"""Units and their catalog become files.
+
+An output format is a module with two functions, and a line in `_formats`. `section` turns the
+shaders of one template into what the format needs of them, which is stored with their unit.
+`files` makes whole files of all the units.
+"""
 
 from __future__ import annotations
 
-from shadergen.diagnostics import Report
-from shadergen.emit.embed import check_budget, embed
-from shadergen.model.registry import Registry
-from shadergen.model.settings import Settings
-from shadergen.storage import Content
+import importlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from shadergen.emit.emission import Emission
+    from shadergen.emit.pieces import Content
+    from shadergen.model.settings import Settings
+    from shadergen.model.shaders import Shader
+    from shadergen.presets.preset import Preset
 
 
-def emit(registry: Registry, settings: Settings, report: Report) -> dict[str, Content]:
-    embedded = embed(registry, settings.compress, settings.cpp_shards)
-    check_budget(embedded, settings, report)
-    if settings.drop_in:
-        from shadergen.emit.drop_in import spv_cpp
+class Format(Protocol):
+    SECTION: str
 
-        glsl, spv = "", ""
-        files = {"spv.cpp": spv_cpp(registry, embedded, settings.preset, report)}
-    else:
-        from shadergen.emit.cpp import cpp_files
-        from shadergen.emit.python import python_files
+    def section(self, shaders: Sequence[Shader], preset: Preset) -> bytes: ...
 
-        glsl, spv = "glsl/", "spv/"
-        files = {**python_files(registry, embedded), **cpp_files(registry, embedded)}
-    for name, shader in registry.shaders.items():
-        files[f"{glsl}{name}.glsl"] = [shader.rendered.glsl.encode("utf-8", "replace")]
-        files[f"{spv}{name}.spv"] = [shader.spirv]
-    return files
+    def files(self, emission: Emission) -> dict[str, Content]: ...
+
+
+def _formats(settings: Settings) -> list[Format]:
+    names = ["drop_in"] if settings.drop_in else ["python", "cpp"]
+    return [importlib.import_module(f"{__name__}.{name}") for name in names]
+
+
+def sections(shaders: Sequence[Shader], settings: Settings, preset: Preset) -> dict[str, bytes]:
+    return {each.SECTION: each.section(shaders, preset) for each in _formats(settings)}
+
+
+def files(emission: Emission) -> dict[str, Content]:
+    """By their paths in the output folder."""
+    formats = _formats(emission.settings)
+    return {name: content for each in formats for name, content in each.files(emission).items()}

@@ -1,29 +1,30 @@
-"""Lays the SPIR-V out for embedding: each distinct module once, in chunks, over shards."""
+"""Lays the SPIR-V out for embedding: each distinct module once, in chunks of one template each."""
 
 from __future__ import annotations
 
 import zlib
-from collections import Counter, defaultdict
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from shadergen.diagnostics import Report, some
-from shadergen.model.registry import Registry
+from shadergen.diagnostics import fault, some
 from shadergen.model.settings import Settings
+from shadergen.model.units import Code, Unit
 from shadergen.storage import digest
 
 # Variants of one template are nearly the same, so they compress far better together. The bound
 # is what one first use has to decode.
-_GROUP_SIZE = 32
+_MOST_IN_A_CHUNK = 32
 
 
 class Chunk(NamedTuple):
-    # Named after the content, so that objects of two different builds fail to link.
-    symbol: str
-    data: bytes
-    raw_size: int
+    key: str  # a digest of its modules
+    modules: list[Code]
     template: str
-    shard: int
+
+    @property
+    def raw_size(self) -> int:
+        return sum(module.size for module in self.modules)
 
 
 class Place(NamedTuple):
@@ -32,54 +33,52 @@ class Place(NamedTuple):
     size: int
 
 
-class Embedded(NamedTuple):
-    chunks: list[Chunk]
-    places: dict[str, Place]  # by the digest of the SPIR-V
-    compressed: bool
-    shards: int
+class Embedding:
+    def __init__(self, units: Sequence[Unit], spirv: Callable[[str], bytes], packed: bool) -> None:
+        self.spirv = spirv
+        self.compressed = packed
+        self.chunks: list[Chunk] = []
+        self.places: dict[str, Place] = {}  # by the digest of the SPIR-V
+        self._owned: dict[str, list[Chunk]] = {}
+        self._packed: dict[str, bytes] = {}
+        for unit in units:
+            first = len(self.chunks)
+            new = list({c.digest: c for c in unit.codes if c.digest not in self.places}.values())
+            for start in range(0, len(new), _MOST_IN_A_CHUNK):
+                self._add(new[start : start + _MOST_IN_A_CHUNK], unit.source.template.name)
+            self._owned[unit.surface] = self.chunks[first:]
 
+    def _add(self, modules: list[Code], template: str) -> None:
+        offset = 0
+        for module in modules:
+            self.places[module.digest] = Place(len(self.chunks), offset, module.size)
+            offset += module.size
+        key = digest("".join(module.digest for module in modules))
+        self.chunks.append(Chunk(key, modules, template))
 
-def embed(registry: Registry, compress: bool, shards: int) -> Embedded:
-    families: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
-    owners: dict[str, str] = {}
-    for shader in registry.shaders.values():
-        template = owners.setdefault(shader.digest, shader.variant.template.name)
-        families[template][shader.digest] = shader.spirv
+    def chunks_of(self, unit: Unit) -> list[Chunk]:
+        """They lack the modules that an earlier unit has too."""
+        return self._owned[unit.surface]
 
-    chunks: list[Chunk] = []
-    places: dict[str, Place] = {}
-    step = _GROUP_SIZE if compress else 1
-    for template, modules in families.items():
-        # By name, so that a template keeps its shard whatever happens to the others.
-        shard = int(digest(template), 16) % shards if shards else 0
-        digests = list(modules)
-        for group in (digests[start : start + step] for start in range(0, len(digests), step)):
-            offset = 0
-            for each in group:
-                places[each] = Place(len(chunks), offset, len(modules[each]))
-                offset += len(modules[each])
-            data, name = b"".join([modules[each] for each in group]), group[0]
-            if compress:
-                data = _deflate(data)
-                name = digest(data)
-            chunks.append(Chunk(f"spirv_{name[:20]}", data, offset, template, shard))
-    return Embedded(chunks, places, compress, shards)
+    def data(self, chunk: Chunk) -> bytes:
+        """As it is stored."""
+        if chunk.key in self._packed:
+            return self._packed[chunk.key]
+        data = b"".join(self.spirv(module.shader) for module in chunk.modules)
+        if self.compressed:
+            data = self._packed[chunk.key] = zlib.compress(data, 6)
+        return data
 
-
-@lru_cache(maxsize=512)
-def _deflate(data: bytes) -> bytes:
-    return zlib.compress(data, 6)
-
-
-def check_budget(embedded: Embedded, settings: Settings, report: Report) -> None:
-    sizes: Counter[str] = Counter()
-    for chunk in embedded.chunks:
-        sizes[chunk.template] += len(chunk.data)
-    if settings.size_budget is not None and sizes.total() > settings.size_budget:
-        largest = some(f"{name} ({size:,})" for name, size in sizes.most_common())
-        report.error(
-            f"the embedded SPIR-V has {sizes.total():,} bytes, "
-            f"over the size budget of {settings.size_budget:,}",
-            settings.where("size_budget") or settings.where("size-budget"),
-            f"the largest templates are {largest}; --compress, -O size and --only save space",
-        )
+    def check_budget(self, sizes: Mapping[str, int], settings: Settings) -> None:
+        """`sizes` has the stored size of each chunk, by its key."""
+        shares: Counter[str] = Counter()
+        for chunk in self.chunks:
+            shares[chunk.template] += sizes[chunk.key]
+        if settings.size_budget is not None and shares.total() > settings.size_budget:
+            largest = some(f"{name} ({size:,})" for name, size in shares.most_common())
+            raise fault(
+                f"the embedded SPIR-V has {shares.total():,} bytes, "
+                f"over the size budget of {settings.size_budget:,}",
+                settings.where("size_budget") or settings.where("size-budget"),
+                f"the largest templates are {largest}; --compress, -O size and --only save space",
+            )

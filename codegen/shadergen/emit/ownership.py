@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cached_property
 
+from shadergen.model.names import CORE_FOLDER, MANIFEST, OWNED_LIST, SPV_CPP, Names
 from shadergen.model.settings import Settings
-from shadergen.storage import OWNED_LIST, digest, read_or_none
+from shadergen.storage import digest, read_or_none
 
 SELF_EVIDENT = "generated"  # in place of a digest
 _HEADING = "# The files that shadergen wrote here, by digest. It removes and replaces no others."
@@ -75,25 +76,25 @@ class Ownership:
         """What the manifest names, and the shards. A merge may have dropped them from the list."""
         names = _names_in(self._prefix)
         proofs = {name: {SELF_EVIDENT} for name in names if _SHARD.fullmatch(name)}
-        manifest = self._text_of("manifest.json")
+        manifest = self._text_of(MANIFEST)
         for shader, code in _MANIFEST_SHADER.findall(manifest):
-            proofs.setdefault(f"spv/{shader}.spv", set()).add(code)
+            proofs.setdefault(Names().spirv(shader), set()).add(code)
             if not self._listed:
-                proofs[f"glsl/{shader}.glsl"] = {_ANY_CONTENT}
+                proofs[Names().source(shader)] = {_ANY_CONTENT}
         for package in _MANIFEST_NAME.findall(manifest):
             inner = [f"{package}/{name}" for name in _names_in(self._prefix + package)]
             own = [name for name in names if re.fullmatch(rf"{package}(_\w+)?\.(h|cpp)", name)]
-            proofs.update({name: {SELF_EVIDENT} for name in (*own, *inner, "manifest.json")})
+            proofs.update({name: {SELF_EVIDENT} for name in (*own, *inner, MANIFEST)})
             if not self._listed:
-                core = f"{package}/_core"
+                core = Names(package).in_package(CORE_FOLDER)
                 modules = (name for name in _names_in(self._prefix + core) if name.endswith(".py"))
                 proofs.update({f"{core}/{name}": {_ANY_CONTENT} for name in modules})
         return proofs
 
-    def candidates(self) -> list[str]:
+    def candidates(self, other_than: Container[str] = ()) -> list[str]:
         """The names that an earlier build may have left, sorted."""
-        inside = (name for name in self._proofs if {"", ".", ".."}.isdisjoint(name.split("/")))
-        return sorted(name for name in inside if name != OWNED_LIST)
+        names = (name for name in self._proofs if name not in other_than and name != OWNED_LIST)
+        return sorted(name for name in names if {"", ".", ".."}.isdisjoint(name.split("/")))
 
     def is_listed(self, name: str) -> bool:
         """Whether the folder's own list says that a build wrote a file of this name."""
@@ -119,7 +120,7 @@ class Ownership:
         """Whether the script that `gen-vulkan-spv` stands in for wrote this file."""
         if self._settings.drop_in is None:
             return False
-        if name == "spv.cpp":
+        if name == SPV_CPP:
             return self._scripts_shaders is not None
         if os.path.splitext(name)[0] in (self._scripts_shaders or ()):
             return True
@@ -130,7 +131,7 @@ class Ownership:
 
     @cached_property
     def _scripts_shaders(self) -> set[str] | None:
-        text = self._text_of("spv.cpp")
+        text = self._text_of(SPV_CPP)
         if "register_shader" not in text or is_self_evident(text[:_HEAD_SIZE].encode()):
             return None
         return set(re.findall(r'"(\w+)"', text))

@@ -1,114 +1,139 @@
-"""The Python package and manifest.json, which describe a shader in the same words."""
+"""The Python package and the manifest, which describe a shader in the same words."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from shadergen import portable
-from shadergen.emit.embed import Embedded
+from shadergen import registry
+from shadergen.emit.emission import Emission
+from shadergen.emit.pieces import Content
 from shadergen.emit.text import render
-from shadergen.model.registry import Registry
+from shadergen.model.names import CORE_FOLDER, MANIFEST
 from shadergen.model.shaders import Shader
-from shadergen.model.variants import STAGES
-from shadergen.portable.registry import DATA_FILE, FORMAT
-from shadergen.storage import Content
+from shadergen.model.units import Catalog, Code
+from shadergen.presets.preset import Preset
+from shadergen.registry.registry import DATA_FILE, FORMAT
 
+SECTION = "python"
 MANIFEST_FORMAT = 1
-_dumps = json.JSONEncoder(separators=(",", ":")).encode
+_to_text = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def python_files(registry: Registry, embedded: Embedded) -> dict[str, Content]:
-    records = {name: _dumps(_record(shader)) for name, shader in registry.shaders.items()}
-    modules = sorted(Path(portable.__file__).parent.glob("[a-z]*.py"))
-    return {
-        # Under _core, so that no module hides the package's `registry`.
-        **{f"{registry.name}/_core/{path.name}": [path.read_bytes()] for path in modules},
-        f"{registry.name}/_core/__init__.py": [],
-        f"{registry.name}/__init__.py": render("package.py"),
-        f"{registry.name}/{DATA_FILE}": _data(registry, records, embedded),
-        "manifest.json": _manifest(registry, records),
-    }
+class _Described(NamedTuple):
+    """A shader, with two JSON objects."""
+
+    code: Code
+    record: bytes
+    interface: bytes
+
+
+def _to_json(value: Any) -> bytes:
+    return _to_text(value).encode()
+
+
+def section(shaders: Sequence[Shader], preset: Preset) -> bytes:
+    """Two lines for each shader: its record and its interface."""
+    pairs = ((_to_text(_record(shader)), shader.interface_json) for shader in shaders)
+    return "\n".join(line for pair in pairs for line in pair).encode()
 
 
 def _record(shader: Shader) -> dict[str, Any]:
-    comment = shader.rendered.comment
     return {
         "name": shader.name,
-        "template": shader.variant.template.name,
-        "stage": STAGES[shader.rendered.job.flags.stage],
+        "template": shader.template,
+        "stage": shader.stage,
         "digest": shader.digest,
-        "size": len(shader.spirv),
+        "size": shader.size,
         "params": shader.params,
-        "axes": shader.variant.axes,
-        "metadata": comment.metadata,
-        "tile_size": comment.tile_size or (1, 1, 1),
-        "weight_storage": comment.weight_storage,
-        "bias_storage": comment.bias_storage,
+        "axes": shader.axes,
+        "metadata": shader.metadata,
+        "tile_size": shader.tile_size or (1, 1, 1),
+        "weight_storage": shader.weight_storage,
+        "bias_storage": shader.bias_storage,
     }
 
 
-def _sections(registry: Registry) -> dict[str, Any]:
+def files(emission: Emission) -> dict[str, Content]:
+    shaders: list[_Described] = []
+    for unit in emission.units:
+        lines = unit.sections[SECTION].split(b"\n")
+        shaders += map(_Described, unit.codes, lines[::2], lines[1::2])
+    shaders.sort(key=lambda shader: shader.code.shader)
+    path = emission.names.in_package
+    modules = sorted(Path(registry.__file__).parent.glob("[a-z]*.py"))
+    start = path("__init__.py")
     return {
-        "ops": {name: op.to_json() for name, op in registry.ops.items()},
-        "profiles": {
-            name: {**vars(profile), "features": sorted(profile.features)}
-            for name, profile in registry.profiles.items()
-        },
-        "coverage": registry.coverage,
+        **{path(f"{CORE_FOLDER}/{module.name}"): [module.read_bytes()] for module in modules},
+        path(f"{CORE_FOLDER}/__init__.py"): [],
+        start: emission.cached(start, None, partial(render, "package.py")),
+        path(DATA_FILE): _data(emission, shaders),
+        MANIFEST: _manifest(emission, shaders),
     }
 
 
-def _tuned(registry: Registry) -> list[list[str]]:
-    return [[entry.op, entry.device, entry.key, entry.shader] for entry in registry.tuned]
+def _parts(catalog: Catalog) -> dict[str, Any]:
+    """What a plain look-up does not need."""
+    return {"ops": catalog.ops, "profiles": catalog.profiles, "coverage": catalog.coverage}
 
 
-def _data(registry: Registry, records: dict[str, str], embedded: Embedded) -> Content:
-    places: dict[object, tuple[int, int]] = {}
-    parts: list[bytes] = []
-    size = 0
+def _data(emission: Emission, shaders: list[_Described]) -> Content:
+    embedding, catalog = emission.embedding, emission.catalog
+    file = emission.names.in_package(DATA_FILE)
+    chunks = [
+        emission.pieces.get(file, chunk.key, partial(embedding.data, chunk))
+        for chunk in embedding.chunks
+    ]
+    embedding.check_budget({piece.key: piece.size for piece in chunks}, emission.settings)
+    size, chunk_places = 0, []
+    for piece in chunks:
+        chunk_places.append((size, piece.size))
+        size += piece.size
+    texts: dict[bytes, tuple[int, int]] = {}
 
-    def put(data: bytes, key: object = None) -> tuple[int, int]:
+    def put(text: bytes) -> tuple[int, int]:
         nonlocal size
-        key = key or data
-        if key not in places:
-            places[key] = (size, len(data))
-            parts.append(data)
-            size += len(data)
-        return places[key]
+        if text not in texts:
+            texts[text] = (size, len(text))
+            size += len(text)
+        return texts[text]
 
     index = {
         "format": FORMAT,
-        "compressed": embedded.compressed,
-        "table": registry.table,
-        "tuned": _tuned(registry),
+        "compressed": embedding.compressed,
+        "table": catalog.table,
+        "tuned": catalog.tuned,
         "shaders": {
-            name: [
-                *put(records[name].encode()),
-                *put(shader.interface_json.encode()),
-                *embedded.places[shader.digest],
-            ]
-            for name, shader in registry.shaders.items()
+            code.shader: [*put(record), *put(interface), *embedding.places[code.digest]]
+            for code, record, interface in shaders
         },
-        "chunks": [put(chunk.data, chunk.symbol) for chunk in embedded.chunks],
-        **{name: put(_dumps(section).encode()) for name, section in _sections(registry).items()},
+        "chunks": chunk_places,
+        **{name: put(_to_json(part)) for name, part in _parts(catalog).items()},
     }
-    return [_dumps({**index, "size": size}).encode(), b"\n", *parts]
+    return [_to_json({**index, "size": size}) + b"\n", *chunks, b"".join(texts)]
 
 
-def _manifest(registry: Registry, records: dict[str, str]) -> Content:
+def _manifest(emission: Emission, shaders: list[_Described]) -> Content:
     """One line for each shader, which keeps a diff of two manifests readable."""
+    catalog = emission.catalog
     head = {
         "format": MANIFEST_FORMAT,
-        "name": registry.name,
-        "table": registry.table,
-        "tuned": _tuned(registry),
-        **_sections(registry),
+        "name": emission.settings.name,
+        "table": catalog.table,
+        "tuned": catalog.tuned,
+        **_parts(catalog),
     }
-    lines = [f" {_dumps(key)}: {_dumps(value)}," for key, value in head.items()]
-    shaders = ",\n".join(
-        f'  "{name}": {records[name][:-1]},"interface":{shader.interface_json}}}'
-        for name, shader in registry.shaders.items()
+    lines = [f" {_to_text(key)}: {_to_text(value)}," for key, value in head.items()]
+    entries = b",\n".join(
+        b'  "%b": %b' % (code.shader.encode(), _with_member(record, b"interface", interface))
+        for code, record, interface in shaders
     )
-    return ["\n".join(["{", *lines, ' "shaders": {', shaders, " }", "}", ""]).encode()]
+    return ["\n".join(["{", *lines, ' "shaders": {', ""]).encode(), entries, b"\n }\n}\n"]
+
+
+def _with_member(json_object: bytes, key: bytes, json_value: bytes) -> bytes:
+    """Works on the text: parsing every shader's record would slow each edit down."""
+    return b'%b,"%b":%b}' % (json_object.removesuffix(b"}"), key, json_value)

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
-
-from shadergen.emit.embed import Chunk
-from shadergen.storage import Content
+if TYPE_CHECKING:
+    import jinja2
 
 # MSVC takes 16,380 bytes in one piece of a string literal and 65,535 in all.
 _PIECE = 1024
@@ -19,20 +16,16 @@ LONGEST_LITERAL = 65_000
 _PLAIN = re.compile(r"[ !#-(*->@-\[\]-~)]{0,1000}")  # without the quote, ? and the backslash
 _GAP = b" "
 _OCTAL_DIGITS = [bytes(f"{byte:3o}".encode()[place] for byte in range(256)) for place in range(3)]
-_SLOT = "\0"
 
 
-def render(
-    template: str, chunks: Iterable[Chunk] = (), linkage: str = "", **values: Any
-) -> Content:
-    """A template's `{{ spirv }}` is filled afterwards: Jinja would copy megabytes many times."""
-    text = _environment().get_template(f"{template}.jinja").render(spirv=_SLOT, **values)
-    head, _, tail = text.encode().partition(_SLOT.encode())
-    return [head, *(_definition(chunk.symbol, chunk.data, linkage) for chunk in chunks), tail]
+def render(template: str, **values: Any) -> bytes:
+    return _environment().get_template(f"{template}.jinja").render(**values).encode()
 
 
 @cache
 def _environment() -> jinja2.Environment:
+    import jinja2  # an edit of a template's body renders nothing here
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=jinja2.StrictUndefined,
@@ -45,7 +38,6 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-@lru_cache(maxsize=8192)
 def quote(text: str) -> str:
     """A string literal."""
     if _PLAIN.fullmatch(text):
@@ -62,10 +54,9 @@ def _numbers(data: bytes) -> str:
     return "\n".join(",".join(map(str, row)) + "," for row in rows)
 
 
-@lru_cache(maxsize=2048)
-def _definition(symbol: str, data: bytes, linkage: str) -> bytes:
-    """String literals, which compile several times faster than lists of numbers."""
-    head = f"alignas(4) {linkage}const unsigned char {symbol}[] =\n".encode()
+def byte_array(symbol: str, data: bytes) -> bytes:
+    """Its definition, by string literals, which compile several times faster than numbers."""
+    head = f"alignas(4) extern const unsigned char {symbol}[] =\n".encode()
     if len(data) > LONGEST_LITERAL:
         return head + f"{{{_numbers(data)}}};\n".encode()
     # Every byte becomes an octal escape. Slices and `translate` keep the loop out of Python.

@@ -11,108 +11,98 @@ import os
 import shutil
 import signal
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
 
 from shadergen.diagnostics import BuildError, Diagnostic, Location, display, fault, some
-from shadergen.emit.ownership import SELF_EVIDENT, Ownership, is_self_evident, listing
+from shadergen.emit import pieces
+from shadergen.emit.folder import Folder
+from shadergen.emit.ownership import SELF_EVIDENT, Ownership, listing
+from shadergen.emit.pieces import Content
+from shadergen.model.names import CORE_FOLDER, KEPT, LOCK, OWNED_LIST, STAGING, Names
 from shadergen.model.settings import Settings
-from shadergen.storage import (
-    OWNED_LIST,
-    Content,
-    digest,
-    holds,
-    read_or_none,
-    write_atomically,
-    write_if_changed,
-    write_named,
-)
-
-_LOCK = ".shadergen-lock"
-_STAGING = ".shadergen-staging"
-_KEPT = ".shadergen-kept"
+from shadergen.storage import digest, read_or_none, write_atomically, write_if_changed, write_named
 
 
-class Output:
-    def __init__(self, settings: Settings, remembered: str = "") -> None:
-        self.listing = ""  # of what `write` wrote
+class Outputs(NamedTuple):
+    """All the files of a build."""
+
+    contents: Mapping[str, Content]  # but for those that are known to be right already
+    proofs: Mapping[str, str]  # of every file, for the folder's list
+
+
+def proof_of(name: str, content: Content) -> str:
+    """For a file of an output format. All but the copied modules say that they are generated."""
+    if f"/{CORE_FOLDER}/" in name:
+        return digest(b"".join(part for part in content if isinstance(part, bytes)))
+    return SELF_EVIDENT
+
+
+class Writer:
+    def __init__(self, settings: Settings, folder: Folder, remembered: str) -> None:
+        """`remembered` is the cache's copy of the folder's list."""
         self.notes: list[Diagnostic] = []
         self._settings = settings
-        self._folder = settings.output
-        self._prefix = os.path.join(settings.output, "")
+        self._place = folder
+        self._folder = folder.path
+        self._prefix = folder.prefix
         self._remembered = remembered
-        self._entrances = (
-            ["spv.cpp"] if settings.drop_in else [f"{settings.name}.cpp", "manifest.json"]
-        )
+        self._entrances = Names.of(settings).entrances
 
-    def _differences(
-        self, files: Mapping[str, Content], owner: Ownership
-    ) -> tuple[list[str], dict[str, str]]:
+    def _differences(self, outputs: Outputs, owner: Ownership) -> tuple[list[str], dict[str, str]]:
         """The files to write, and the stale ones to remove, with their proofs."""
-        left = (name for name in owner.candidates() if name not in files)
+        left = owner.candidates(other_than=outputs.proofs)
         stale = {name: proof for name in left if (proof := owner.proof(name))}
         folded = {name.lower() for name in stale}  # where case is ignored, these are one file
         changed = [
             name
-            for name, data in files.items()
-            if name.lower() in folded or not holds(self._prefix + name, data)
+            for name, content in outputs.contents.items()
+            if name.lower() in folded or not pieces.holds(self._prefix + name, content)
         ]
         return changed, stale
 
-    def require_current(
-        self, files: Mapping[str, Content], diagnostics: Iterable[Diagnostic]
-    ) -> None:
-        changed, stale = self._differences(files, Ownership(self._settings, self._remembered))
+    def require_current(self, outputs: Outputs) -> None:
+        changed, stale = self._differences(outputs, Ownership(self._settings, self._remembered))
         if changed or stale:
             groups = (("missing or different", changed), ("no longer built", stale))
             notes = tuple(f"{what}: {some(names)}" for what, names in groups if names)
             message = f"{display(self._folder)} is out of date"
-            raise BuildError(
-                *diagnostics, Diagnostic(message, None, "run `shadergen build`", notes)
-            )
+            raise BuildError(Diagnostic(message, None, "run `shadergen build`", notes))
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        from filelock import FileLock
-
+    def _writing(self) -> Iterator[None]:
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / _LOCK):
-                yield
+            self._place.lock()
+            yield
         except OSError as error:
             message = f"cannot write the output: {error.strerror or error}"
-            own = not error.filename or _STAGING in str(error.filename)
+            own = not error.filename or STAGING in str(error.filename)
             raise fault(message, Location(str(self._folder if own else error.filename))) from None
+        finally:
+            if self._place.is_locked:
+                shutil.rmtree(self._folder / STAGING, ignore_errors=True)
 
-    def write(self, files: Mapping[str, Content], others: Mapping[str, bytes]) -> tuple[str, ...]:
-        """`others` lie outside the folder. Gives the names that were written or removed."""
-        owner = Ownership(self._settings, self._remembered)
-        changed, stale = self._differences(files, owner)
-        replaced, altered = self._sort_out(changed, stale, owner)
-        proofs = {name: _proof(name, content) for name, content in files.items()}
-        self.listing = listing(proofs)
-        staging = self._folder / _STAGING
-        shutil.rmtree(staging, ignore_errors=True)
-        try:
-            staged = self._stage({name: files[name] for name in changed}, staging)
-            for path, data in others.items():
-                try:
-                    write_named(path, data)
-                except OSError as error:
-                    raise fault(f"cannot write it: {error.strerror}", Location(path)) from None
+    def write(self, outputs: Outputs, others: Mapping[str, bytes]) -> tuple[tuple[str, ...], str]:
+        """`others` lie outside the folder. Gives the names written or removed, and the new list."""
+        with self._writing():
+            owner = Ownership(self._settings, self._remembered)
+            changed, stale = self._differences(outputs, owner)
+            replaced, altered = self._sort_out(changed, stale, owner)
+            staged = self._stage({name: outputs.contents[name] for name in changed})
+            write_others(others)
             for name in altered:
                 self._keep(name)
             if changed or stale:
                 # Old and new are both listed, so that the next build knows all that this one left.
-                both = listing(proofs, replaced, stale)
+                both = listing(outputs.proofs, replaced, stale)
                 write_if_changed(self._folder / OWNED_LIST, both.encode())
                 with _uninterrupted():
-                    self._swap(staged, list(stale), staging)
+                    self._swap(staged, list(stale))
+            final = listing(outputs.proofs)
             with suppress(OSError):  # the longer list serves as well
-                write_if_changed(self._folder / OWNED_LIST, self.listing.encode())
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
-        return (*changed, *stale)
+                write_if_changed(self._folder / OWNED_LIST, final.encode())
+        return (*changed, *stale), final
 
     def _sort_out(
         self, changed: Iterable[str], stale: Iterable[str], owner: Ownership
@@ -145,12 +135,14 @@ class Output:
     def _keep(self, name: str) -> None:
         """Damage and an edit by hand look alike, so the content is saved."""
         data = (self._folder / name).read_bytes()
-        copy = self._folder / _KEPT / f"{name}.{digest(data)[:8]}"
+        copy = self._folder / KEPT / f"{name}.{digest(data)[:8]}"
         write_atomically(copy, data)
         message = f"it was changed since the last build; that content is kept as {display(copy)}"
         self.notes.append(Diagnostic(message, Location(self._prefix + name), severity="note"))
 
-    def _stage(self, files: Mapping[str, Content], staging: Path) -> dict[str, str]:
+    def _stage(self, files: Mapping[str, Content]) -> dict[str, str]:
+        staging = self._folder / STAGING
+        shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         for folder in {os.path.dirname(name) for name in files}:
             (self._folder / folder).mkdir(parents=True, exist_ok=True)
@@ -163,13 +155,13 @@ class Output:
                     "a folder stands where an output belongs", Location(self._prefix + name)
                 )
             with open(path, "wb") as file:
-                file.writelines(files[name])
+                pieces.write(files[name], file, self._prefix + name)
         return staged
 
-    def _swap(self, staged: dict[str, str], stale: list[str], staging: Path) -> None:
+    def _swap(self, staged: dict[str, str], stale: list[str]) -> None:
         entrances = {}
         for name in reversed(self._entrances):  # the manifest leaves first and returns last
-            aside = f"{staging}/{name}"
+            aside = f"{self._prefix}{STAGING}/{name}"
             with suppress(FileNotFoundError):
                 os.replace(self._prefix + name, aside)
             entrances[name] = staged.pop(name, aside)  # an unchanged one keeps its time stamp
@@ -197,20 +189,21 @@ class Output:
         owner = Ownership(self._settings, self._remembered)
         names = [name for name in owner.candidates() if owner.proof(name)]
         if names or owner.text:
-            with self.locked():
+            with closing(self._place), self._writing():
                 self._remove(sorted(names, key=lambda name: name not in self._entrances))
                 self._remove([OWNED_LIST])
-                shutil.rmtree(self._folder / _STAGING, ignore_errors=True)
-            (self._folder / _LOCK).unlink(missing_ok=True)
+            (self._folder / LOCK).unlink(missing_ok=True)
             with suppress(OSError):
                 self._folder.rmdir()
         return len(names)
 
 
-def _proof(name: str, content: Content) -> str:
-    if content and not name.endswith(".glsl") and is_self_evident(b"".join(content[:3])):
-        return SELF_EVIDENT
-    return digest(b"".join(content))
+def write_others(files: Mapping[str, bytes]) -> None:
+    for path, data in files.items():
+        try:
+            write_named(path, data)
+        except OSError as error:
+            raise fault(f"cannot write it: {error.strerror}", Location(path)) from None
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Reading: settings, discovery, YAML, params, op definitions, profiles and tuning."""
+"""Reading: settings, discovery, YAML, params and profiles."""

@@ -6,9 +6,9 @@ import os
 from typing import NamedTuple
 
 from shadergen.diagnostics import Location, display, fault, suggest
+from shadergen.model.names import OWNED_LIST, Names
 from shadergen.model.settings import Settings
 from shadergen.model.variants import STAGES, Template
-from shadergen.storage import OWNED_LIST
 
 _TEMPLATE_ENDINGS = ("glslt", "glsl", *STAGES)
 _HEADER_ENDINGS = ("glslh", "h", "hlsl", "hlslh", "inc")
@@ -58,7 +58,7 @@ def discover(settings: Settings) -> Listing:
 
 
 def _check_overlap(settings: Settings) -> None:
-    inner = [""] if settings.drop_in else ["", "glsl", "spv", settings.name]
+    inner = ["", *Names.of(settings).folders]
     written = {os.path.realpath(settings.output / name) for name in inner}
     for source in settings.sources:
         if os.path.realpath(source) in written:

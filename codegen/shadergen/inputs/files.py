@@ -5,9 +5,12 @@ from __future__ import annotations
 import codecs
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint
 from shadergen.model.settings import Settings
+from shadergen.model.units import Reads
 from shadergen.storage import digest
 
 _BYTE_ORDER_MARKS = [
@@ -61,36 +64,85 @@ def read_bytes(path: str, limit: int) -> bytes:
 
 
 class Files:
+    """Reads each file once, so all stages of a build see the same content."""
+
     def __init__(self, size_limit: int) -> None:
-        self.digests: dict[str, str] = {}  # every file that was read
-        self.found: dict[str, str | None] = {}  # every place where a file was looked for
         self._size_limit = size_limit
+        self._seen = Reads.empty()
+        self._contents: dict[str, bytes | BuildError] = {}
         self._texts: dict[str, str] = {}
         self._folders: dict[str, str] = {}
+        self._recordings = [Reads.empty()]
+
+    @property
+    def touched(self) -> list[str]:
+        """Every path that was read or looked for."""
+        return [*self._seen.digests, *self._seen.found]
+
+    @contextmanager
+    def recording(self, reads: Reads | None = None) -> Iterator[Reads]:
+        """Notes what the block asks, in place of any recording around it."""
+        self._recordings.append(reads or Reads.empty())
+        try:
+            yield self._recordings[-1]
+        finally:
+            self._recordings.pop()
+
+    def note(self, reads: Reads) -> None:
+        self._recordings[-1].include(reads)
+
+    def unchanged(self, reads: Reads) -> bool:
+        """Whether the files and places of an earlier recording still give the same answers."""
+        return all(self._digest(path) == known for path, known in reads.digests.items()) and all(
+            self._find(place) == known for place, known in reads.found.items()
+        )
+
+    def digest(self, path: str) -> str | None:
+        """None if the file cannot be read."""
+        found = self._recordings[-1].digests[path] = self._digest(path)
+        return found
 
     def read(self, path: str) -> str:
+        self.digest(path)
         if path not in self._texts:
-            try:
-                data = read_bytes(path, self._size_limit)
-            except BuildError:
-                self.find(path)  # so that its coming is noticed
-                raise
-            self.digests[path] = digest(data)
-            self._texts[path] = decode(data, path)
+            content = self._contents[path]
+            if isinstance(content, BuildError):
+                raise content
+            self._texts[path] = decode(content, path)
         return self._texts[path]
 
     def find(self, candidate: str) -> str | None:
         """The file at this place, by a path with no `..` and no linked folder; or None."""
-        if candidate not in self.found:
-            self.found[candidate] = None
+        found = self._recordings[-1].found[candidate] = self._find(candidate)
+        return found
+
+    def _digest(self, path: str) -> str | None:
+        digests = self._seen.digests
+        if path not in digests:
+            try:
+                content = self._contents[path] = read_bytes(path, self._size_limit)
+                digests[path] = digest(content)
+            except BuildError as error:
+                self._contents[path], digests[path] = error, None
+        return digests[path]
+
+    def _find(self, candidate: str) -> str | None:
+        found = self._seen.found
+        if candidate not in found:
+            found[candidate] = None
             if os.path.isfile(candidate):
                 folder, name = os.path.split(candidate)
                 if folder not in self._folders:
                     self._folders[folder] = os.path.realpath(folder)
-                self.found[candidate] = os.path.join(self._folders[folder], name)
-        return self.found[candidate]
+                found[candidate] = os.path.join(self._folders[folder], name)
+        return found[candidate]
 
     def quote(self, diagnostic: Diagnostic, settings: Settings) -> Diagnostic:
+        """With its line, if the build has read that file."""
         path = diagnostic.where.path if diagnostic.where else ""
-        in_settings = path == str(settings.file)
-        return diagnostic.quoting(settings.file_text if in_settings else self._texts.get(path, ""))
+        if path == str(settings.file):
+            return diagnostic.quoting(settings.file_text)
+        if path in self._contents:
+            with suppress(BuildError):
+                return diagnostic.quoting(self.read(path))
+        return diagnostic

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from shadergen import sandbox
 from shadergen.diagnostics import Location, Report, fault, nearest, suggest
 from shadergen.inputs.axes import Axis, read_axes
-from shadergen.inputs.yaml_tree import Map, as_map
-from shadergen.model.settings import Settings
+from shadergen.inputs.project import Project
+from shadergen.inputs.yaml_tree import Map, as_map, load_yaml
+from shadergen.model.units import Source
 from shadergen.model.values import fresh, label
 from shadergen.model.variants import BOOKKEEPING, Template, Variant, shader_name
 
@@ -19,6 +20,17 @@ DEFAULTS = "parameter_names_with_default_values"
 FORALL = "generate_variant_forall"
 ENTRY_KEYS = (DEFAULTS, "parameter_values", "shader_variants", FORALL, "exclude")
 _ALWAYS_ALLOWED = ("NAME", "REGISTER_FOR", "STAGE", "VK_VERSION", "SUBGROUP_SIZE", FORALL)
+
+
+def documents(path: str, project: Project) -> list[Map]:
+    text, limits = project.files.read(path), project.settings.limits
+    return load_yaml(text, path, limits, project.preset.python_values)
+
+
+def only_variant(template: Template) -> Variant:
+    """Of a template that has no params."""
+    name, where = shader_name(template.name), Location(template.path, 1)
+    return Variant(name, template, {"NAME": name, "VARIANT_NAME": name}, where, where)
 
 
 class _Row(NamedTuple):
@@ -32,20 +44,16 @@ class _Row(NamedTuple):
 class Entry:
     """Checks on construction; `size` is known before `variants` expands anything."""
 
-    def __init__(
-        self,
-        template: Template,
-        source: str,
-        entry: Map,
-        settings: Settings,
-        variables: Mapping[str, Any],
-    ) -> None:
-        self._template = template
-        self._source = source
+    def __init__(self, source: Source, project: Project, variables: Mapping[str, Any]) -> None:
+        holders = (each for each in documents(source.params_file, project) if source.entry in each)
+        entry = next(holders).mapping(source.entry)
+        self._template = source.template
+        self._source = project.files.read(source.template.path)
         self._entry = entry
-        self._settings = settings
+        self._settings = project.settings
+        self._preset = project.preset
         self._globals = variables
-        self._spell = str if settings.imitating else label
+        self._spell = str if project.preset.python_values else label
         self._defaults = entry.mapping(DEFAULTS)
         self._check_keys()
         self._axes = self._read_axes(entry)
@@ -55,7 +63,7 @@ class Entry:
 
     def _check_keys(self) -> None:
         entry = self._entry
-        for key in self._defaults.keys() & set(ENTRY_KEYS):
+        if key := next((key for key in self._defaults if key in ENTRY_KEYS), None):
             hint = f"indent it as far as {DEFAULTS}, no further"
             raise fault(f"{key} stands among the default values", self._defaults.at(key), hint)
         for key in entry:
@@ -79,7 +87,7 @@ class Entry:
     def _read_axes(self, owner: Map) -> list[Axis]:
         axes = read_axes(owner.mapping(FORALL), self._spell)
         varied = {name for axis in axes for name in axis.names}
-        if not self._settings.imitating:
+        if self._preset.refuses_near_misses:
             # An axis may bring in a new parameter; one that nothing reads is a misspelling.
             for name, where in {n: axis.where for axis in axes for n in axis.names}.items():
                 unread = name not in self._defaults and name not in self._source

@@ -11,7 +11,7 @@ from shadergen.diagnostics import Location, Report, fault, nearest, suggest
 from shadergen.inputs.files import Files
 from shadergen.model.features import FEATURE_NAMES
 from shadergen.model.settings import Settings
-from shadergen.portable.device import LIMITS, VENDORS, DeviceProfile
+from shadergen.registry.device import LIMITS, VENDORS, DeviceProfile
 
 _KEYS = ("file", "profile", "vendor", "features", "limits", "name")
 _GPU_FAMILIES = {"arm": "mali", "qualcomm": "adreno", "imagination": "powervr", "img": "powervr"}

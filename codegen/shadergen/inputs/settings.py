@@ -15,9 +15,9 @@ from typing import Any
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, suggest
 from shadergen.inputs.files import decode, read_bytes
 from shadergen.model.identifiers import CPP_RESERVED
+from shadergen.model.names import SOURCE_FOLDER, SPIRV_FOLDER
 from shadergen.model.settings import (
     OPTIMIZE_LEVELS,
-    PRESETS,
     TARGET_ENVS,
     TUNING_FILE,
     Limits,
@@ -25,6 +25,7 @@ from shadergen.model.settings import (
     locate_setting,
 )
 from shadergen.model.values import read_scalar, read_switch
+from shadergen.presets import PRESETS, load_preset
 from shadergen.storage import user_folder
 
 _DEFAULT_SOURCES = ("templates", "params")
@@ -112,7 +113,7 @@ def _name(value: Any, base: Path) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", name):
         raise ValueError(f"{name!r} must be a letter, then letters, digits and underscores")
     reserved = keyword.iskeyword(name) or name in CPP_RESERVED or name in sys.stdlib_module_names
-    if reserved or name.lower() in ("glsl", "spv"):
+    if reserved or name.lower() in (SOURCE_FOLDER, SPIRV_FOLDER):
         raise ValueError(f"{name!r} is taken by Python, C++ or the output's own folders")
     return name
 
@@ -137,7 +138,7 @@ _READERS: dict[str, Reader] = {
     "optimize": _choice(OPTIMIZE_LEVELS),
     "debug": _switch,
     "target_env": _choice(TARGET_ENVS),
-    "preset": _choice(PRESETS),
+    "preset": _choice(tuple(PRESETS)),
     "compiler": _compiler,
     "cache_dir": _path,
     "cache_size": _size,
@@ -183,10 +184,10 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     if diagnostics := [diagnostic.quoting(text) for diagnostic in report]:
         raise BuildError(*diagnostics)
 
-    preset = values.get("preset", "default")
+    preset = load_preset(values.get("preset", "default"))
     for assignment in assignments:
         key, _, value = (part.strip() for part in assignment.partition("="))
-        typed = read_scalar(value) if preset == "default" and value else value
+        typed = read_scalar(value) if value and not preset.python_values else value
         values.setdefault("defines", {})[key] = typed
     defaults: dict[str, Callable[[], Any]] = {
         "sources": lambda: tuple(
@@ -196,7 +197,7 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
         "tuning": lambda: root / TUNING_FILE,
         "cache_dir": lambda: user_folder("cache"),
         "jobs": _usable_cpus,
-        "target_env": lambda: "vulkan1.0" if preset == "pytorch" else "vulkan1.1",
+        "target_env": lambda: preset.target_env,
     }
     values.update({key: make() for key, make in defaults.items() if key not in values})
     values["limits"] = Limits(**values.get("limits", {}))

@@ -1,47 +1,67 @@
-"""Checks across shaders, ops and devices. Only this stage makes a Registry."""
+"""Checks across shaders, ops and devices. What passes them becomes the Catalog."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Sequence
 
-from shadergen.diagnostics import Report
+from shadergen.diagnostics import BuildError, Report
+from shadergen.inputs.profiles import load_profiles
+from shadergen.inputs.project import Project
 from shadergen.link.coverage import check_coverage
-from shadergen.link.op_names import check_definition
-from shadergen.link.op_shaders import check_against_shaders
 from shadergen.link.table import build_table, warn_of_disagreements
-from shadergen.link.tuning import current_tuning
-from shadergen.model.ops import Op
-from shadergen.model.registry import Registry, Tuned
-from shadergen.model.settings import Settings
+from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader
-from shadergen.portable.device import DeviceProfile
+from shadergen.model.units import Catalog
+from shadergen.ops.checks import check_definition
+from shadergen.ops.reading import load_ops
+from shadergen.ops.shader_checks import check_against_shaders
+from shadergen.tuning.current import current_tuning
+from shadergen.tuning.reading import load_tuning
 
 
-def link(
-    settings: Settings,
-    compiled: Sequence[Shader],
-    ops: Mapping[str, Op],
-    profiles: Mapping[str, DeviceProfile],
-    tuned: Sequence[Tuned],
-    report: Report,
-) -> Registry:
-    """Raises BuildError if the report holds an error, from this stage or an earlier one."""
-    shaders = {shader.name: shader for shader in sorted(compiled, key=lambda shader: shader.name)}
-    table = build_table(compiled, report)
+def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) -> Catalog:
+    """Raises BuildError if it finds an error, or if an earlier stage has `failed`."""
+    settings, files, report = project.settings, project.files, Report()
+    with files.recording() as reads:
+        ops = load_ops(project.listing.ops, files, settings.limits, report)
+        profiles = load_profiles(settings, files, report)
+        measured = load_tuning(str(settings.tuning), files, report)
+    by_name = {shader.name: shader for shader in sorted(shaders, key=lambda shader: shader.name)}
+    registry = Registry(by_name, build_table(shaders, report))
     for op in ops.values():
         with report.collecting():
             check_definition(op, ops, report)
-    report.stop_on_errors()  # a shader that is missing would look like a hole below
+    if failed or report.failed:  # a shader that is missing would look like a hole below
+        raise BuildError(*report)
 
-    if settings.only:
-        ops = {name: op for name, op in ops.items() if all(step.op in table for step in op.steps)}
-    tuning = current_tuning(tuned, shaders, table, bool(settings.only), report)
-    registry = Registry(
-        settings.name, shaders, table, dict(sorted(ops.items())), tuning, profiles, {}
-    )
+    pruned = bool(settings.only)
+    if pruned:
+        served = (op for op in ops.values() if all(step.op in registry.table for step in op.steps))
+        ops = {op.name: op for op in served}
+    tuned = current_tuning(measured, by_name, registry.table, pruned, report)
     warn_of_disagreements(registry, report)
     for op in ops.values():
-        check_against_shaders(op, registry, bool(settings.only), report)
-    coverage = check_coverage(registry, settings, report)
-    report.stop_on_errors()
-    return registry._replace(coverage=coverage)
+        check_against_shaders(op, registry, pruned, report)
+    coverage = check_coverage(registry, ops, profiles, settings, report)
+    if settings.drop_in:
+        project.preset.check_spv(registry, report)
+    if report.failed:
+        raise BuildError(*report)
+
+    named = [name for entry in measured for name in (entry.shader, entry.reference)]
+    return Catalog(
+        key=key,
+        reads=reads,
+        measured={name: by_name[name].digest if name in by_name else None for name in named},
+        table={op: dict(keys) for op, keys in registry.table.items()},
+        tuned=[[entry.op, entry.device, entry.key, entry.shader] for entry in tuned],
+        # Through JSON, so that a new catalog is exactly what a stored one gives back.
+        ops=json.loads(json.dumps({name: ops[name].to_json() for name in sorted(ops)})),
+        profiles={
+            name: {**vars(profile), "features": sorted(profile.features)}
+            for name, profile in profiles.items()
+        },
+        coverage={op: list(tags) for op, tags in coverage.items()},
+        diagnostics=list(report),
+    )

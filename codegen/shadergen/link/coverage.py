@@ -10,25 +10,29 @@ from fnmatch import fnmatchcase
 from itertools import product
 
 from shadergen.diagnostics import Diagnostic, Report, suggest
-from shadergen.link.keys import KeyIndex
 from shadergen.model.features import workgroup_limits
-from shadergen.model.ops import Step
+from shadergen.model.key_index import KeyIndex
 from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
-from shadergen.portable.device import DeviceProfile
-from shadergen.portable.dispatch import CATCHALL
-from shadergen.portable.interface import Interface
+from shadergen.ops.definition import Op, Step
+from shadergen.registry.device import DeviceProfile
+from shadergen.registry.dispatch import CATCHALL
+from shadergen.registry.interface import Interface
 
 _WILDCARD = re.compile(r"[*?[]")
 
 
 def check_coverage(
-    registry: Registry, settings: Settings, report: Report
+    registry: Registry,
+    definitions: Mapping[str, Op],
+    profiles: Mapping[str, DeviceProfile],
+    settings: Settings,
+    report: Report,
 ) -> dict[str, tuple[str, ...]]:
     """Report each hole, and give the tags that each op must serve."""
     wanted: defaultdict[str, list[str]] = defaultdict(list)
-    devices: Mapping[str, DeviceProfile | None] = registry.profiles or {"": None}
-    ops = _Ops(registry)
+    devices: Mapping[str, DeviceProfile | None] = profiles or {"": None}
+    ops = _Ops(registry, definitions)
     for pattern, listed in settings.coverage.items():
         where, requests = settings.where("coverage", pattern), listed or (CATCHALL,)
         matches = ops.registered(pattern)
@@ -48,12 +52,13 @@ def check_coverage(
 class _Ops:
     """The registry's ops, arranged so that a line of coverage visits only those that it names."""
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: Registry, definitions: Mapping[str, Op]) -> None:
         self._registry = registry
-        self._registered, self._defined = sorted(registry.table), sorted(registry.ops)
+        self._definitions = definitions
+        self._registered, self._defined = sorted(registry.table), sorted(definitions)
         self._keys: dict[str, KeyIndex] = {}
         self._sized_steps: defaultdict[str, list[tuple[str, Step]]] = defaultdict(list)
-        for definition in registry.ops.values():
+        for definition in (definitions[name] for name in self._defined):
             for step in definition.steps:
                 if step.local_size:
                     self._sized_steps[step.op].append((definition.name, step))
@@ -61,7 +66,7 @@ class _Ops:
     def registered(self, pattern: str) -> list[str]:
         """An op with steps stands for the ops of its steps."""
         defined = _matching(self._defined, pattern)
-        steps = [step.op for op in defined for step in self._registry.ops[op].steps]
+        steps = [step.op for op in defined for step in self._definitions[op].steps]
         named = dict.fromkeys([*_matching(self._registered, pattern), *steps])
         return [op for op in named if op in self._registry.table]
 

@@ -10,29 +10,32 @@ from shadergen.diagnostics import Diagnostic, Location, Report, some
 from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader
 from shadergen.model.variants import Registration
-from shadergen.portable.dispatch import CATCHALL, OVERRIDE, make_key, split_tags
+from shadergen.registry.dispatch import CATCHALL, OVERRIDE, make_key, split_tags
 
 MOST_TAGS = 16  # the C++ look-up ranks a key's tags in an array of this size
 _TAG = r"[A-Za-z0-9_.:-]{1,200}"
 _KEY = re.compile(rf"{_TAG}(\+{_TAG})*")
 
+_Claim = tuple[Shader, Location]
+
 
 def build_table(shaders: Sequence[Shader], report: Report) -> dict[str, dict[str, str]]:
-    claims: defaultdict[tuple[str, str], dict[Shader, Location]] = defaultdict(dict)
+    claims: defaultdict[tuple[str, str], dict[str, _Claim]] = defaultdict(dict)
     for shader in shaders:
-        for registration in shader.rendered.registrations:
+        for registration in shader.registrations:
             if problem := _problem(registration):
                 report.error(problem, registration.where)
             else:
                 key = make_key([registration.key.replace(" ", "")])
-                claims[registration.op, key].setdefault(shader, registration.where)
+                claims[registration.op, key].setdefault(shader.name, (shader, registration.where))
 
     table: dict[str, dict[str, str]] = {}
     clashes: dict[tuple[Location, ...], Diagnostic] = {}
     for (op, key), claimants in sorted(claims.items()):
-        table.setdefault(op, {})[key] = next(iter(claimants)).name
+        table.setdefault(op, {})[key] = next(iter(claimants))
         if len(claimants) > 1:
-            clashes.setdefault(tuple(claimants.values()), _clash(op, key, claimants))
+            places = tuple(where for _, where in claimants.values())
+            clashes.setdefault(places, _clash(op, key, claimants))
     report.add(*clashes.values())
     return table
 
@@ -51,11 +54,11 @@ def _problem(registration: Registration) -> str:
     return ""
 
 
-def _clash(op: str, key: str, claimants: dict[Shader, Location]) -> Diagnostic:
-    (first, first_place), (second, second_place) = list(claimants.items())[:2]
+def _clash(op: str, key: str, claimants: dict[str, _Claim]) -> Diagnostic:
+    (first, first_place), (second, second_place) = list(claimants.values())[:2]
     differing = [name for name, value in first.params.items() if second.params.get(name) != value]
     dtypes = [name for name in differing if "TYPE" in name.upper() or name == "T"]
-    names = some(shader.name for shader in claimants)
+    names = some(claimants)
     hint = "give one of them another key"
     if dtypes:
         tag = f"${{{dtypes[0]}}}" if key == CATCHALL else f"{key}+${{{dtypes[0]}}}"
@@ -68,7 +71,7 @@ def _clash(op: str, key: str, claimants: dict[Shader, Location]) -> Diagnostic:
         f"{len(claimants)} shaders are registered for '{op}' under '{key}': {names}",
         second_place,
         hint,
-        tuple(f"{shader.name} is defined at {shader.variant.where}" for shader in (first, second)),
+        tuple(f"{shader.name} is defined at {shader.where}" for shader in (first, second)),
     )
 
 
@@ -100,7 +103,7 @@ def warn_of_disagreements(registry: Registry, report: Report) -> None:
             expected, found = _signature(first, other), _signature(other, first)
             if found != expected:
                 part = next(p for p in {**expected, **found} if expected.get(p) != found.get(p))
-                where = next(r.where for r in other.rendered.registrations if r.op == op)
+                where = next(r.where for r in other.registrations if r.op == op)
                 report.warn(
                     f"the shaders of '{op}' disagree in their interface: {part} is "
                     f"{expected.get(part, 'absent')} in {first.name} "

@@ -1,1 +1,1 @@
-"""Frozen data that the stages hand to each other. No I/O."""
+"""The records that the stages hand to each other. Nothing here reads or writes a file."""

@@ -67,3 +67,7 @@ def dtype(name: str) -> DType:
     if name not in DTYPES:
         raise ValueError(f"unknown dtype {name!r}; {suggest(name, DTYPES)}")
     return DTYPES[name]
+
+
+def require(extensions: list[str]) -> list[str]:
+    return [f"#extension {name} : require" for name in extensions]

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from shadergen.portable.profiles import SUBGROUP_OPERATIONS
+from shadergen.registry.profiles import SUBGROUP_OPERATIONS
 
 # Capabilities that every Vulkan device has, or that another capability's feature implies.
 FREE_CAPABILITIES = {0, 1, 40, 43, 44, 46, 47, 49, 50, 51, 4437, 5301}

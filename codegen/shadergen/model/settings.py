@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,6 @@ from shadergen.diagnostics import Location
 
 OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
-PRESETS = ("default", "pytorch", "executorch")
 TUNING_FILE = "shadergen.tuning.json"
 # A comment, or a word or string with what would make it a key.
 _TOML_TOKEN = re.compile(r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?""")
@@ -38,8 +36,7 @@ class DropIn(NamedTuple):
     auto_use_mediump: bool = False
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """All paths are absolute."""
 
     root: Path
@@ -49,7 +46,7 @@ class Settings:
     tuning: Path
     jobs: int
     target_env: str
-    defines: Mapping[str, Any] = field(default_factory=dict)
+    defines: Mapping[str, Any] = {}
     include_dirs: tuple[Path, ...] = ()
     optimize: str = "none"
     debug: bool = False
@@ -64,17 +61,12 @@ class Settings:
     depfile_target: str | None = None
     size_budget: int | None = None
     cache_size: int = 1 << 30
-    profiles: Mapping[str, Any] = field(default_factory=dict)
-    coverage: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    limits: Limits = field(default_factory=Limits)
+    profiles: Mapping[str, Any] = {}
+    coverage: Mapping[str, tuple[str, ...]] = {}
+    limits: Limits = Limits()
     drop_in: DropIn | None = None
     file: Path | None = None
     file_text: str = ""
-
-    @property
-    def imitating(self) -> bool:
-        """Whether files are read as another project's generator reads them."""
-        return self.preset != "default"
 
     def where(self, *keys: str) -> Location | None:
         return locate_setting(self.file, self.file_text, *keys)

@@ -1,112 +1,64 @@
-"""A shader on its way through the build: rendered, compiled, then linked into a registry."""
+"""A built shader, as plain data that can be stored."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from shadergen.diagnostics import Diagnostic, Location
-from shadergen.model.values import to_json
-from shadergen.model.variants import BOOKKEEPING, Registration, Variant
-from shadergen.portable.interface import Interface
+from shadergen.diagnostics import Location
+from shadergen.model.variants import Registration
+from shadergen.registry.interface import Interface, read_interface
 
 
-class Text(NamedTuple):
-    """Rendered text that knows where each of its lines came from."""
-
-    text: str
-    locate: Callable[[int], Location]
-    counts_bindings: bool = False  # it called next_binding()
-
-
-@dataclass(frozen=True, eq=False)
-class Staged:
-    """A file as the compiler sees it: its includes name other staged files.
-
-    `faults` holds the lines that were replaced by `#error`, and what to tell the user if the
-    preprocessor reaches them.
-    """
-
+class Shader(NamedTuple):
     name: str
-    label: str
-    text: str
-    digest: str
-    locate: Callable[[int], Location]
-    faults: Mapping[int, Callable[[], Diagnostic]] = field(default_factory=dict)
-
-
-class Flags(NamedTuple):
-    stage: str
-    target_env: str
-    optimize: str = "none"
-    debug: bool = False
-
-
-class Job(NamedTuple):
-    """All that one compilation reads."""
-
-    source: Staged
-    headers: tuple[Staged, ...]
-    flags: Flags
-
-
-class Message(NamedTuple):
-    """One thing that the compiler said about a staged file."""
-
-    severity: str
-    text: str
-    file: str = ""
-    line: int = 0
-    code: str = ""  # of its diagnostic
-    hint: str = ""
-
-
-class Outcome(NamedTuple):
-    spirv: bytes | None
-    messages: tuple[Message, ...] = ()
-    interface: str = ""  # as JSON; many variants share one, and it is parsed once
-    digest: str = ""  # of the SPIR-V
-    interrupted: bool = False  # the failure says nothing about the shader: a time-out, a kill
-
-
-class Comment(NamedTuple):
-    """What the ShaderInfo comment says."""
-
-    registrations: tuple[Registration, ...] = ()
-    tile_size: tuple[int, ...] | None = None
-    weight_storage: str | None = None
-    bias_storage: str | None = None
-    metadata: Mapping[str, str] = {}
-
-
-class Rendered(NamedTuple):
-    variant: Variant
-    glsl: str
-    comment: Comment
-    registrations: tuple[Registration, ...]
-    job: Job
+    template: str
+    stage: str  # as the registry names it: compute, vertex, ...
+    params: Mapping[str, Any]
+    axes: tuple[str, ...]
+    metadata: Mapping[str, str]
+    tile_size: tuple[int, ...] | None
+    weight_storage: str | None
+    bias_storage: str | None
     subgroup_size: int
-
-
-@dataclass(frozen=True, eq=False)
-class Shader:
-    rendered: Rendered
-    spirv: bytes
-    digest: str
-    interface: Interface
     interface_json: str
+    digest: str  # of its SPIR-V
+    size: int
+    path: str  # of its template
+    where: Location  # of its variant
+    registrations: tuple[Registration, ...]
 
     @property
-    def variant(self) -> Variant:
-        return self.rendered.variant
+    def interface(self) -> Interface:
+        return _parse_interface(self.interface_json)
 
     @property
-    def name(self) -> str:
-        return self.rendered.variant.name
+    def surface(self) -> Shader:
+        """Without its code and its places: what the tables of a registry show."""
+        return self._replace(digest="", size=0, path="", where=Location(""), registrations=())
 
-    @cached_property
-    def params(self) -> dict[str, Any]:
-        given = self.variant.params
-        return {key: to_json(given[key]) for key in given if key not in BOOKKEEPING}
+
+@lru_cache(maxsize=4096)  # many variants share one
+def _parse_interface(text: str) -> Interface:
+    return read_interface(json.loads(text))
+
+
+def encode_shaders(shaders: Iterable[Shader]) -> bytes:
+    return json.dumps(list(shaders)).encode()
+
+
+def decode_shaders(data: bytes) -> list[Shader]:
+    return [_with_tuples(Shader(*fields)) for fields in json.loads(data)]
+
+
+def _with_tuples(shader: Shader) -> Shader:
+    """JSON gives each tuple back as a list."""
+    registrations = (Registration(op, key, Location(*at)) for op, key, at in shader.registrations)
+    return shader._replace(
+        axes=tuple(shader.axes),
+        tile_size=shader.tile_size and tuple(shader.tile_size),
+        where=Location(*shader.where),
+        registrations=tuple(registrations),
+    )

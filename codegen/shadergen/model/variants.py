@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import Location, fault
@@ -38,8 +37,7 @@ class Template(NamedTuple):
     jinja: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Variant:
+class Variant(NamedTuple):
     name: str
     template: Template
     params: Mapping[str, Any]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from shadergen.diagnostics import Location, fault
-from shadergen.model.shaders import Comment, Text
+from shadergen.model.jobs import Text
 from shadergen.model.syntax import python_syntax
 from shadergen.model.variants import Registration, read_register_for
 
@@ -19,13 +19,20 @@ _BEFORE_KEY = re.compile(rf"\b(?=(?:{'|'.join(_KEYS)})\w*\s*=(?!=))")
 _COMMENT = re.compile(r'"[^"\n]*"|(/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*)', re.DOTALL)
 _ENTRY = re.compile(r"([A-Za-z_]\w*)\s*=(?!=)\s*(.*)")
 _MISWRITTEN = re.compile(r"REGISTER_FOR\s*[:(\[]|(?!REGISTER_FOR\b)REGISTER_?\w{0,3}\s*=\s*[(\[{]")
-_EMPTY = Comment()
+
+
+class Comment(NamedTuple):
+    registrations: tuple[Registration, ...] = ()
+    tile_size: tuple[int, ...] | None = None
+    weight_storage: str | None = None
+    bias_storage: str | None = None
+    metadata: Mapping[str, str] = {}
 
 
 def read_comment(text: Text, strict: bool) -> Comment:
     """`strict` refuses a TILE_SIZE that is meant as a tuple but is none."""
     if not any(pattern.search(text.text) for pattern in _MENTIONS):
-        return _EMPTY
+        return Comment()
     registrations: list[Registration] = []
     metadata: dict[str, str] = {}
     known: dict[str, Any] = {}

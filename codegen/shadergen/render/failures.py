@@ -5,13 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from shadergen import sandbox
-from shadergen.diagnostics import BuildError, Location, fault
-from shadergen.render.presets import preset_hint
+from shadergen.diagnostics import BuildError, Code, Diagnostic, Location, nearest
+from shadergen.presets import PRESETS, load_preset
 
 
 def failure(error: Exception, where: Location, known: Iterable[str]) -> BuildError:
     if isinstance(error, BuildError):
         return error
     names = list(known)
-    message, hint = sandbox.describe(error, names, lambda name: preset_hint(name, names))
-    return fault(message, where, hint)
+    message, hint = sandbox.describe(error, names, lambda name: _preset_hint(name, names))
+    code = ""
+    if isinstance(error, sandbox.LimitExceeded):
+        code = Code.LIMIT
+    elif isinstance(error, NameError):
+        code = Code.UNKNOWN_NAME
+    return BuildError(Diagnostic(message, where, hint, code=code))
+
+
+def _preset_hint(name: str, known: list[str]) -> str:
+    """For an unknown name that another project's preset defines."""
+    others = {each: load_preset(each) for each in sorted(PRESETS) if each != "default"}
+    owners = [each for each, it in others.items() if name in (*it.variables, *it.added_names)]
+    if not owners:
+        return ""
+    hint = f"this name comes with {' or '.join(f'--preset {owner}' for owner in owners)}"
+    near = nearest(name, known, cutoff=0.8)
+    return f"{hint}; or did you mean '{near}'?" if near else hint

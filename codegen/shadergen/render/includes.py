@@ -12,7 +12,6 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -25,8 +24,9 @@ from shadergen.diagnostics import (
     limit_hint,
     suggest,
 )
-from shadergen.model.shaders import Staged, Text
-from shadergen.render.search import Search
+from shadergen.inputs.search import Search
+from shadergen.model.jobs import Staged, Text
+from shadergen.model.units import Reads
 from shadergen.storage import digest
 
 _DIRECTIVE = re.compile(
@@ -49,6 +49,7 @@ class _Reach(NamedTuple):
 
     files: tuple[Staged, ...]
     counting: list[str]  # the headers that call next_binding()
+    reads: Reads
 
 
 class Includes:
@@ -60,6 +61,7 @@ class Includes:
         self._max_depth = max_depth
         self._names: dict[str, str] = {}
         self._headers: dict[str, _Node] = {}
+        self._reads: dict[str, Reads] = {}
         self._reaches: dict[tuple[str, ...], _Reach] = {}
 
     def stage(self, name: str, path: str, text: Text) -> tuple[Staged, tuple[Staged, ...]]:
@@ -69,6 +71,7 @@ class Includes:
         if key not in self._reaches:
             self._reaches[key] = self._reach(source)
         reach = self._reaches[key]
+        self._search.files.note(reach.reads)
         return self._with_one_counter(source, reach.counting), reach.files
 
     def _rewrite(self, name: str, label: str, path: str, text: Text) -> _Node:
@@ -108,19 +111,21 @@ class Includes:
 
     def _header(self, path: str) -> _Node:
         if path not in self._headers:
-            name, label = self._name(path), self._search.label(path)
-            try:
-                text = self._render(path)
-            except BuildError as error:
-                file = _faulty(name, label, f"{_FAULT}\n", 1, error.diagnostics[0])
-                self._headers[path] = _Node(file, {})
-            else:
-                # Without a final line end, the includer's next line would join the header's last.
-                whole = text.text.removesuffix("\n") + "\n"
-                if text.counts_bindings:
-                    whole += f"#define {_counter_macro(name)}\n"
-                self._headers[path] = self._rewrite(name, label, path, text._replace(text=whole))
+            with self._search.files.recording() as self._reads[path]:
+                self._headers[path] = self._stage_header(path)
         return self._headers[path]
+
+    def _stage_header(self, path: str) -> _Node:
+        name, label = self._name(path), self._search.label(path)
+        try:
+            text = self._render(path)
+        except BuildError as error:
+            return _Node(_faulty(name, label, f"{_FAULT}\n", 1, error.diagnostics[0]), {})
+        # Without a final line end, the includer's next line would join the header's last.
+        whole = text.text.removesuffix("\n") + "\n"
+        if text.counts_bindings:
+            whole += f"#define {_counter_macro(name)}\n"
+        return self._rewrite(name, label, path, text._replace(text=whole))
 
     def _reach(self, source: _Node) -> _Reach:
         """Walks the includes as a preprocessor does that reaches them all, and finds guards."""
@@ -142,11 +147,13 @@ class Includes:
                 seen[path] = self._header(path)
                 nesting[path] = (seen[path], iter(seen[path].children))
         files: list[Staged] = []
+        reads = Reads.empty()
         for path, node in seen.items():
+            reads.include(self._reads[path])
             cycle = self._cycle(path) if has_cycle else None
             files += self._bounded(node.file, cycle) if cycle else [node.file]
         counting = [path for path, node in seen.items() if node.counts_bindings]
-        return _Reach(tuple(sorted(files, key=lambda file: file.name)), counting)
+        return _Reach(tuple(sorted(files, key=lambda file: file.name)), counting, reads)
 
     def _cycle(self, start: str) -> list[str] | None:
         """The shortest chain of includes back to a header, among those that it is the first of.
@@ -167,7 +174,7 @@ class Includes:
 
     def _bounded(self, body: Staged, cycle: list[str]) -> list[Staged]:
         """Wrap a header that includes itself, since no compiler stops an endless cycle."""
-        inner = replace(body, name=f"b{body.name}")
+        inner = body._replace(name=f"b{body.name}")
         level = "SHADERGEN_LEVEL_"
         lines = ["#if defined(SHADERGEN_STOP)"]
         for depth in range(self._max_depth):
@@ -194,7 +201,7 @@ class Includes:
         for first, second in itertools.combinations(reached, 2):
             faults[text.count("\n") + 2] = partial(self._counts_again, second, first)
             text += f"#if {reached[first]} && {reached[second]}\n{_FAULT}\n#endif\n"
-        return replace(source.file, text=text, digest=digest(text), faults=faults)
+        return source.file._replace(text=text, digest=digest(text), faults=faults)
 
     def _counts_again(self, header: str, other: str) -> Diagnostic:
         line = self._search.read(header).partition("next_binding")[0].count("\n") + 1

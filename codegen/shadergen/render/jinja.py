@@ -19,14 +19,14 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from shadergen import sandbox
 from shadergen.diagnostics import BuildError, Location, fault
+from shadergen.inputs.search import Search
 from shadergen.model import sets
+from shadergen.model.jobs import Text
 from shadergen.model.settings import Limits
-from shadergen.model.shaders import Text
 from shadergen.model.values import fresh
 from shadergen.render import placeholders
 from shadergen.render.failures import failure
 from shadergen.render.jinja_source import CLOSE, MARK, OPEN, translate
-from shadergen.render.search import Search
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -117,6 +117,7 @@ class _Environment(SandboxedEnvironment):
         self._budget.step()
         template = super().get_template(*args, **kwargs)
         self._used.add(template)
+        self.search.read(str(template.name))  # so that each unit notes it, not only the first
         return template
 
     def select_template(

@@ -14,8 +14,8 @@ from typing import Any
 
 from shadergen import sandbox
 from shadergen.diagnostics import BuildError, Location, fault
+from shadergen.model.jobs import Text
 from shadergen.model.settings import Limits
-from shadergen.model.shaders import Text
 from shadergen.model.syntax import python_syntax
 from shadergen.model.values import refuse_address
 from shadergen.render import placeholders
@@ -35,7 +35,7 @@ _FILENAME = "<line dialect>"
 
 
 def render(
-    source: str, path: str, variables: Mapping[str, Any], limits: Limits, imitating: bool
+    source: str, path: str, variables: Mapping[str, Any], limits: Limits, script_syntax: bool
 ) -> Text:
     budget = sandbox.Budget(limits)
     pieces: list[str] = []
@@ -51,8 +51,8 @@ def render(
         origins.append(origin)
 
     scope = budget.scope(variables)
-    scope.update(_put=put, _show=_python_spelling if imitating else placeholders.show)
-    program = _compile(source, path, imitating)
+    scope.update(_put=put, _show=_python_spelling if script_syntax else placeholders.show)
+    program = _compile(source, path, script_syntax)
     try:
         exec(program, scope)
     except Exception as error:
@@ -83,10 +83,10 @@ def _python_spelling(value: Any, *style: Any) -> str:
     return placeholders.show(value, *style)
 
 
-def _is_statement(line: str, imitating: bool) -> bool:
+def _is_statement(line: str, script_syntax: bool) -> bool:
     if not line.startswith("$"):
         return False
-    if (_ANY_STATEMENT if imitating else _STATEMENT).match(line):
+    if (_ANY_STATEMENT if script_syntax else _STATEMENT).match(line):
         return True
     if not _RARE_ASSIGNMENT.match(line):
         return False
@@ -100,8 +100,8 @@ def _is_statement(line: str, imitating: bool) -> bool:
 
 
 @lru_cache(maxsize=2048)
-def _compile(source: str, path: str, imitating: bool) -> CodeType:
-    translator = _Translator(path, imitating)
+def _compile(source: str, path: str, script_syntax: bool) -> CodeType:
+    translator = _Translator(path, script_syntax)
     for number, line in enumerate(source.removesuffix("\n").split("\n"), 1):
         translator.take(number, line)
     try:
@@ -112,9 +112,9 @@ def _compile(source: str, path: str, imitating: bool) -> CodeType:
 
 
 class _Translator:
-    def __init__(self, path: str, imitating: bool) -> None:
+    def __init__(self, path: str, script_syntax: bool) -> None:
         self._path = path
-        self._imitating = imitating
+        self._script_syntax = script_syntax
         self._code: list[str] = []  # one line of Python for each line of the file
         self._blocks = [("", 0)]  # each open block's indentation, and how much of it is dropped
         self._last_word = [""]  # for each open block, the keyword of its latest line
@@ -132,7 +132,7 @@ class _Translator:
         indent = line[: len(line) - len(line.lstrip())]
         if self._opener or not indent.startswith(self._blocks[-1][0]):
             self._enter(indent)
-        statement = _is_statement(stripped, self._imitating)
+        statement = _is_statement(stripped, self._script_syntax)
         word = re.split(r"\W", stripped[1:], maxsplit=1)[0] if statement else ""
         if self._blanks and word not in ("else", "elif"):
             self._add_literal(number - self._blanks, "\n" * self._blanks)
@@ -189,7 +189,7 @@ class _Translator:
             self._literal = []
 
     def _text(self, line: str, where: Location) -> None:
-        if self._imitating:
+        if self._script_syntax:
             line = line.replace("\\\\", "\\")
         if "$" not in line:
             self._add_literal(where.line, line + "\n")
@@ -199,19 +199,19 @@ class _Translator:
             repr(part)
             if isinstance(part, str)
             else f"_show({sandbox.checked(part.expression)}, {part.style})"
-            for part in placeholders.split(line + "\n", where, braced_only=self._imitating)
+            for part in placeholders.split(line + "\n", where, braced_only=self._script_syntax)
             if part
         ]
         self._emit(where.line, f"_put({-where.line}, ''.join(({', '.join(parts)},)))")
 
     def _statement(self, word: str, code: str, indent: str, where: Location) -> None:
         self._flush()
-        if self._imitating:
+        if self._script_syntax:
             code = code.replace("$", "")
         if word in ("else", "elif") and self._last_word[-1] not in ("if", "elif", "for"):
             raise fault(f"this ${word} follows no $if", where, "indent it as far as its $if")
         if not _OPENS_BLOCK.match(code):
-            if code.endswith(";") and not self._imitating:
+            if code.endswith(";") and not self._script_syntax:
                 raise _looks_like_glsl(word, where)
             self._emit(where.line, "; ".join(sandbox.checked(code, "exec").split("\n")))
             return

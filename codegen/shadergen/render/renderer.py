@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, fault, suggest
+from shadergen.diagnostics import BuildError, Code, Diagnostic, Location, fault, suggest
+from shadergen.inputs.search import Search
+from shadergen.model.jobs import Flags, Job, Text
 from shadergen.model.settings import TARGET_ENVS, Settings
-from shadergen.model.shaders import Flags, Job, Rendered, Text
+from shadergen.model.values import fresh
 from shadergen.model.variants import STAGES, Registration, Variant, read_register_for
-from shadergen.render import executorch, lines, presets
-from shadergen.render.comment import read_comment
-from shadergen.render.helpers import BindingCounter
+from shadergen.presets.default import BindingCounter
+from shadergen.presets.preset import Preset
+from shadergen.render import lines
+from shadergen.render.comment import Comment, read_comment
 from shadergen.render.includes import Includes
-from shadergen.render.memo import Memo
-from shadergen.render.search import Search
 
 if TYPE_CHECKING:
     from shadergen.render.jinja import Dialect
@@ -26,28 +27,29 @@ _MUSTACHE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*(?:\|[^{}\n]*)?\}\}")
 _STAGE_NAMES = {**{name: ending for ending, name in STAGES.items()}, **{e: e for e in STAGES}}
 
 
+class Rendered(NamedTuple):
+    variant: Variant
+    glsl: str
+    comment: Comment
+    registrations: tuple[Registration, ...]
+    job: Job
+    subgroup_size: int
+
+
 class Renderer:
-    def __init__(self, settings: Settings, search: Search, memo: Memo, report: Report) -> None:
-        self.variables = presets.global_variables(settings)
+    def __init__(self, settings: Settings, preset: Preset, search: Search) -> None:
+        always = {"precision": "highp", "format": "rgba32f"}
+        self.variables = {**always, **preset.variables, **settings.defines}
         self._settings = settings
+        self._preset = preset
         self._search = search
-        self._memo = memo
-        self._report = report
-        self._includes = Includes(search, self._header, settings.limits.include_depth)
-        self._advised: set[str] = set()
+        self._includes = Includes(search, self.header, settings.limits.include_depth)
 
     @cached_property
     def _jinja(self) -> Dialect:
         from shadergen.render.jinja import Dialect
 
         return Dialect(self._search, self._settings.limits, self.variables)
-
-    def split_edited(self, variants: list[Variant]) -> tuple[list[Variant], list[Variant]]:
-        """Those that the last build did not have in this form, and the others."""
-        samples = {variant.template: variant for variant in variants}
-        known = {t: self._memo.knows(v, self._search.read(t.path)) for t, v in samples.items()}
-        edited = [variant for variant in variants if not known[variant.template]]
-        return edited, [variant for variant in variants if known[variant.template]]
 
     def render(self, variant: Variant) -> Rendered:
         pairs = self._register_for(variant)
@@ -56,48 +58,49 @@ class Renderer:
 
         def variables() -> dict[str, Any]:
             params = {**variant.params, "REGISTER_FOR": register_for}
-            return presets.variables_for(self._settings, self.variables, params, variant.where.path)
+            return self._variables_for(params, variant.where.path)
 
-        def expand() -> Text:
-            values = variables()
-            if variant.template.jinja:
-                text = _with_prelude(self._jinja.render(path, values, variables), path, values)
-                return _noting_the_counter(text, values)
-            return self._lines(self._source(path), path, values)
-
-        path = variant.template.path
+        path, values = variant.template.path, variables()
         given = {**self._settings.defines, **variant.params}
         flags, subgroup_size = self._flags(variant, given), _subgroup_size(variant, given)
-        self._advise(path, variant.params)
-        text = self._memo.get(variant, self._search.read(path), expand)
+        if variant.template.jinja:
+            text = _with_prelude(self._jinja.render(path, values, variables), path, values)
+            text = _noting_the_counter(text, values)
+        else:
+            text = self._lines(path, values)
 
         own = [Registration(op, key, variant.register_where) for op, keys in pairs for key in keys]
-        comment = read_comment(text, strict=not self._settings.imitating)
+        comment = read_comment(text, strict=self._preset.refuses_near_misses)
         source, headers = self._includes.stage(f"{variant.name}.glsl", path, text)
         job = Job(source, headers, flags)
         return Rendered(
             variant, text.text, comment, (*own, *comment.registrations), job, subgroup_size
         )
 
-    def _source(self, path: str) -> str:
-        source = self._search.read(path)
-        drop_in = self._settings.drop_in
-        return executorch.without_u16vec(source) if drop_in and drop_in.replace_u16vecn else source
+    def _variables_for(self, params: Mapping[str, Any], params_file: str = "") -> dict[str, Any]:
+        """The variables of one rendering. Counters start anew, and nothing in them is shared."""
+        values = {"REGISTER_FOR": None, **self.variables, **params}
+        for name, value in values.items():
+            if isinstance(value, (list, dict, tuple)):
+                values[name] = fresh(value)
+        self._preset.complete(values, self.variables, params_file)
+        return values
 
-    def _lines(self, source: str, path: str, values: Mapping[str, Any]) -> Text:
-        text = lines.render(source, path, values, self._settings.limits, self._settings.imitating)
+    def _lines(self, path: str, values: Mapping[str, Any]) -> Text:
+        source, limits = self._preset.source(self._search.read(path)), self._settings.limits
+        text = lines.render(source, path, values, limits, self._preset.script_syntax)
         return _noting_the_counter(text, values)
 
-    def _header(self, path: str) -> Text:
+    def header(self, path: str) -> Text:
         params: Mapping[str, Any] = {}
         if variant := self._search.generated.get(path):
+            self._search.read(variant.where.path)  # the header changes with its params
             path, params = variant.template.path, variant.params
-        values = presets.variables_for(self._settings, self.variables, params)
         try:
-            return self._lines(self._source(path), path, values)
+            return self._lines(path, self._variables_for(params))
         except BuildError as error:
             diagnostic = error.diagnostics[0]
-            if diagnostic.message.startswith("unknown name"):
+            if diagnostic.code == Code.UNKNOWN_NAME:
                 note = "a header sees only global variables; pass a parameter to it by #define"
                 diagnostic = diagnostic._replace(notes=(note,))
             raise BuildError(diagnostic) from None
@@ -108,7 +111,7 @@ class Renderer:
         def expand(text: str) -> str:
             if "$" not in text:
                 return text
-            values = presets.variables_for(self._settings, self.variables, variant.params)
+            values = self._variables_for(variant.params)
             try:
                 return lines.render(f">{text}", "", values, self._settings.limits, False).text[1:-1]
             except BuildError as error:
@@ -119,8 +122,7 @@ class Renderer:
 
     def _flags(self, variant: Variant, values: Mapping[str, Any]) -> Flags:
         stage, target = variant.template.stage, self._settings.target_env
-        # To the other generators STAGE is a parameter like any other.
-        if values.get("STAGE") is not None and not self._settings.imitating:
+        if values.get("STAGE") is not None and self._preset.reads_stage:
             stage = _STAGE_NAMES.get(str(values["STAGE"]).lower(), "")
             if not stage:
                 hint = suggest(values["STAGE"], _STAGE_NAMES) or f"known: {', '.join(STAGES)}"
@@ -132,19 +134,15 @@ class Renderer:
                 raise fault(message, variant.where, "give one from 1.0 to 1.4")
         return Flags(stage, target, self._settings.optimize, self._settings.debug)
 
-    def _advise(self, path: str, params: Mapping[str, Any]) -> None:
+    def advice(self, variant: Variant) -> Iterator[Diagnostic]:
         """`{{ NAME }}` is valid GLSL, but rarely what the author of a parameter meant."""
-        if path in self._advised or self._settings.imitating:
-            return
-        self._advised.add(path)
-        source = self._search.read(path)
+        path = variant.template.path
+        source = self._search.read(path) if self._preset.refuses_near_misses else ""
         for match in _MUSTACHE.finditer(source):
-            if match[1] in params or match[1] in self.variables:
+            if match[1] in variant.params or match[1] in self.variables:
                 where = Location(path, source.count("\n", 0, match.start()) + 1)
                 message = f"{match[0]} is not a placeholder, and stays as it is"
-                self._report.add(
-                    Diagnostic(message, where, f"write ${{{match[1]}}}", severity="warning")
-                )
+                yield Diagnostic(message, where, f"write ${{{match[1]}}}", severity="warning")
 
 
 def _noting_the_counter(text: Text, values: Mapping[str, Any]) -> Text:

@@ -11,7 +11,7 @@ import numpy as np
 
 from shadergen.diagnostics import suggest
 from shadergen.model.dtypes import DTYPES
-from shadergen.model.ops import Attr, Op
+from shadergen.ops.definition import Attr, Op
 
 
 def signature(op: Op) -> str:

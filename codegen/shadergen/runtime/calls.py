@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from shadergen.model.dtypes import DTYPES
-from shadergen.model.fit import block_members
-from shadergen.model.ops import Op
-from shadergen.portable.pack import pack
-from shadergen.portable.registry import ShaderInfo
+from shadergen.ops.definition import Op
+from shadergen.ops.fit import block_members
+from shadergen.ops.plan import plan
+from shadergen.registry.pack import pack
+from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.api import vk
 from shadergen.runtime.arrays import DeviceArray
 from shadergen.runtime.device import Device
 from shadergen.runtime.launch import Launch, block_sizes
 from shadergen.runtime.memory import Buffer, padded
-from shadergen.runtime.plan import plan
 
 
 def shaped_constants(shader: ShaderInfo, flat: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:

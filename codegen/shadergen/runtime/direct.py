@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from shadergen.diagnostics import DeviceError, suggest
-from shadergen.model.fit import constant_names
-from shadergen.portable.interface import Binding
-from shadergen.portable.pack import pack
-from shadergen.portable.registry import ShaderInfo
+from shadergen.ops.fit import constant_names
+from shadergen.registry.interface import Binding
+from shadergen.registry.pack import pack
+from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arguments import read_shape
 from shadergen.runtime.arrays import DeviceArray
 from shadergen.runtime.device import Device

@@ -7,8 +7,8 @@ from typing import Any
 
 from shadergen.diagnostics import DeviceError
 from shadergen.model.features import CORE_FEATURES, FEATURE_STRUCTS
-from shadergen.portable.device import LIMITS, DeviceProfile, api_version
-from shadergen.portable.profiles import subgroup_features
+from shadergen.registry.device import LIMITS, DeviceProfile, api_version
+from shadergen.registry.profiles import subgroup_features
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
 from shadergen.runtime.instance import Physical

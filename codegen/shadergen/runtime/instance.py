@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import DeviceError
-from shadergen.portable.device import VENDORS, api_version, spell_version
+from shadergen.registry.device import VENDORS, api_version, spell_version
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
 

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
-from shadergen.portable.interface import Member
-from shadergen.portable.pack import pack, pack_scalar
-from shadergen.portable.registry import ShaderInfo
+from shadergen.registry.interface import Member
+from shadergen.registry.pack import pack, pack_scalar
+from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import chunks
 from shadergen.runtime.api import NULL, Handle, vk
 from shadergen.runtime.device import Device

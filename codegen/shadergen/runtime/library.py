@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import suggest
-from shadergen.model.ops import Op
-from shadergen.portable.registry import Registry, ShaderInfo
+from shadergen.ops.definition import Op
+from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import direct
 from shadergen.runtime.device import Device
 from shadergen.runtime.ops import Operator

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
-from shadergen.portable.interface import Binding
-from shadergen.portable.registry import ShaderInfo
+from shadergen.registry.interface import Binding
+from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import loop_probe
 from shadergen.runtime.api import ffi
 from shadergen.runtime.instance import Physical

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from shadergen.model.ops import Op
-from shadergen.model.shapes import own_names, reads
-from shadergen.portable.registry import Registry, ShaderInfo
+from shadergen.ops.definition import Op
+from shadergen.ops.plan import Plan, Shape, compute, plan
+from shadergen.ops.shapes import own_names, reads
+from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import arguments
 from shadergen.runtime.arrays import DeviceArray, native, raw
 from shadergen.runtime.calls import Call
 from shadergen.runtime.device import Device
 from shadergen.runtime.launch import specialize
-from shadergen.runtime.plan import Plan, Shape, compute, plan
 from shadergen.runtime.selection import select, served
 
 _MOST_CALLS = 256

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
-from shadergen.portable.registry import ShaderInfo
+from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
 from shadergen.runtime.instance import Physical

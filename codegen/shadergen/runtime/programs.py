@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
-from shadergen.portable.interface import Binding
-from shadergen.portable.registry import ShaderInfo
+from shadergen.registry.interface import Binding
+from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api, chunks
 from shadergen.runtime.api import NULL, Handle, ffi, vk
 from shadergen.runtime.loop_guard import LoopGuard

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from shadergen.diagnostics import DeviceError
-from shadergen.model import fit
-from shadergen.model.ops import Op
-from shadergen.portable.device import DeviceProfile
-from shadergen.portable.registry import Registry, ShaderInfo
+from shadergen.ops import fit
+from shadergen.ops.definition import Op
+from shadergen.registry.device import DeviceProfile
+from shadergen.registry.registry import Registry, ShaderInfo
 
 Typing = Mapping[str, str]
 

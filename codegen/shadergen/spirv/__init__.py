@@ -1,1 +1,1 @@
-"""Finding a compiler, running it in batches, and reading the SPIR-V that it writes."""
+"""Reading SPIR-V: a module's interface and requirements."""

@@ -1,4 +1,4 @@
-"""A shader's interface, from its unoptimized SPIR-V, in the JSON form of `portable.interface`."""
+"""A shader's interface, from its unoptimized SPIR-V, in the JSON form of `registry.interface`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from shadergen.model.features import (
     feature_for,
     workgroup_limits,
 )
-from shadergen.portable.device import api_version
+from shadergen.registry.device import api_version
 from shadergen.spirv.layout import Json, Layouts, extent
 from shadergen.spirv.module import Decoration, InvalidSpirv, Module, Op, Storage, instructions
 

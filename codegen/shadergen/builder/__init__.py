@@ -1,0 +1,1 @@
+"""A build: which templates changed, making each of those anew, and writing the output."""

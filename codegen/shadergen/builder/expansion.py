@@ -1,0 +1,92 @@
+"""Expands the params of the templates that are to be made, and checks the names of all variants."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from shadergen.diagnostics import Location, Report
+from shadergen.inputs import names
+from shadergen.inputs.pairing import Pairing
+from shadergen.inputs.params import Entry, only_variant
+from shadergen.inputs.project import Project
+from shadergen.model.units import Reads, Source, Unit
+from shadergen.model.variants import HEADER, Variant
+
+
+class Expanded(NamedTuple):
+    source: Source
+    reads: Reads
+    report: Report
+    declared: int
+    where: Location
+    variants: list[Variant]
+    selected: list[Variant]  # those to build
+
+
+def offer_headers(
+    project: Project, sources: Sequence[Source], variables: Mapping[str, Any], report: Report
+) -> list[Variant]:
+    """Let includes find the variants that params make of headers."""
+    variants: list[Variant] = []
+    for source in sources:
+        if source.template.stage == HEADER:
+            with report.collecting():
+                entry = Entry(source, project, variables)
+                names.check_count([(entry.size, entry.where)], project.settings.limits.variants)
+                variants += entry.variants(report)
+    names.distinct([(variant.name, variant.where) for variant in variants], report)
+    for variant in variants:
+        project.search.offer(variant)
+    return variants
+
+
+def expand(
+    project: Project,
+    pairing: Pairing,
+    current: Mapping[Source, Unit],
+    variables: Mapping[str, Any],
+    report: Report,
+) -> list[Expanded]:
+    """One for each source of a shader that is not in `current`."""
+    sources = [source for source in pairing.sources if source.template.stage != HEADER]
+    expansions: dict[Source, Expanded] = {}
+    entries: dict[Source, Entry] = {}
+    for source in sources:
+        if source not in current:
+            where = Location(source.template.path, 1)
+            each = expansions[source] = Expanded(source, Reads.empty(), Report(), 0, where, [], [])
+            with project.files.recording(each.reads), each.report.collecting():
+                project.files.read(source.template.path)
+                if source.params_file:
+                    entry = entries[source] = Entry(source, project, variables)
+                    expansions[source] = each._replace(declared=entry.size, where=entry.where)
+
+    both: list[Expanded | Unit] = [expansions.get(each) or current[each] for each in sources]
+    declared = [(each.declared, each.where) for each in both]
+    names.check_count(declared, project.settings.limits.variants)
+    params_failed = pairing.params_failed or any(each.report.failed for each in expansions.values())
+    for source, each in expansions.items():
+        if source in entries:
+            with project.files.recording(each.reads), each.report.collecting():
+                each.variants.extend(list(entries[source].variants(each.report)))
+            continue
+        # Faulty params may have been meant for this template; its errors would only be noise.
+        doubtful = params_failed and "$" in project.files.read(source.template.path)
+        if not source.params_file and not doubtful:
+            each.variants.append(only_variant(source.template))
+
+    kept = names.distinct((pair for each in both for pair in _names(each)), report)
+    wanted = names.select(kept, project.settings.only, report)
+    for each in expansions.values():
+        for variant in each.variants:
+            if variant.name in wanted and kept[variant.name] == variant.where:
+                wanted.remove(variant.name)
+                each.selected.append(variant)
+    return list(expansions.values())
+
+
+def _names(each: Expanded | Unit) -> list[tuple[str, Location]]:
+    if isinstance(each, Unit):
+        return each.variants
+    return [(variant.name, variant.where) for variant in each.variants]

@@ -1,0 +1,72 @@
+"""A diagnostic that several variants share is given once, with a note that names them."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from shadergen.diagnostics import Code, Diagnostic, Location, some
+from shadergen.model.units import FINDINGS, Unit
+from shadergen.model.values import label
+from shadergen.model.variants import Variant
+
+_MOST_PER_LINE = 5
+
+
+class _Subject(NamedTuple):
+    name: str
+    labels: Mapping[str, str]  # its parameters, as text
+    unit: int
+
+
+def encode_findings(variants: Sequence[Variant], found: Mapping[str, list[Diagnostic]]) -> bytes:
+    """A unit's section: all of its variants, since a note compares those affected with the rest."""
+    rows = [
+        (each.name, {key: label(value) for key, value in each.params.items()}, found[each.name])
+        for each in variants
+    ]
+    return json.dumps(rows).encode()
+
+
+def merge_findings(units: Sequence[Unit]) -> Iterator[Diagnostic]:
+    families: dict[int, list[_Subject]] = {}
+    shared: dict[object, tuple[Diagnostic, dict[str, _Subject]]] = {}
+    for index, unit in enumerate(units):
+        for name, labels, found in json.loads(unit.sections.get(FINDINGS, b"[]")):
+            subject = _Subject(name, labels, index)
+            families.setdefault(index, []).append(subject)
+            for diagnostic in map(Diagnostic.restore, found):
+                # What the compiler lacks is one fault, however many files show it.
+                key = diagnostic.message if diagnostic.code == Code.COMPILER else diagnostic
+                _, affected = shared.setdefault(key, (diagnostic, {}))
+                affected[name] = subject
+
+    told: Counter[tuple[Location | None, str]] = Counter()
+    for diagnostic, affected in shared.values():
+        told[diagnostic.where, diagnostic.severity] += 1
+        if told[diagnostic.where, diagnostic.severity] <= _MOST_PER_LINE:
+            indices = dict.fromkeys(subject.unit for subject in affected.values())
+            family = [subject for index in indices for subject in families[index]]
+            template = units[family[0].unit].source.template.name
+            scope = _scope(list(affected.values()), family, template)
+            yield diagnostic._replace(notes=(*diagnostic.notes, *scope))
+
+
+def _scope(affected: list[_Subject], family: list[_Subject], template: str) -> Iterable[str]:
+    names = some(subject.name for subject in affected)
+    if len(family) == 1:
+        return [] if names == template else [f"in {names}"]
+    if len(affected) == len(family):
+        return [f"in all {len(family)} variants: {names}"]
+    shared = [
+        f"{key}={value}"
+        for key, value in affected[0].labels.items()
+        if key not in ("NAME", "REGISTER_FOR")
+        and all(other.labels.get(key) == value for other in affected)
+        and any(other.labels.get(key) != value for other in family)
+        and (key != "VARIANT_NAME" or len(affected) > 1)
+    ]
+    common = f", {'all' if len(affected) > 1 else 'with'} {some(shared)}" if shared else ""
+    return [f"in {len(affected)} of {len(family)} variants{common}: {names}"]

@@ -1,0 +1,71 @@
+"""The end of a build that has something to write: gather its files, then check or write them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+from shadergen import emit
+from shadergen.diagnostics import Report
+from shadergen.emit import pieces
+from shadergen.emit.emission import Emission
+from shadergen.emit.folder import Folder
+from shadergen.emit.writer import Outputs, Writer, proof_of
+from shadergen.inputs.project import Project
+from shadergen.model.names import OWNED_LIST, Names
+from shadergen.model.units import Catalog, Unit, Written
+
+
+class Delivery:
+    def __init__(
+        self, project: Project, folder: Folder, before: Written, intact: Collection[str]
+    ) -> None:
+        """`intact` names the files of `before` that may be used as they are."""
+        self._project = project
+        self._folder = folder
+        self._before = before
+        self._intact = intact
+        self._writer = Writer(project.settings, folder, before.listing)
+
+    def gather(
+        self, units: Sequence[Unit], catalog: Catalog, made: Mapping[str, tuple[bytes, bytes]]
+    ) -> Outputs:
+        """`made` has the source and SPIR-V of the new shaders. The others' are in the folder."""
+        settings, names = self._project.settings, Names.of(self._project.settings)
+
+        def spirv(shader: str) -> bytes:
+            if shader in made:
+                return made[shader][1]
+            return (self._folder.path / names.spirv(shader)).read_bytes()
+
+        layouts = {n: each for n, each in self._before.layouts.items() if n in self._intact}
+        preset, reusable = self._project.preset, pieces.Pieces(layouts)
+        contents = emit.files(Emission(settings, preset, units, catalog, reusable, spirv))
+        proofs = {name: proof_of(name, content) for name, content in contents.items()}
+        for shader, (source, code) in sorted(made.items()):
+            contents[names.source(shader)] = [source]
+            contents[names.spirv(shader)] = [code]
+        for each in (each for unit in units for each in unit.codes):
+            proofs[names.source(each.shader)] = each.source_digest
+            proofs[names.spirv(each.shader)] = each.digest
+        if settings.depfile:
+            from shadergen.builder.depfile import check_place
+
+            check_place(settings.depfile, (settings.output / name for name in proofs))
+        return Outputs(contents, proofs)
+
+    def check(self, outputs: Outputs) -> None:
+        self._writer.require_current(outputs)
+
+    def write(
+        self, outputs: Outputs, others: Mapping[str, bytes], report: Report
+    ) -> tuple[tuple[str, ...], Written]:
+        """Gives the names that were written or removed, and what to remember of the folder."""
+        changed, listing = self._writer.write(outputs, others)
+        report.add(*self._writer.notes)
+        known = self._before.signatures
+        signatures = {name: known[name] for name in outputs.proofs if name in self._intact}
+        layouts = {
+            n: found for n, each in outputs.contents.items() if (found := pieces.layout(each))
+        }
+        signatures.update(self._folder.signatures([*outputs.contents, OWNED_LIST]))
+        return changed, Written(listing, signatures, layouts)

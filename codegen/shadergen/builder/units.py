@@ -1,0 +1,139 @@
+"""Makes a unit of each template that has no current one: expand, render, compile, describe."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from shadergen import emit
+from shadergen.builder import findings
+from shadergen.builder.compilation import Compilation, Compiled
+from shadergen.builder.expansion import Expanded
+from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
+from shadergen.inputs.project import Project
+from shadergen.model import units
+from shadergen.model.shaders import Shader, encode_shaders
+from shadergen.model.units import FINDINGS, INPUTS, SHADERS, Unit
+from shadergen.model.values import to_json
+from shadergen.model.variants import BOOKKEEPING, STAGES
+from shadergen.render.renderer import Rendered, Renderer
+from shadergen.storage import digest
+from shadergen.toolchain.messages import translate
+
+
+class Made(NamedTuple):
+    units: list[Unit]
+    contents: dict[str, tuple[bytes, bytes]]  # shader → its rendered source and its SPIR-V
+    compiled: dict[str, dict[str, str]]  # each shader that no cache had → what it depends on
+
+
+class _Draft(NamedTuple):
+    """A template whose variants are with the compiler."""
+
+    expanded: Expanded
+    rendered: list[Rendered]
+    found: dict[str, list[Diagnostic]]  # for each variant
+
+
+def make_units(
+    project: Project, expansions: Sequence[Expanded], renderer: Renderer, work: Compilation
+) -> Made:
+    drafts = [_render(project, expanded, renderer, work) for expanded in expansions]
+    results = work.finish()
+    made = Made([], {}, {name: each.inputs for name, each in results.items() if each.is_new})
+    for draft in drafts:
+        made.units.append(_unit(project, draft, results, made.contents))
+    return made
+
+
+def _render(project: Project, expanded: Expanded, renderer: Renderer, work: Compilation) -> _Draft:
+    draft = _Draft(expanded, [], {variant.name: [] for variant in expanded.selected})
+    with project.files.recording(expanded.reads):
+        if expanded.selected:
+            expanded.report.add(*renderer.advice(expanded.selected[0]))
+        for variant in expanded.selected:
+            try:
+                rendered = renderer.render(variant)
+            except BuildError as error:
+                draft.found[variant.name] += error.diagnostics
+                if error.diagnostics[0].code == Code.LIMIT:  # slow to reach, and the same for all
+                    break
+            else:
+                draft.rendered.append(rendered)
+                work.add(variant.name, rendered.job)
+    return draft
+
+
+def _unit(
+    project: Project,
+    draft: _Draft,
+    results: Mapping[str, Compiled],
+    contents: dict[str, tuple[bytes, bytes]],
+) -> Unit:
+    expanded, shaders, codes = draft.expanded, [], []
+    for rendered in draft.rendered:
+        name = rendered.variant.name
+        compiled = results[name]
+        draft.found[name] += _diagnostics(project, rendered, compiled)
+        if compiled.spirv:
+            source = rendered.glsl.encode("utf-8", "replace")
+            contents[name] = (source, compiled.spirv)
+            shaders.append(_shader(rendered, compiled))
+            codes.append(units.Code(name, compiled.digest, len(compiled.spirv), digest(source)))
+
+    by_name = sorted(shaders, key=lambda shader: shader.name)
+    sections = {
+        SHADERS: encode_shaders(shaders),
+        INPUTS: json.dumps({each.name: results[each.name].inputs for each in shaders}).encode(),
+        **emit.sections(by_name, project.settings, project.preset),
+    }
+    if any(draft.found.values()):
+        sections[FINDINGS] = findings.encode_findings(expanded.selected, draft.found)
+    return Unit(
+        source=expanded.source,
+        reads=expanded.reads,
+        declared=expanded.declared,
+        where=expanded.where,
+        variants=[(variant.name, variant.where) for variant in expanded.variants],
+        codes=sorted(codes),
+        flags=list(dict.fromkeys(rendered.job.flags for rendered in draft.rendered)),
+        surface=digest(encode_shaders(shader.surface for shader in by_name)),
+        places=digest(repr([(each.name, each.where, each.registrations) for each in shaders])),
+        diagnostics=list(expanded.report),
+        sections=sections,
+    )
+
+
+def _diagnostics(project: Project, rendered: Rendered, compiled: Compiled) -> Iterator[Diagnostic]:
+    yield from translate(compiled.messages, rendered.job, project.preset.warnings_fail)
+    if compiled.optimizer_said is not None:
+        yield Diagnostic(
+            "the optimizer failed, so the unoptimized shader is used",
+            Location(rendered.variant.template.path, 1),
+            notes=tuple(message.text[:200] for message in compiled.optimizer_said[:2]),
+            severity="warning",
+        )
+
+
+def _shader(rendered: Rendered, compiled: Compiled) -> Shader:
+    variant, comment = rendered.variant, rendered.comment
+    params = {key: value for key, value in variant.params.items() if key not in BOOKKEEPING}
+    return Shader(
+        name=variant.name,
+        template=variant.template.name,
+        stage=STAGES[rendered.job.flags.stage],
+        params=to_json(params),
+        axes=variant.axes,
+        metadata=comment.metadata,
+        tile_size=comment.tile_size,
+        weight_storage=comment.weight_storage,
+        bias_storage=comment.bias_storage,
+        subgroup_size=rendered.subgroup_size,
+        interface_json=compiled.interface,
+        digest=compiled.digest,
+        size=len(compiled.spirv or b""),
+        path=variant.template.path,
+        where=variant.where,
+        registrations=rendered.registrations,
+    )

@@ -1,0 +1,97 @@
+"""The SPIR-V as C++, apart from the tables, so that an edit of a body changes nothing else.
+
+Each template has an array of `Code`, one for each of its shaders. The array is named after what the
+tables say of those shaders, so objects of two builds that do not fit together fail to link.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+
+from shadergen.emit.embed import Chunk, Embedding
+from shadergen.emit.emission import Emission
+from shadergen.emit.pieces import Content
+from shadergen.emit.text import byte_array
+from shadergen.model.units import Unit
+from shadergen.storage import digest
+
+_PLAIN = """\
+struct Code {
+  const unsigned char* data;
+  unsigned size;
+};
+"""
+_COMPRESSED = """\
+struct Chunk {
+  const unsigned char* data;
+  unsigned size, raw_size;
+  std::atomic<const unsigned char*> decoded;
+};
+
+struct Code {
+  Chunk* chunk;
+  unsigned offset, size;
+};
+"""
+
+
+def types(compressed: bool) -> str:
+    return _COMPRESSED if compressed else _PLAIN
+
+
+def array_name(unit: Unit) -> str:
+    return f"codes_{unit.surface[:20]}"
+
+
+def declarations(units: Iterable[Unit]) -> list[str]:
+    return [f"extern const Code {array_name(unit)}[{len(unit.codes)}];" for unit in units]
+
+
+def definitions(emission: Emission, units: Iterable[Unit], file: str, namespace: str) -> Content:
+    """The code of these units, for a file that has declared the `types`."""
+    embedding = emission.embedding
+    content: Content = [" ".join(["\nnamespace", *filter(None, [namespace]), "{\n"]).encode()]
+    for unit in units:
+        for chunk in embedding.chunks_of(unit):
+            content.append(emission.pieces.get(file, chunk.key, partial(_chunk, chunk, embedding)))
+        content.append(_array(unit, embedding))
+    return [*content, b"\n}  // namespace\n"]
+
+
+def _module_name(spirv_digest: str) -> str:
+    return f"spirv_{spirv_digest[:20]}"
+
+
+def _chunk_name(chunk: Chunk) -> str:
+    return f"chunk_{chunk.key[:20]}"
+
+
+def _chunk(chunk: Chunk, embedding: Embedding) -> bytes:
+    if not embedding.compressed:
+        modules = ((_module_name(each.digest), each.shader) for each in chunk.modules)
+        return b"".join(byte_array(name, embedding.spirv(shader)) for name, shader in modules)
+    data = embedding.data(chunk)
+    name = _module_name(digest(data))
+    fields = f"{name}, {len(data)}, {chunk.raw_size}, {{nullptr}}"
+    return byte_array(name, data) + f"Chunk {_chunk_name(chunk)}{{{fields}}};\n".encode()
+
+
+def _array(unit: Unit, embedding: Embedding) -> bytes:
+    """A module that another template has too is only declared here."""
+    own = {chunk.key for chunk in embedding.chunks_of(unit)}
+    borrowed, rows = {}, []
+    for code in unit.codes:
+        place = embedding.places[code.digest]
+        chunk = embedding.chunks[place.chunk]
+        if embedding.compressed:
+            name = _chunk_name(chunk)
+            declaration, row = f"extern Chunk {name};", f"&{name}, {place.offset}"
+        else:
+            name = row = _module_name(code.digest)
+            declaration = f"extern const unsigned char {name}[];"
+        if chunk.key not in own:
+            borrowed[name] = declaration
+        rows.append(f"    {{{row}, {code.size}}},")
+    head = f"extern const Code {array_name(unit)}[{len(rows)}] = {{"
+    return "\n".join([*borrowed.values(), head, *rows, "};\n"]).encode()

@@ -1,0 +1,161 @@
+"""The constant data of the C++ registry."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from shadergen.emit.cpp.code import array_name
+from shadergen.emit.emission import Emission
+from shadergen.emit.text import LONGEST_LITERAL, quote
+from shadergen.model.shaders import Shader
+from shadergen.registry.dispatch import OVERRIDE, split_tags
+from shadergen.registry.interface import Binding, Interface, Member, SpecConstant
+from shadergen.storage import digest
+
+_to_json = json.JSONEncoder().encode
+
+
+def braces(*items: Any) -> str:
+    return f"{{{', '.join(map(str, items))}}}"
+
+
+class _Arrays:
+    """Constant arrays, named by content: one that several rows need exists once."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, str] = {}  # name → definition, in order of need
+
+    def _array(self, kind: str, items: str) -> str:
+        name = f"k{digest(kind + items)[:16]}"
+        self.arrays[name] = f"constexpr {kind} {name}[] = {{\n    {items}}};\n"
+        return name
+
+    def _span(self, kind: str, rows: Iterable[str]) -> str:
+        items = list(rows)
+        return braces(self._array(kind, ",\n    ".join(items)), len(items)) if items else "{}"
+
+    def _text(self, text: str) -> str:
+        if len(text) * 4 < LONGEST_LITERAL:
+            return quote(text)
+        signed = [f"'\\{byte:o}'" for byte in text.encode("utf-8", "replace") + b"\0"]
+        return self._array("char", ",".join(signed))
+
+
+def rows(shaders: Sequence[Shader]) -> Any:
+    """The arrays that one template's shaders need, and the fields of each shader's row."""
+    writer = _Rows()
+    fields = [writer.shader(shader) for shader in shaders]
+    return writer.arrays, fields
+
+
+class _Rows(_Arrays):
+    def __init__(self) -> None:
+        super().__init__()
+        self._interfaces: dict[str, str] = {}
+
+    def shader(self, shader: Shader) -> str:
+        """All the fields of a ShaderInfo but the last, which points to its code."""
+        if shader.interface_json not in self._interfaces:
+            self._interfaces[shader.interface_json] = self._interface(shader.interface)
+        fields = (
+            quote(shader.name),
+            f"Stage::{shader.stage}",
+            braces(*(shader.tile_size or (1, 1, 1))),
+            self._text(shader.weight_storage or ""),
+            self._text(shader.bias_storage or ""),
+            self._entries(shader.params),
+            self._entries(shader.metadata),
+            self._interfaces[shader.interface_json],
+            self._text(shader.template),
+        )
+        return ", ".join(fields)
+
+    def _entries(self, values: Mapping[str, Any]) -> str:
+        texts = {k: v if isinstance(v, str) else _to_json(v) for k, v in values.items()}
+        return self._span("Entry", (braces(*map(self._text, pair)) for pair in texts.items()))
+
+    def _interface(self, interface: Interface) -> str:
+        limits = (braces(quote(name), value) for name, value in interface.required_limits)
+        fields = (
+            self._span("Binding", map(self._binding, interface.bindings)),
+            self._span("Member", map(self._member, interface.push_constants)),
+            interface.push_constant_size,
+            self._span("SpecConstant", map(_spec_constant, interface.spec_constants)),
+            braces(*interface.local_size),
+            braces(*(-1 if each is None else each for each in interface.local_size_ids)),
+            interface.shared_memory,
+            self._span("const char*", map(quote, interface.required_features)),
+            self._span("Limit", limits),
+        )
+        return ", ".join(map(str, fields))
+
+    def _binding(self, binding: Binding) -> str:
+        return braces(
+            binding.set,
+            binding.binding,
+            quote(binding.name),
+            f"DescriptorType::{binding.type}",
+            binding.count,
+            f"Access::{binding.access}",
+            self._span("Member", map(self._member, binding.members)),
+            quote(binding.block),
+            binding.size,
+            *map(quote, (binding.dim, binding.format, binding.scalar)),
+        )
+
+    def _member(self, member: Member) -> str:
+        numbers = (member.shape, member.array, member.array_strides)
+        return braces(
+            quote(member.name),
+            quote(member.type),
+            member.offset,
+            member.size,
+            member.array_strides[0] if member.array else 0,
+            quote(member.scalar),
+            *(self._span("std::uint32_t", map(str, each)) for each in numbers),
+            member.matrix_stride,
+            _to_json(member.row_major),
+            self._span("Member", map(self._member, member.members)),
+        )
+
+
+class Tables(_Arrays):
+    """The initializers of the shaders' and the ops' tables."""
+
+    def __init__(self, emission: Emission, rows_of_each_unit: Sequence[Any]) -> None:
+        super().__init__()
+        by_name = {}
+        for unit, (arrays, fields) in zip(emission.units, rows_of_each_unit, strict=True):
+            self.arrays.update(arrays)
+            for index, code in enumerate(unit.codes):
+                by_name[code.shader] = braces(fields[index], f"spirv::{array_name(unit)} + {index}")
+        self.shaders = self._span("ShaderInfo", (by_name[name] for name in emission.shaders))
+
+        table = emission.catalog.table
+        self._index = {name: index for index, name in enumerate(emission.shaders)}
+        all_keys = [key for keys in table.values() for key in keys]
+        self._tags = {tag: rank for rank, tag in enumerate(sorted(split_tags(all_keys)))}
+        self._tuned: dict[str, list[str]] = {}
+        for op, device, key, shader in emission.catalog.tuned:
+            row = braces(self._text(device), self._text(key), self._index[shader])
+            self._tuned.setdefault(op, []).append(row)
+        by_bytes = sorted(table, key=lambda op: op.encode())  # as C++ compares them
+        self.ops = self._span("Op", [self._op(op, table[op]) for op in by_bytes])
+        self.op_count = len(by_bytes)
+
+    def _op(self, op: str, keys: Mapping[str, str]) -> str:
+        def tags(key: str) -> str:
+            return self._span("Tag", (braces(quote(t), self._tags[t]) for t in split_tags([key])))
+
+        plain = [braces(tags(key), self._index[keys[key]]) for key in keys if key != OVERRIDE]
+        override = self._index[keys[OVERRIDE]] if OVERRIDE in keys else -1
+        tuned = self._span("Tuned", self._tuned.get(op, ()))
+        return braces(quote(op), override, self._span("Key", plain), tuned)
+
+
+def _spec_constant(constant: SpecConstant) -> str:
+    text = repr(float(constant.default))
+    value = text.replace("inf", "kInfinity").replace("nan", "kNaN")
+    return braces(quote(constant.name), constant.id, quote(constant.type), value)

@@ -1,0 +1,45 @@
+"""What an output format is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from shadergen.emit.embed import Embedding
+from shadergen.emit.pieces import Content, Pieces
+from shadergen.model.names import Names
+from shadergen.model.settings import Settings
+from shadergen.model.units import Catalog, Unit
+from shadergen.presets.preset import Preset
+from shadergen.storage import digest
+
+
+class Emission:
+    def __init__(
+        self,
+        settings: Settings,
+        preset: Preset,
+        units: Sequence[Unit],
+        catalog: Catalog,
+        pieces: Pieces,
+        spirv: Callable[[str], bytes],
+    ) -> None:
+        """`spirv` gives a shader's code by its name."""
+        self.settings = settings
+        self.preset = preset
+        self.names = Names.of(settings)
+        self.catalog = catalog
+        self.pieces = pieces
+        # By name, so that the output does not depend on the order of the params.
+        self.units = sorted((unit for unit in units if unit.codes), key=_order)
+        self.shaders = sorted(code.shader for unit in self.units for code in unit.codes)
+        self.embedding = Embedding(self.units, spirv, settings.compress)
+        # All that the tables show, which an edit of a template's body leaves as it is.
+        self.surface = ([unit.surface for unit in self.units], catalog.table, catalog.tuned)
+
+    def cached(self, file: str, depends_on: object, make: Callable[[], bytes]) -> Content:
+        """The start or the whole of a file, made only if what it depends on has changed."""
+        return [self.pieces.get(file, digest(repr(depends_on)), make)]
+
+
+def _order(unit: Unit) -> tuple[str, str]:
+    return unit.source.template.name, unit.codes[0].shader

@@ -1,0 +1,56 @@
+"""Where an included file is looked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from shadergen.inputs.files import Files
+from shadergen.model.settings import Settings
+from shadergen.model.units import Reads
+from shadergen.model.variants import Variant
+
+
+class Search:
+    def __init__(
+        self, files: Files, settings: Settings, headers: Sequence[str], by_name: bool
+    ) -> None:
+        """`by_name`: a bare file name finds a header in any folder of the sources."""
+        self.files = files
+        self.read = files.read
+        self.header_names = [os.path.basename(path) for path in headers]
+        self.generated: dict[str, Variant] = {}  # a header made by params, under a made-up path
+        self._roots = [str(root) for root in (*settings.sources, *settings.include_dirs)]
+        self.real_roots = [os.path.join(os.path.realpath(root), "") for root in self._roots]
+        self._by_name: dict[str, list[str]] = {}
+        for path in headers if by_name else ():
+            self._by_name.setdefault(os.path.basename(path), []).append(path)
+
+    def offer(self, header: Variant) -> None:
+        folder, file = os.path.split(header.template.path)
+        path = os.path.join(folder, header.name + os.path.splitext(file)[1])
+        self.generated[path] = header
+        self._by_name[os.path.basename(path)] = [path]
+
+    def find(self, name: str, includer: str) -> str | None:
+        for folder in (os.path.dirname(includer), *self._roots):
+            if found := self.files.find(os.path.join(folder, name.replace("\\", "/"))):
+                return found
+        named = self._by_name.get(name, [])
+        self.files.note(Reads({}, {}, {name: named}))
+        return named[-1] if named else None
+
+    def unchanged(self, reads: Reads) -> bool:
+        """Whether each bare name of an earlier recording still means the same headers."""
+        return all(self._by_name.get(name, []) == known for name, known in reads.named.items())
+
+    def label(self, path: str) -> str:
+        """A name for a file that is the same in every checkout."""
+        for index, root in enumerate(self.real_roots):
+            if path.startswith(root):
+                relative = path.removeprefix(root).replace(os.sep, "/")
+                return f"{relative} (folder {index + 1})" if index else relative
+        try:
+            return os.path.relpath(path, self.real_roots[0]).replace(os.sep, "/")
+        except ValueError:  # on another drive
+            return path

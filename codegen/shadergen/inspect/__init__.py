@@ -1,0 +1,1 @@
+"""Reading an output back: what `diff`, `explain`, `report`, `show` and `doctor` do."""

@@ -1,0 +1,102 @@
+"""What differs between two outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from shadergen.inspect.built import Manifest
+from shadergen.ops.definition import Op
+from shadergen.registry.device import spell_version
+from shadergen.registry.interface import Interface, Member, read_interface
+
+_DESCRIPTIVE = ("params", "stage", "metadata", "tile_size", "weight_storage", "bias_storage")
+
+
+def compare(old: Manifest, new: Manifest) -> dict[str, Any]:
+    before, after = old["shaders"], new["shaders"]
+    changes = {name: _shader_changes(before[name], after[name]) for name in after if name in before}
+    routes = _routes(old), _routes(new)
+    return {
+        "added": [name for name in after if name not in before],
+        "removed": [name for name in before if name not in after],
+        "changed": {name: change for name, change in changes.items() if change},
+        "dispatch": [
+            {"op": op, "key": key, "old": routes[0].get((op, key)), "new": routes[1].get((op, key))}
+            for op, key in sorted(routes[0].keys() | routes[1].keys())
+            if routes[0].get((op, key)) != routes[1].get((op, key))
+        ],
+        "ops": {
+            name: _op_change(old["ops"].get(name), new["ops"].get(name))
+            for name in sorted(old["ops"].keys() | new["ops"].keys())
+            if old["ops"].get(name) != new["ops"].get(name)
+        },
+        "size": {"old": distinct_size(old), "new": distinct_size(new)},
+    }
+
+
+def distinct_size(manifest: Manifest) -> int:
+    return sum({each["digest"]: each["size"] for each in manifest["shaders"].values()}.values())
+
+
+def _routes(manifest: Manifest) -> dict[tuple[str, str], str]:
+    routes = {(op, key): keys[key] for op, keys in manifest["table"].items() for key in keys}
+    tuned = {(op, f"{key}, tuned for {on}"): name for op, on, key, name in manifest["tuned"]}
+    return {**routes, **tuned}
+
+
+def _op_change(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
+    if old is None or new is None:
+        return "removed" if old else "added"
+    before, after = (
+        {**op, **op["steps"][0]._asdict(), "steps": op["steps"][1:]}
+        for op in (Op.from_json(old).to_json(), Op.from_json(new).to_json())
+    )
+    return f"changed in {', '.join(key for key in after if before[key] != after[key]) or 'order'}"
+
+
+def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if old["digest"] != new["digest"]:
+        changes["code"] = True
+    if old["size"] != new["size"]:
+        changes["size"] = {"old": old["size"], "new": new["size"]}
+    if old["interface"] != new["interface"]:
+        was, now = read_interface(old["interface"]), read_interface(new["interface"])
+        for kind, first, second in (
+            ("interface", list(describe(was)), list(describe(now))),
+            ("features", list(was.required_features), list(now.required_features)),
+        ):
+            if first != second:
+                added = [line for line in second if line not in first]
+                changes[kind] = {"added": added, "removed": [x for x in first if x not in second]}
+    changes.update({k: {"old": old[k], "new": new[k]} for k in _DESCRIPTIVE if old[k] != new[k]})
+    return changes
+
+
+def describe(interface: Interface) -> Iterator[str]:
+    """An interface, less its features, as one line for each fact."""
+    for b in interface.bindings:
+        count = "" if b.count == 1 else f"[{b.count or ''}]"
+        image = "".join(f", {fact}" for fact in (b.dim, b.format or b.scalar) if fact)
+        held = f" {{ {'; '.join(map(_member, b.members))} }}" if b.members else ""
+        yield f"set {b.set} binding {b.binding}: {b.type} {b.name}{count} ({b.access}{image}){held}"
+    for member in interface.push_constants:
+        yield f"push constant: {_member(member)}"
+    for c in interface.spec_constants:
+        yield f"specialization constant {c.id}: {f'{c.type} {c.name}'.strip()} = {c.default}"
+    pairs = zip(interface.local_size, interface.local_size_ids, strict=True)
+    yield f"local size: {', '.join(str(n) if by is None else f'id {by}' for n, by in pairs)}"
+    if interface.shared_memory:
+        yield f"shared memory: {interface.shared_memory} bytes"
+    if version := dict(interface.required_limits).get("apiVersion"):
+        yield f"needs Vulkan {spell_version(version)}"
+
+
+def _member(member: Member) -> str:
+    inner = f" {{ {'; '.join(map(_member, member.members))} }}" if member.members else ""
+    lengths = "".join(f"[{length or ''}]" for length in member.array)
+    order = "row_major " if member.row_major else ""
+    strides = [*member.array_strides, *filter(None, [member.matrix_stride])]
+    spacing = f", stride {'/'.join(map(str, strides))}" if strides else ""
+    return f"{order}{member.type}{inner} {member.name}{lengths} @{member.offset}{spacing}"

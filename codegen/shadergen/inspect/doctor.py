@@ -1,0 +1,58 @@
+"""What this machine offers a build and a run."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from shadergen import __version__
+from shadergen.cache.store import Store
+from shadergen.diagnostics import BuildError, DeviceError
+from shadergen.model.settings import Settings
+from shadergen.toolchain.find import find_compiler
+
+
+def examine(settings: Settings) -> dict[str, Any]:
+    """Installs nothing."""
+    return {
+        "shadergen": __version__,
+        "python": sys.version.split()[0],
+        "settings": settings.file and str(settings.file),
+        "jobs": settings.jobs,
+        "compiler": _compiler(settings),
+        "vulkan": _vulkan(),
+        "cache": _cache(settings),
+    }
+
+
+def _compiler(settings: Settings) -> dict[str, Any]:
+    try:
+        compiler = find_compiler(settings, say=None)
+    except BuildError as error:
+        return {"problem": str(error).removeprefix("shadergen: error: ")}
+    return {"path": compiler.path, "version": compiler.version, "batches": compiler.batches}
+
+
+def _vulkan() -> dict[str, Any]:
+    try:
+        from shadergen.runtime.device import list_devices
+
+        return {"devices": list_devices()}
+    except ModuleNotFoundError as missing:
+        return {"devices": [], "problem": str(DeviceError.extra_missing(missing))}
+    except DeviceError as error:
+        return {"devices": [], "problem": str(error)}
+
+
+def _cache(settings: Settings) -> dict[str, Any]:
+    folder = settings.cache_dir
+    entries = Store(folder, settings.cache_size).entries()
+    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    return {
+        "path": str(folder),
+        "files": len(entries),
+        "size": sum(size for _, size, _ in entries),
+        "limit": settings.cache_size,
+        "writable": existing.is_dir() and os.access(existing, os.W_OK),
+    }

@@ -1,0 +1,41 @@
+"""Why a look-up gives what it gives."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from shadergen.diagnostics import fault, suggest
+from shadergen.inputs.files import Files
+from shadergen.inputs.profiles import profile_from_file
+from shadergen.model.settings import Limits
+from shadergen.registry.device import DeviceProfile
+from shadergen.registry.registry import Registry
+
+
+def profiles_of(registry: Registry) -> dict[str, DeviceProfile]:
+    return {name: DeviceProfile(**each) for name, each in registry._section("profiles").items()}
+
+
+def find_profile(name: str, registry: Registry) -> DeviceProfile:
+    """A profile of the settings, or a JSON file."""
+    profiles = profiles_of(registry)
+    if name in profiles:
+        return profiles[name]
+    if os.path.isfile(name):
+        return profile_from_file(os.path.abspath(name), Files(Limits().file_size))
+    hint = (
+        suggest(name, profiles) or "name a profile of the settings, or `vulkaninfo --json` output"
+    )
+    raise fault(f"there is no profile '{name}'", hint=hint)
+
+
+def explain(
+    registry: Registry, op: str, tags: tuple[str, ...], device: DeviceProfile | None
+) -> dict[str, Any]:
+    try:
+        winner, verdicts = registry._decide(op, tags, device)
+    except LookupError as error:
+        raise fault(str(error)) from None
+    keys = [{"key": key, "shader": shader, "lost": why or None} for key, shader, why in verdicts]
+    return {"op": op, "tags": list(tags), "winner": winner, "keys": keys}

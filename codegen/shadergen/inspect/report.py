@@ -1,0 +1,56 @@
+"""One self-contained HTML page about an output."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from shadergen.inspect.built import Manifest, open_output, read_manifest, registrations
+from shadergen.inspect.diff import distinct_size
+from shadergen.inspect.explain import explain, profiles_of
+from shadergen.model.values import label
+
+
+def report(output: Path) -> str:
+    manifest, registry = read_manifest(output), open_output(output)
+    profiles = profiles_of(registry)
+    coverage = [
+        (op, tags, [explain(registry, op, (tags,), device) for device in profiles.values()])
+        for op, keys in manifest["table"].items()
+        for tags in manifest["coverage"].get(op, keys)
+    ]
+    templates: Counter[str] = Counter()
+    for shader in manifest["shaders"].values():
+        templates[shader["template"]] += shader["size"]
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(spell=label, number="{:,}".format)
+    page = Path(__file__).with_name("report.html.jinja").read_text("utf-8")
+    return environment.from_string(page).render(
+        manifest=manifest,
+        size=distinct_size(manifest),
+        keys=sorted({key for keys in manifest["table"].values() for key in keys}),
+        profiles=profiles,
+        coverage=coverage,
+        runnable={
+            name: sum(not device.lacks(registry._interface(shader)) for shader in registry.names())
+            for name, device in profiles.items()
+        },
+        templates=templates.most_common(),
+        axes=_axes(manifest),
+        registrations=registrations(manifest),
+    )
+
+
+def _axes(manifest: Manifest) -> list[tuple[str, list[tuple[Any, int]]]]:
+    """Bytes for each value of each parameter that an axis varies; the heaviest axis first."""
+    axes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for shader in manifest["shaders"].values():
+        for name in set(shader["axes"]) & shader["params"].keys():
+            axes[name][label(shader["params"][name])] += shader["size"]
+    ordered = sorted(axes, key=lambda name: (-axes[name].total(), name))
+    return [(name, axes[name].most_common()) for name in ordered]

@@ -1,0 +1,65 @@
+"""One compilation: what it is given, and what comes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from shadergen.diagnostics import Diagnostic, Location
+
+
+class Text(NamedTuple):
+    """Rendered text that knows where each of its lines came from."""
+
+    text: str
+    locate: Callable[[int], Location]
+    counts_bindings: bool = False  # it called next_binding()
+
+
+class Staged(NamedTuple):
+    """A file as the compiler sees it: its includes name other staged files.
+
+    `faults` holds the lines that were replaced by `#error`, and what to tell the user if the
+    preprocessor reaches them.
+    """
+
+    name: str
+    label: str
+    text: str
+    digest: str
+    locate: Callable[[int], Location]
+    faults: Mapping[int, Callable[[], Diagnostic]]
+
+
+class Flags(NamedTuple):
+    stage: str
+    target_env: str
+    optimize: str = "none"
+    debug: bool = False
+
+
+class Job(NamedTuple):
+    """All that one compilation reads."""
+
+    source: Staged
+    headers: tuple[Staged, ...]
+    flags: Flags
+
+
+class Message(NamedTuple):
+    """One thing that the compiler said about a staged file."""
+
+    severity: str
+    text: str
+    file: str = ""
+    line: int = 0
+    code: str = ""  # of its diagnostic
+    hint: str = ""
+
+
+class Outcome(NamedTuple):
+    spirv: bytes | None
+    messages: tuple[Message, ...] = ()
+    interface: str = ""  # as JSON; many variants share one, and it is parsed once
+    digest: str = ""  # of the SPIR-V
+    interrupted: bool = False  # the failure says nothing about the shader: a time-out, a kill

@@ -1,0 +1,1 @@
+"""Ops: their definitions, formulas, checks and plans."""

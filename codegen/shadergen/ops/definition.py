@@ -1,0 +1,129 @@
+"""Op definitions, and their form in a generated registry."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from shadergen.diagnostics import Location
+from shadergen.ops.formulas import Formula
+from shadergen.registry.interface import Binding, Interface
+
+BUFFER = "storage_buffer"
+
+
+class Tensor(NamedTuple):
+    name: str
+    dtype: str  # a dtype or a type variable
+    dims: tuple[Formula, ...]  # a list of sizes, `*S`, has the tree ["*", "S"]
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join(dim.text for dim in self.dims)}]"
+
+
+def spread(dim: Formula) -> str | None:
+    """The name of the list of sizes that `*S` stands for; None for a single size."""
+    return dim.text[1:] if dim.text.startswith("*") else None
+
+
+def aliases(binding: Binding) -> list[int | str]:
+    """All that a definition may call a descriptor."""
+    return [*binding.names, *([binding.binding] if binding.set == 0 else [])]
+
+
+class Attr(NamedTuple):
+    name: str
+    type: str  # int, float, bool or shape
+    default: Any = None  # None: the caller must give it
+    fills: str | None = None  # the input whose element count decides a shape's -1
+
+
+class Step(NamedTuple):
+    op: str
+    bindings: Mapping[str, int | str | None]  # tensor → number or name; None: not bound
+    constants: Mapping[str, tuple[Formula, ...]]
+    global_size: tuple[Formula, ...]
+    local_size: tuple[Formula, ...]
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    types: Mapping[str, tuple[str, ...]]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    temporaries: tuple[Tensor, ...]
+    attrs: tuple[Attr, ...]
+    ranks: Mapping[str, Formula]
+    sizes: Mapping[str, Formula]
+    requires: tuple[Formula, ...]
+    steps: tuple[Step, ...]
+    static: tuple[str, ...]
+    flops: Formula | None
+    backward: str | None
+    # Where each part was written, by its path in the definition, such as "steps.0.constants".
+    places: Mapping[str, Location] = field(default_factory=dict)
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return (*self.inputs, *self.outputs, *self.temporaries)
+
+    def where(self, *path: object) -> Location:
+        parts = list(map(str, path))
+        while ".".join(parts) not in self.places:
+            parts.pop()
+        return self.places[".".join(parts)]
+
+    def typings(self) -> Iterator[dict[str, str]]:
+        """Every way to choose the type variables."""
+        for choice in itertools.product(*self.types.values()):
+            yield dict(zip(self.types, choice, strict=True))
+
+    def tags(self, typing: Mapping[str, str]) -> tuple[str, ...]:
+        """The dtypes in use, which become look-up tags."""
+        fixed = [tensor.dtype for tensor in self.tensors if tensor.dtype not in self.types]
+        return tuple(dict.fromkeys([*(typing[name] for name in self.types), *fixed]))
+
+    def bind(self, step: Step, interface: Interface) -> dict[Binding, Tensor]:
+        """The tensor for each storage buffer of a shader that has one."""
+        bound = {}
+        for binding in interface.bindings:
+            names = aliases(binding)
+            outright = [t for t in self.tensors if step.bindings.get(t.name) in names]
+            named = [t for t in self.tensors if t.name in names and t.name not in step.bindings]
+            if binding.type == BUFFER and (outright or named):
+                bound[binding] = (outright or named)[0]
+        return bound
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "places"}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Op:
+        def formulas(items: Any) -> tuple[Formula, ...]:
+            return tuple(Formula(*item) for item in items)
+
+        def tensors(items: Any) -> tuple[Tensor, ...]:
+            return tuple(Tensor(name, dtype, formulas(dims)) for name, dtype, dims in items)
+
+        def step(op: str, bindings: Any, constants: Any, *sizes: Any) -> Step:
+            fed = {name: formulas(value) for name, value in constants.items()}
+            return Step(op, bindings, fed, *map(formulas, sizes))
+
+        return cls(
+            name=data["name"],
+            types={name: tuple(choices) for name, choices in data["types"].items()},
+            inputs=tensors(data["inputs"]),
+            outputs=tensors(data["outputs"]),
+            temporaries=tensors(data["temporaries"]),
+            attrs=tuple(Attr(*item) for item in data["attrs"]),
+            ranks={name: Formula(*item) for name, item in data["ranks"].items()},
+            sizes={name: Formula(*item) for name, item in data["sizes"].items()},
+            requires=formulas(data["requires"]),
+            steps=tuple(step(*item) for item in data["steps"]),
+            static=tuple(data["static"]),
+            flops=data["flops"] and Formula(*data["flops"]),
+            backward=data["backward"],
+        )

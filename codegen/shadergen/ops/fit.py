@@ -1,0 +1,144 @@
+"""Whether a shader can serve a step of an op. The build, the runtime and tuning all ask."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from shadergen.diagnostics import suggest
+from shadergen.model.dtypes import DTYPES
+from shadergen.ops import shapes
+from shadergen.ops.definition import BUFFER, Op
+from shadergen.ops.formulas import is_float
+from shadergen.registry.interface import Interface, Member
+from shadergen.registry.pack import axes, width
+
+Problem = tuple[str, tuple[object, ...], str]  # what, the path in the definition, a hint
+
+
+def block_members(interface: Interface) -> list[Member]:
+    """The constants that must be fed. Specialization constants have defaults."""
+    uniforms = [b for b in interface.bindings if b.type == "uniform_buffer"]
+    return [*interface.push_constants, *(member for block in uniforms for member in block.members)]
+
+
+def constant_names(interface: Interface) -> list[str]:
+    specialized = [constant.name for constant in interface.spec_constants if constant.name]
+    return [*(member.name for member in block_members(interface)), *specialized]
+
+
+def problems(
+    op: Op, index: int, interface: Interface, params: Mapping[str, Any], compute: bool
+) -> Iterator[Problem]:
+    step, at = op.steps[index], ("steps", index)
+    if not compute:
+        yield "it is not a compute shader", at, ""
+        return
+
+    bound = op.bind(step, interface)
+    taken = {(binding.set, binding.binding) for binding in bound}
+    for binding in interface.bindings:
+        if binding.type not in (BUFFER, "uniform_buffer") or binding.count != 1:
+            what = binding.type if binding.count == 1 else "descriptor array"
+            yield f"'{binding.name}' is a {what}", at, "ops take single buffers; use lib.run()"
+        elif binding.type == BUFFER and (binding.set, binding.binding) not in taken:
+            name = binding.names[-1] if binding.names else ""
+            hint = suggest(name, (t.name for t in op.tensors if t not in bound.values()))
+            yield f"no tensor is bound to its buffer '{name}' (binding {binding.binding})", at, hint
+        elif binding in bound and _dense_size(binding.members) is None:
+            problem = f"its buffer for '{bound[binding].name}' has padding, and tensors have none"
+            yield problem, at, "avoid vec3 and std140 there, or use the scalar layout"
+        elif bound.get(binding) in op.inputs and binding.access == "write":
+            name = bound[binding].name
+            yield f"the input '{name}' is bound to a writeonly buffer", ("inputs", name), ""
+
+    floats = {attr.name for attr in op.attrs if attr.type == "float"}
+    wanted = [(m.name, m.scalar, math.prod((*m.array, *m.shape))) for m in block_members(interface)]
+    wanted += [(c.name, c.type, 1) for c in interface.spec_constants if c.name in step.constants]
+    for name, scalar, count in wanted:
+        path, given = (*at, "constants", name), step.constants.get(name)
+        if not scalar:
+            yield f"its constant '{name}' is a struct", path, "ops feed numbers, vectors and arrays"
+        elif given is None:
+            yield (
+                f"nothing feeds its constant '{name}'",
+                path,
+                f"add `{name}: FORMULA` to constants",
+            )
+        elif len(given) != count:
+            yield f"'{name}' takes {count} values, not {len(given)}", path, ""
+        elif "float" not in scalar and any(is_float(part.tree, floats) for part in given):
+            yield f"'{name}' is of type {scalar}, but its formula gives a float", path, ""
+
+    sized = interface.local_size_ids[: len(step.local_size)]
+    for constant in interface.spec_constants:
+        if constant.id in sized and constant.name in step.constants:
+            problem = f"both local_size and the constant '{constant.name}' set its workgroup size"
+            yield problem, (*at, "constants", constant.name), "drop one of them"
+
+    own = shapes.own_names(op)
+    for formula, place in (
+        *shapes.step_formulas(op, index),
+        *([] if index else shapes.op_formulas(op)),
+    ):
+        for name, _ in shapes.reads(formula):
+            if name not in own and name not in params:
+                problem = f"'{name}' is no size, attr or parameter"
+                yield problem, place, suggest(name, [*own, *params])
+            elif name not in own and not isinstance(params[name], int):
+                yield f"its parameter {name} is not a whole number", place, ""
+
+
+def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterator[Problem]:
+    """Each tensor must be bound, and written before it is read, whichever shader a step gets."""
+    bound: set[str] = set()
+    written = {tensor.name for tensor in op.inputs}
+    early: dict[str, int] = {}
+    for index, (step, interfaces) in enumerate(zip(op.steps, candidates, strict=True)):
+        uses = [op.bind(step, interface) for interface in interfaces]
+        bound |= set.intersection(*({t.name for t in use.values()} for use in uses))
+        bound |= {t.name for t in op.inputs if step.bindings.get(t.name, "") is None}
+        written |= set.intersection(
+            *({t.name for b, t in use.items() if b.access != "read"} for use in uses)
+        )
+        for name in {t.name for use in uses for t in use.values()} - written:
+            early.setdefault(name, index)
+    for section in ("inputs", "outputs", "temporaries"):
+        for name in (tensor.name for tensor in getattr(op, section)):
+            if name not in bound:
+                hint = f"name a buffer '{name}', or write `bindings: {{{name}: NUMBER}}`"
+                yield f"the tensor '{name}' is not bound to any buffer", (section, name), hint
+            elif name not in written:
+                yield f"nothing writes '{name}', since its buffer is readonly", (section, name), ""
+            elif name in early:
+                yield f"this step reads '{name}' before any writes it", ("steps", early[name]), ""
+
+
+def type_problem(op: Op, index: int, interface: Interface, typing: Mapping[str, str]) -> str:
+    for binding, tensor in op.bind(op.steps[index], interface).items():
+        dtype = DTYPES[typing.get(tensor.dtype, tensor.dtype)]
+        for leaf in _leaves(binding.members):
+            if leaf.scalar != dtype.scalar:
+                return f"'{tensor.name}' is {dtype.name}, but its buffer holds {leaf.type}"
+    return ""
+
+
+def _leaves(members: tuple[Member, ...]) -> Iterator[Member]:
+    for member in members:
+        yield from _leaves(member.members) if member.members else [member]
+
+
+def _dense_size(members: tuple[Member, ...]) -> int | None:
+    """The bytes that the members take; None if there is padding between their numbers."""
+    end = 0
+    for member in members:
+        size = _dense_size(member.members) if member.members else width(member.scalar)
+        if size is None or member.offset != end:
+            return None
+        for length, stride in sorted(axes(member), key=lambda axis: axis[1]):
+            if stride != size:
+                return None
+            size *= length
+        end += size
+    return end

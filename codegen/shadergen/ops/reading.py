@@ -1,0 +1,216 @@
+"""Reads op definitions. What they mean is checked when they are linked."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from typing import Any
+
+from shadergen.diagnostics import Location, Report, fault, suggest
+from shadergen.inputs.files import Files
+from shadergen.inputs.yaml_tree import Map, as_map, load_yaml
+from shadergen.model.dtypes import DTYPES
+from shadergen.model.settings import Limits
+from shadergen.model.values import label
+from shadergen.ops import formulas
+from shadergen.ops.definition import Attr, Op, Step, Tensor
+from shadergen.ops.formulas import Formula
+
+_STEP_KEYS = ("bindings", "constants", "global_size", "local_size")
+_OP_KEYS = (
+    *"types inputs outputs temporaries attrs ranks sizes requires".split(),
+    *"steps static flops backward".split(),
+    *_STEP_KEYS,
+)
+_ATTR_TYPES = ("int", "float", "bool", "shape")
+_MAX_TYPE_VARIABLES = 3
+
+
+def load_ops(paths: list[str], files: Files, limits: Limits, report: Report) -> dict[str, Op]:
+    ops: dict[str, Op] = {}
+    for path in paths:
+        with report.collecting():
+            for document in load_yaml(files.read(path), path, limits):
+                for name in document:
+                    with report.collecting():
+                        if name in ops:
+                            hint = f"the first is at {ops[name].where()}"
+                            raise fault(
+                                f"the op '{name}' is defined twice", document.at(name), hint
+                            )
+                        ops[name] = _op(name, document.mapping(name), document.at(name))
+    return ops
+
+
+def _places(value: Any, path: tuple[str, ...], where: Location) -> dict[str, Location]:
+    places = {".".join(path): where}
+    if isinstance(value, Map):
+        for key in value:
+            places.update(_places(value[key], (*path, key), value.at(key)))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            places.update(_places(item, (*path, str(index)), value.places[index]))  # type: ignore[attr-defined]
+    return places
+
+
+def _op(name: str, entry: Map, where: Location) -> Op:
+    _check_name(name, where)
+    entry.allow(_OP_KEYS)
+    places = _places(entry, (), where)
+    types = _types(entry.mapping("types"))
+    if "steps" in entry:
+        for key in (key for key in _STEP_KEYS if key in entry):
+            raise fault(f"with steps, {key} belongs inside each step", entry.at(key))
+        items = [as_map(item, at, "a step") for item, at in entry.items_of("steps")]
+        for item in items:
+            item.allow(("op", *_STEP_KEYS))
+    else:
+        items = [entry]
+        places.update({f"steps.0.{path}".rstrip("."): at for path, at in list(places.items())})
+    op = Op(
+        name=name,
+        types=types,
+        inputs=_tensors(entry.mapping("inputs"), types),
+        outputs=_tensors(entry.mapping("outputs"), types),
+        temporaries=_tensors(entry.mapping("temporaries"), types),
+        attrs=tuple(_attr(key, entry.mapping("attrs")) for key in entry.mapping("attrs")),
+        ranks=_named_formulas(entry.mapping("ranks")),
+        sizes=_named_formulas(entry.mapping("sizes")),
+        requires=_formulas(entry, "requires"),
+        steps=tuple(_step(name, item, where if item is entry else item.where) for item in items),
+        static=tuple(formula.text for formula in _formulas(entry, "static")),
+        flops=_formula(entry, "flops") if entry.get("flops") is not None else None,
+        backward=None if entry.get("backward") is None else label(entry["backward"]),
+        places=places,
+    )
+    if not op.outputs or not op.steps:
+        raise fault(f"the op '{name}' has no {'steps' if op.outputs else 'outputs'}", where)
+    return op
+
+
+def _check_name(name: str, where: Location) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or keyword.iskeyword(name):
+        hint = "start with a letter, use letters, digits and _, and avoid Python's keywords"
+        raise fault(f"'{name}' cannot be used as a name", where, hint)
+
+
+def _types(entry: Map) -> dict[str, tuple[str, ...]]:
+    types = {}
+    for name, value in entry.items():
+        _check_name(name, entry.at(name))
+        choices = tuple(dict.fromkeys(map(label, value if isinstance(value, list) else [value])))
+        for choice in choices or ("",):
+            if choice not in DTYPES:
+                raise fault(f"unknown dtype '{choice}'", entry.at(name), suggest(choice, DTYPES))
+        types[name] = choices
+    if len(types) > _MAX_TYPE_VARIABLES:
+        raise fault(f"an op can have at most {_MAX_TYPE_VARIABLES} type variables", entry.where)
+    return types
+
+
+def _parse(text: str, where: Location) -> list[Formula]:
+    try:
+        return formulas.parse(text)
+    except ValueError as error:
+        raise fault(f"cannot read the formula '{text:.80}': {error}", where) from None
+
+
+def _formulas(entry: Map, key: str) -> tuple[Formula, ...]:
+    """A list of formulas, or one text with commas."""
+    value = entry.get(key)
+    items = (
+        entry.items_of(key)
+        if isinstance(value, list) or value is None
+        else [(value, entry.at(key))]
+    )
+    return tuple(
+        formula
+        for item, where in items
+        for formula in _parse(str(item + 0 if isinstance(item, (int, float)) else item), where)
+    )
+
+
+def _formula(entry: Map, key: str) -> Formula:
+    found = _formulas(entry, key)
+    if len(found) != 1:
+        raise fault(f"{key} must be one formula", entry.at(key))
+    return found[0]
+
+
+def _named_formulas(entry: Map) -> dict[str, Formula]:
+    for name in entry:
+        _check_name(name, entry.at(name))
+    return {name: _formula(entry, name) for name in entry}
+
+
+def _tensors(entry: Map, types: dict[str, tuple[str, ...]]) -> tuple[Tensor, ...]:
+    tensors = []
+    for name, value in entry.items():
+        where = entry.at(name)
+        _check_name(name, where)
+        match = re.fullmatch(r"\s*(\w+)\s*\[(.*)\]\s*", label(value), re.DOTALL)
+        if not match:
+            raise fault(f"cannot read the tensor '{name}'", where, "write it as T[N, C] or T[*S]")
+        if match[1] not in types and match[1] not in DTYPES:
+            raise fault(f"unknown type '{match[1]}'", where, suggest(match[1], [*types, *DTYPES]))
+        dims: list[Formula] = []
+        # Splitting at each `*S` leaves runs of ordinary formulas between them.
+        pieces = re.split(r"(?:^|,)\s*\*\s*([A-Za-z]\w*)\s*(?=,|$)", match[2].strip())
+        for index, piece in enumerate(pieces):
+            if index % 2:
+                dims.append(Formula(f"*{piece}", ["*", piece]))
+            elif text := piece.strip().removeprefix(","):
+                dims += _parse(text, where)
+        tensors.append(Tensor(name, match[1], tuple(dims)))
+    return tuple(tensors)
+
+
+def _attr(name: str, attrs: Map) -> Attr:
+    where = attrs.at(name)
+    _check_name(name, where)
+    entry = attrs[name] if isinstance(attrs[name], Map) else {"type": attrs[name]}
+    if isinstance(entry, Map):
+        entry.allow(("type", "default", "fills"))
+    kind, default, fills = entry.get("type"), entry.get("default"), entry.get("fills")
+    if kind not in _ATTR_TYPES:
+        raise fault(f"unknown attr type '{kind}'", where, suggest(kind, _ATTR_TYPES))
+    if fills is not None and (kind != "shape" or not isinstance(fills, str)):
+        raise fault("fills names an input, and belongs to an attr of type shape", where)
+
+    def whole(value: Any) -> bool:
+        return isinstance(value, int) and not isinstance(value, bool) and abs(value) < 2**63
+
+    match kind, default:
+        case _, None:
+            return Attr(name, kind, None, fills)
+        case "bool", bool():
+            return Attr(name, kind, default)
+        case "int", _ if whole(default):
+            return Attr(name, kind, int(default))
+        case "float", int() | float() if abs(default) < 1e308:
+            return Attr(name, kind, float(default))
+        case "shape", [*sizes] if all(map(whole, sizes)):
+            return Attr(name, kind, [int(size) for size in sizes], fills)
+    hint = "a default is finite: write 3.4e38" if "inf" in str(default).lower() else ""
+    raise fault(f"the default of {name} is not of type {kind}: {default!r}", where, hint)
+
+
+def _step(op: str, entry: Map, where: Location) -> Step:
+    bindings = entry.mapping("bindings")
+    for name, target in bindings.items():
+        if not isinstance(target, int | str | None) or isinstance(target, bool):
+            raise fault("a binding is a number or a descriptor's name", bindings.at(name))
+    constants = entry.mapping("constants")
+    step = Step(
+        op=label(entry.get("op", op)),
+        bindings=dict(bindings),
+        constants={name: _formulas(constants, name) for name in constants},
+        global_size=_formulas(entry, "global_size"),
+        local_size=_formulas(entry, "local_size"),
+    )
+    if not step.global_size:
+        raise fault("global_size is missing", where, "give the number of invocations, as in `C, N`")
+    for key in ("global_size", "local_size"):
+        if len(getattr(step, key)) > 3:
+            raise fault(f"{key} has at most three parts", entry.at(key))
+    return step

@@ -1,0 +1,112 @@
+"""Checks of an op definition against every shader that is registered for it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from shadergen.diagnostics import Diagnostic, Report, suggest
+from shadergen.model.dtypes import DTYPES
+from shadergen.model.key_index import KeyIndex
+from shadergen.model.registry import Registry
+from shadergen.model.shaders import Shader
+from shadergen.ops import fit
+from shadergen.ops.definition import BUFFER, Op, aliases
+from shadergen.ops.shapes import input_parts
+from shadergen.registry.dispatch import split_tags
+
+
+def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Report) -> None:
+    candidates = []
+    for index, step in enumerate(op.steps):
+        keys = registry.table.get(step.op)
+        if keys is None:
+            hint = suggest(step.op, registry.table) or f"set REGISTER_FOR: [{step.op}, [catchall]]"
+            report.error(
+                f"no shader is registered for '{step.op}'", op.where("steps", index, "op"), hint
+            )
+            return
+        shaders = [registry.shaders[name] for name in dict.fromkeys(keys.values())]
+        if wrong := list(_wrong_targets(op, index, shaders)):
+            report.add(*wrong)
+            return
+        found: dict[object, Diagnostic] = {}  # one report of a fault that the shaders share
+        for shader in shaders:
+            compute = shader.stage == "compute"
+            problems = fit.problems(op, index, shader.interface, shader.params, compute)
+            for problem, path, hint in problems:
+                message = f"{op.name} does not fit the shader {shader.name}: {problem}"
+                found.setdefault((problem, path), Diagnostic(message, op.where(*path), hint))
+        report.add(*found.values())
+        report.add(*_unused(op, index, shaders))
+        report.add(*_wrong_types(op, index, registry, keys, pruned))
+        candidates.append([shader.interface for shader in shaders])
+    for problem, path, hint in fit.tensor_problems(op, candidates):
+        report.error(f"{op.name}: {problem}", op.where(*path), hint)
+    _warn_of_hidden_parameters(op, registry, report)
+
+
+def _wrong_targets(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagnostic]:
+    """Faults under `bindings`, which would else show only as unbound tensors and buffers."""
+    step = op.steps[index]
+    first: dict[int | str, str] = {}
+    buffers = [b for shader in shaders for b in shader.interface.bindings if b.type == BUFFER]
+    known = {alias for b in buffers for alias in aliases(b)}
+    for name, target in step.bindings.items():
+        where = op.where("steps", index, "bindings", name)
+        if target is not None and target not in known:
+            message = f"no shader of '{step.op}' has a storage buffer {target!r}"
+            yield Diagnostic(message, where, suggest(target, known))
+        elif target is not None and first.setdefault(target, name) != name:
+            yield Diagnostic(f"'{first[target]}' and '{name}' are both bound to {target!r}", where)
+
+
+def _warn_of_hidden_parameters(op: Op, registry: Registry, report: Report) -> None:
+    shaders = [registry.shaders[name] for name in registry.table[op.steps[0].op].values()]
+    for tensor, parts in input_parts(op):
+        for name in (part.binds for part in parts if part.binds):
+            if any(isinstance(shader.params.get(name), int) for shader in shaders):
+                message = f"{op.name}: {name} takes any size here, and hides the shader's parameter"
+                hint = f"to hold it to the parameter, write {name} + 0; else rename the size"
+                report.warn(message, op.where("inputs", tensor.name), hint)
+
+
+def _unused(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagnostic]:
+    step, interfaces = op.steps[index], [shader.interface for shader in shaders]
+    wanted = {name for interface in interfaces for name in fit.constant_names(interface)}
+    for name in step.constants:
+        if name not in wanted:
+            message = f"no shader of '{step.op}' has a constant '{name}'"
+            yield Diagnostic(
+                message, op.where("steps", index, "constants", name), suggest(name, wanted)
+            )
+    if step.local_size and all(set(interface.local_size_ids) == {None} for interface in interfaces):
+        message = f"local_size has no effect: {shaders[0].name} fixes its workgroup size"
+        hint = "drop it, or declare layout(local_size_x_id = 0, ...) in the shader"
+        yield Diagnostic(message, op.where("steps", index, "local_size"), hint)
+
+
+def _wrong_types(
+    op: Op, index: int, registry: Registry, keys: Mapping[str, str], pruned: bool
+) -> Iterator[Diagnostic]:
+    """Each shader must fit the dtypes for which a look-up can give it."""
+    step = op.steps[index]
+    others = dict.fromkeys(tuple(t for t in split_tags([key]) if t not in DTYPES) for key in keys)
+    key_index = KeyIndex(registry, step.op)
+    own_tags: defaultdict[str, set[str]] = defaultdict(set)
+    for key, shader in keys.items():
+        own_tags[shader].update(split_tags([key]))
+    for typing in op.typings():
+        tags = op.tags(typing)
+        winners = {key_index.winner([*tags, *extra]) for extra in others}
+        if winners == {None} and not pruned:
+            hint = f"its keys are {', '.join(keys)}"
+            yield Diagnostic(
+                f"no shader of '{step.op}' serves {'+'.join(tags)}", op.where("types"), hint
+            )
+        for name in sorted(filter(None, winners)):
+            if problem := fit.type_problem(op, index, registry.shaders[name].interface, typing):
+                hint = f"register a shader for '{step.op}' under the key {'+'.join(tags)}"
+                message = f"{op.name} does not fit the shader {name}: {problem}"
+                if not pruned or own_tags[name].intersection(tags):
+                    yield Diagnostic(message, op.where("types"), hint)

@@ -1,0 +1,94 @@
+"""How an op's input shapes give its sizes their values: one recipe for Python and for C++."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from shadergen.diagnostics import fault
+from shadergen.ops import formulas
+from shadergen.ops.definition import Op, Tensor, spread
+from shadergen.ops.formulas import Formula, Tree
+
+
+class Part(NamedTuple):
+    """One entry of an input's shape."""
+
+    dim: Formula
+    length: Tree | None  # how many sizes a `*S` takes; None for a single size
+    binds: str | None  # the name that gets its value here; otherwise the value is compared
+
+
+def input_parts(op: Op) -> list[tuple[Tensor, list[Part]]]:
+    known = {*op.sizes, *(attr.name for attr in op.attrs)}
+    result = []
+    for tensor in op.inputs:
+        lists = [name for name in map(spread, tensor.dims) if name]
+        lengths: dict[str, Tree] = {name: ["rank", name] for name in lists if name in known}
+        lengths.update({n: op.ranks[n].tree for n in lists if n in op.ranks and n not in known})
+        free = [name for name in lists if name not in lengths]
+        if len(free) > 1:
+            hint = f"give the length of all but one under `ranks`, as in {free[0]}: 2"
+            message = f"the sizes of {tensor.name} can be split among its lists in several ways"
+            raise fault(message, op.where("inputs", tensor.name), hint)
+        rest: Tree = ["-", ["rank", tensor.name], len(tensor.dims) - len(lists)]
+        for name in lists:
+            if name in lengths:
+                rest = ["-", rest, lengths[name]]
+
+        parts = []
+        for dim in tensor.dims:
+            many = spread(dim)
+            bare = many or (dim.tree if isinstance(dim.tree, str) else None)
+            binds = bare if bare not in known else None
+            known.update([binds] if binds else [])
+            parts.append(Part(dim, lengths.get(many, rest) if many else None, binds))
+        result.append((tensor, parts))
+    return result
+
+
+def split_requires(op: Op) -> tuple[list[Formula], list[Formula]]:
+    """Conditions on attrs and ranks alone, which are checked before the shapes; and the others."""
+    early = {attr.name for attr in op.attrs if not attr.fills} | {t.name for t in op.inputs}
+    first = [r for r in op.requires if all(name in early for name, _ in formulas.names(r.tree))]
+    return first, [condition for condition in op.requires if condition not in first]
+
+
+def own_names(op: Op) -> dict[str, bool]:
+    """Each name that the op defines, and whether it is a shape. Others are shader parameters."""
+    names = dict.fromkeys(op.sizes, False)
+    names.update({attr.name: attr.type == "shape" for attr in op.attrs})
+    for _, parts in input_parts(op):
+        names.update({part.binds: part.length is not None for part in parts if part.binds})
+    names.update({tensor.name: True for tensor in op.tensors})
+    return names
+
+
+def op_formulas(op: Op) -> list[tuple[Formula, tuple[object, ...]]]:
+    """The formulas outside the steps, each with its path in the definition."""
+    found: list[tuple[Formula, tuple[object, ...]]] = []
+    for section in ("inputs", "outputs", "temporaries"):
+        for tensor in getattr(op, section):
+            found += [(dim, (section, tensor.name)) for dim in tensor.dims]
+    found += [
+        (f, (key, name)) for key in ("ranks", "sizes") for name, f in getattr(op, key).items()
+    ]
+    found += [(formula, ("requires", index)) for index, formula in enumerate(op.requires)]
+    return found + ([(op.flops, ("flops",))] if op.flops else [])
+
+
+def step_formulas(op: Op, index: int) -> list[tuple[Formula, tuple[object, ...]]]:
+    step, at = op.steps[index], ("steps", index)
+    found: list[tuple[Formula, tuple[object, ...]]] = [
+        (formula, (*at, key))
+        for key in ("global_size", "local_size")
+        for formula in getattr(step, key)
+    ]
+    return found + [
+        (f, (*at, "constants", n)) for n, parts in step.constants.items() for f in parts
+    ]
+
+
+def reads(formula: Formula) -> list[tuple[str, bool]]:
+    """Each name in a formula or a `*S`, and whether it is read as a shape."""
+    name = spread(formula)
+    return [(name, True)] if name else list(formulas.names(formula.tree))

@@ -1,0 +1,156 @@
+"""A built registry, read from its one data file.
+
+The file is a line of JSON, the index, and then the bytes that the index points into. One file
+holds it all so that a rebuild replaces it in one step.
+"""
+
+from __future__ import annotations
+
+from .data import DataFile, parse_json
+from .dispatch import decide, make_key
+from .interface import read_interface
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from .device import DeviceProfile
+    from .interface import Interface
+
+DATA_FILE = "registry.bin"
+FORMAT = 1
+
+
+class ShaderInfo:
+    """One shader. Its interface and its SPIR-V are decoded on first use."""
+
+    def __init__(self, registry: Registry, record: dict[str, Any], places: list[int]) -> None:
+        self.name: str = record["name"]
+        self.stage: str = record["stage"]
+        self.template: str = record["template"]
+        self.params: dict[str, Any] = record["params"]
+        self.metadata: dict[str, str] = record["metadata"]
+        self.tile_size: tuple[int, ...] = tuple(record["tile_size"])
+        self.weight_storage: str | None = record["weight_storage"]
+        self.bias_storage: str | None = record["bias_storage"]
+        self._record = record
+        self._registry = registry
+        self._code = places[4:]
+        self._spirv: bytes | None = None
+        interface = self._interface = read_interface(parse_json(registry._slice(*places[2:4])))
+        self.bindings = interface.bindings
+        self.push_constants = interface.push_constants
+        self.push_constant_size = interface.push_constant_size
+        self.spec_constants = interface.spec_constants
+        self.local_size = interface.local_size
+        self.local_size_ids = interface.local_size_ids
+        self.shared_memory = interface.shared_memory
+        self.required_features = frozenset(interface.required_features)
+        self.required_limits = dict(interface.required_limits)
+
+    @property
+    def spirv(self) -> bytes:
+        if self._spirv is None:
+            self._spirv = self._registry._decode(*self._code)
+        return self._spirv
+
+    def pack(self, /, **values: Any) -> bytes:
+        """The bytes for vkCmdPushConstants at offset 0, given a value for each push constant."""
+        from .pack import pack
+
+        return pack(self.push_constants, values, self.name)
+
+    def __repr__(self) -> str:
+        return f"<ShaderInfo {self.name}>"
+
+
+class Registry:
+    """op → key → shader. Safe to use from several threads."""
+
+    def __init__(self, data: DataFile | bytes) -> None:
+        self._data = data
+        line = data.first_line if isinstance(data, DataFile) else data[: data.find(b"\n") + 1]
+        self._start = len(line)
+        try:
+            index = parse_json(line)
+            whole = index["format"] == FORMAT and index["size"] == len(data) - self._start
+        except (ValueError, KeyError, TypeError):
+            whole = False
+        if not whole:
+            raise ImportError(f"{DATA_FILE} is damaged or of another format: run `shadergen build`")
+        self._index: dict[str, Any] = index
+        self._table: dict[str, dict[str, str]] = index["table"]
+        self._tuned = {(op, device, key): name for op, device, key, name in index["tuned"]}
+        self._shaders: dict[str, ShaderInfo] = {}
+        self._overrides: dict[str, str] = {}
+
+    def table(self) -> dict[str, dict[str, str]]:
+        return {op: dict(keys) for op, keys in self._table.items()}
+
+    def names(self) -> list[str]:
+        return list(self._index["shaders"])
+
+    def shader(self, name: str) -> ShaderInfo:
+        if name not in self._shaders:
+            if name not in self._index["shaders"]:
+                raise _unknown("shader", name, self._index["shaders"])
+            places = self._index["shaders"][name]
+            record = parse_json(self._slice(*places[:2]))
+            self._shaders.setdefault(name, ShaderInfo(self, record, places))
+        return self._shaders[name]
+
+    def lookup(self, op: str, *tags: str, device: DeviceProfile | None = None) -> ShaderInfo:
+        winner, verdicts = self._decide(op, tags, device)
+        if winner is None:
+            lines = "".join(f"\n  {key} ({shader}): {why}" for key, shader, why in verdicts)
+            raise LookupError(f"no shader for op {op!r} with tags {list(tags)}:{lines}")
+        return self.shader(winner)
+
+    def set_override(self, op: str, shader: str) -> None:
+        self._keys(op)
+        self._overrides[op] = self.shader(shader).name
+
+    def clear_override(self, op: str) -> None:
+        self._keys(op)
+        self._overrides.pop(op, None)
+
+    def _keys(self, op: str) -> dict[str, str]:
+        if op not in self._table:
+            raise _unknown("op", op, self._table)
+        return self._table[op]
+
+    def _decide(
+        self, op: str, tags: tuple[str, ...], device: DeviceProfile | None
+    ) -> tuple[str | None, list[tuple[str, str, str]]]:
+        if not all(isinstance(tag, str) for tag in tags):
+            raise TypeError("give each tag as text, and a profile as device=...")
+        tuned = self._tuned.get((op, device.name, make_key(tags))) if device else None
+        return decide(self._keys(op), tags, self._interface, device, self._overrides.get(op), tuned)
+
+    def _interface(self, name: str) -> Interface:
+        return self.shader(name)._interface
+
+    def _section(self, name: str) -> Any:
+        """A part that a plain look-up does not need: ops, profiles or coverage."""
+        return parse_json(self._slice(*self._index[name]))
+
+    def _slice(self, offset: int, size: int) -> bytes:
+        return self._data[self._start + offset : self._start + offset + size]
+
+    def _decode(self, chunk: int, offset: int, size: int) -> bytes:
+        start, stored_size = self._index["chunks"][chunk]
+        if not self._index["compressed"]:
+            return self._slice(start + offset, size)
+        import zlib
+
+        packed = self._slice(start, stored_size)
+        return zlib.decompressobj().decompress(packed, offset + size)[offset:]
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> LookupError:
+    from difflib import get_close_matches
+
+    near = get_close_matches(str(name), list(known))
+    hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+    return LookupError(f"no {kind} named {name!r}{hint}")

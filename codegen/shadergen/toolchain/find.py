@@ -1,0 +1,116 @@
+"""Finds the compiler, and identifies it by its content."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from shadergen.diagnostics import Diagnostic, display, fault
+from shadergen.model.settings import Settings
+from shadergen.storage import digest, read_or_none, seal, signature, unseal, write_atomically
+from shadergen.toolchain import pinned
+
+_LIBRARY = re.compile(r"(lib)?(shaderc|glslang|SPIRV)[\w-]*\.(so|dylib|dll|\d)")
+_LIBRARY_FOLDERS = ("bin", "lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu")
+_VERSION_SECONDS = 20
+
+
+class Compiler(NamedTuple):
+    path: str
+    batches: bool  # glslc does; glslang links all its inputs into one module
+    version: str
+    identity: str
+
+
+def find_compiler(settings: Settings, say: Callable[[Diagnostic], None] | None) -> Compiler:
+    """`say` hears of an installation; without it nothing is installed."""
+    if settings.compiler not in (None, "pinned"):
+        return _named(str(settings.compiler), settings)
+    for path in _candidates() if settings.compiler is None else pinned.installed():
+        if compiler := _identify(path, settings):
+            return compiler
+    if settings.offline or say is None:
+        what = (
+            "the pinned compiler is not installed"
+            if settings.compiler
+            else "no shader compiler found"
+        )
+        raise pinned.not_available(what + (", and downloads are off" if settings.offline else ""))
+    return _named(pinned.install(say), settings)
+
+
+def _on_path(name: str) -> Iterator[str]:
+    sdk = os.environ.get("VULKAN_SDK")
+    folders = [*os.get_exec_path(), *(os.path.join(sdk, b) for b in ("bin", "Bin") if sdk)]
+    for folder in filter(None, folders):
+        for ending in ("", ".exe", ".bat", ".cmd") if os.name == "nt" else ("",):
+            path = os.path.abspath(os.path.join(folder, name + ending))
+            if os.path.isfile(path) and os.access(path, os.X_OK):
+                yield path
+
+
+def _candidates() -> Iterator[str]:
+    yield from _on_path("glslc")
+    yield from pinned.installed()
+    yield from _on_path("glslang")
+    yield from _on_path("glslangValidator")
+
+
+def _named(name: str, settings: Settings) -> Compiler:
+    paths = [name] if os.path.isabs(name) else list(_on_path(name))
+    paths = paths or [os.path.abspath(name)]
+    hint = "name glslc, glslang or glslangValidator, or use --compiler pinned"
+    if not os.path.isfile(paths[0]):
+        raise fault(f"the compiler {display(name)} was not found", hint=hint)
+    for path in paths:
+        if compiler := _identify(path, settings):
+            return compiler
+    raise fault(
+        f"{display(paths[0])} does not answer --version as a shader compiler does", hint=hint
+    )
+
+
+def _parts(path: str) -> list[str]:
+    """The program and its libraries, which can be upgraded without a new version text."""
+    real = os.path.realpath(path)
+    prefix = os.path.dirname(os.path.dirname(real))
+    libraries: set[str] = set()
+    for folder in (os.path.join(prefix, name) for name in _LIBRARY_FOLDERS):
+        with suppress(OSError):
+            names = filter(_LIBRARY.match, os.listdir(folder))
+            libraries.update(os.path.realpath(os.path.join(folder, name)) for name in names)
+    return [real, *sorted(libraries)]
+
+
+def _identify(path: str, settings: Settings) -> Compiler | None:
+    parts = _parts(path)
+    signatures = [signature(part) for part in parts]
+    memo = settings.cache_dir / "compilers" / digest(path)
+    if stored := unseal(read_or_none(memo)):
+        known, compiler = json.loads(stored)
+        if known == signatures:
+            return Compiler(*compiler)
+
+    version = _version(path)
+    batches = bool(re.search(r"^shaderc\b|^Target: SPIR-V", version, re.MULTILINE))
+    if not batches and "Glslang Version" not in version:
+        return None
+    content = [read_or_none(part) or b"" for part in parts]
+    identity = digest(" ".join([version, *map(digest, content)]))
+    compiler = Compiler(path, batches, version.strip().splitlines()[0], identity)
+    # A script may start another program each time, so it is asked each time.
+    if not content[0].startswith(b"#!") and not path.endswith((".bat", ".cmd")):
+        with suppress(OSError):
+            write_atomically(memo, seal(json.dumps([signatures, compiler]).encode()))
+    return compiler
+
+
+def _version(path: str) -> str:
+    from shadergen.toolchain.processes import Processes
+
+    with Processes() as processes:
+        return processes.output([path, "--version"], _VERSION_SECONDS)

@@ -1,0 +1,43 @@
+"""The compiler's messages about staged files, as diagnostics about the user's files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from shadergen.diagnostics import Code, Diagnostic
+from shadergen.model.jobs import Job, Message
+
+_MOST_PER_SHADER = 10
+_NO_EXTENSION = re.compile(r"extension not supported: (\w+)")
+
+
+def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> list[Diagnostic]:
+    files = {file.name: file for file in job.headers}
+    notes = tuple(message.text for message in messages if message.severity == "note")[:5]
+    result = []
+    for message in messages:
+        if message.severity == "note":
+            continue
+        if message.code == Code.COMPILER:
+            about = (message.text, None, message.hint, (), message.severity)
+            result.append(Diagnostic(*about, code=message.code))
+            continue
+        file = files.get(message.file, job.source)
+        where = file.locate(message.line or 1)
+        # Whatever follows one of these two is only its consequence.
+        if describe := file.faults.get(message.line):
+            planted = describe()
+            return [planted._replace(where=planted.where or where)]
+        if message.severity == "error" and (missing := _NO_EXTENSION.search(message.text)):
+            hint = "if the name is right, the compiler is too old: use --compiler pinned"
+            text = f"the compiler does not support {missing[1]}"
+            return [Diagnostic(text, where, hint, code=Code.COMPILER)]
+        severity = "error" if warnings_fail else message.severity
+        hint = "the preset treats warnings as errors" if severity != message.severity else ""
+        if "'$'" in message.text and warnings_fail:
+            hint = "under a preset only ${NAME} is a placeholder; without one, $NAME is too"
+        elif not message.line and re.match("#version|.*Missing entry point", message.text):
+            hint = "a shader needs a #version line and a main(); end a header's name with .glslh"
+        result.append(Diagnostic(message.text, where, hint, notes, severity))
+    return result[:_MOST_PER_SHADER]

@@ -1,1 +1,0 @@
-"""What the commands around the build do, apart from their options and printing."""

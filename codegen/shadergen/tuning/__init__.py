@@ -1,0 +1,1 @@
+"""Tuning: measuring winners, the file that records them, and which of them still hold."""

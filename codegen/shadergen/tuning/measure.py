@@ -1,0 +1,194 @@
+"""Times the shaders that could serve an op, and decides whether one of them clearly wins."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shadergen.diagnostics import DeviceError
+from shadergen.model.dtypes import DTYPES
+from shadergen.ops import fit
+from shadergen.registry.dispatch import OVERRIDE, decide, make_key
+from shadergen.registry.registry import ShaderInfo
+from shadergen.runtime import arguments
+from shadergen.runtime.arrays import Array
+from shadergen.runtime.calls import Call
+from shadergen.runtime.library import Library
+from shadergen.runtime.memory import Buffer
+from shadergen.runtime.selection import Typing, misfit, select
+
+_LEAST_GAIN = 0.03
+_SAMPLE_SECONDS = 0.005  # long enough to hide the cost of a submission
+_MOST_REPEATS = 200
+_TOLERANCES = {"float16": 5e-3, "float32": 1e-4, "float64": 1e-10}  # of the largest result
+_SCALES = (1, 16)  # small inputs alone cannot tell relu from a relu that is capped at 6
+
+
+class Timing(NamedTuple):
+    """Seconds for one call of the whole op: the median, and the quartiles around it."""
+
+    low: float
+    median: float
+    high: float
+
+
+class Contest(NamedTuple):
+    op: str  # the registered op: that of one step
+    key: str
+    current: str
+    reference: str  # the registered shader, whose results the others must match
+    timings: dict[str, Timing]
+    rejected: dict[str, str]  # shader → why
+    winner: str | None  # None if nothing stands out from the noise
+
+
+def clear_winner(timings: Mapping[str, Timing], current: str) -> str | None:
+    """The fastest shader, if it clearly beats the current one, or being that, the next best."""
+    best, *others = sorted(timings, key=lambda name: timings[name].median)
+    if not others:
+        return None
+    ours, theirs = timings[best], timings[current if current in others else others[0]]
+    apart = ours.high < theirs.low and ours.median < theirs.median * (1 - _LEAST_GAIN)
+    return best if apart else None
+
+
+def tune(
+    lib: Library,
+    name: str,
+    shapes: Mapping[str, Sequence[int]],
+    attrs: Mapping[str, Any],
+    typing: Typing,
+    rounds: int = 15,
+) -> list[Contest]:
+    """One contest for each registered op among the steps. Raises what a call of the op would."""
+    with lib.device.lock:
+        lib.device.check_open()
+        trial = _Trial(lib, name, shapes, attrs, typing)
+        registered = dict.fromkeys(step.op for step in trial.op.steps)
+        return [trial.contest(each, rounds) for each in registered]
+
+
+class _Trial:
+    """An op with fixed random inputs, on which shaders take turns."""
+
+    def __init__(
+        self,
+        lib: Library,
+        name: str,
+        shapes: Mapping[str, Sequence[int]],
+        attrs: Mapping[str, Any],
+        typing: Typing,
+    ) -> None:
+        op = self.op = lib[name].definition
+        self._registry, self._device, self._typing = lib.registry, lib.device, typing
+        if any(
+            0 in shape for shape in (*lib[name].infer(**shapes, **attrs).values(), *shapes.values())
+        ):
+            raise ValueError(f"{name}: an empty tensor cannot tell a wrong shader from a right one")
+        self._shapes = {tensor.name: tuple(shapes[tensor.name]) for tensor in op.inputs}
+        self._attrs = arguments.read_attrs(op, attrs)
+        self._current = select(lib.registry, lib.device.profile, op, typing)
+        self._call(self._current)  # refuses sizes beyond the device before inputs are made
+        random = np.random.default_rng(0)
+        self._inputs = [self._random_inputs(random, scale) for scale in _SCALES]
+
+    def _random_inputs(self, random: np.random.Generator, scale: int) -> list[Buffer]:
+        buffers = []
+        for tensor in self.op.inputs:
+            dtype = DTYPES[self._typing.get(tensor.dtype, tensor.dtype)]
+            normal = random.standard_normal(self._shapes[tensor.name], np.float32)
+            # Whole numbers may be indices, and 0 and 1 are the likeliest to be valid ones.
+            values = normal * scale if dtype.kind == "float" else normal > 0
+            buffers.append(self._device.array(values, dtype.numpy).buffer)
+        return buffers
+
+    def _call(self, shaders: Sequence[ShaderInfo]) -> Call:
+        return Call(self._device, self.op, shaders, self._typing, self._shapes, self._attrs)
+
+    def _results(self, call: Call) -> list[Array]:
+        return [out.numpy() for inputs in self._inputs for out in call.run(inputs, wipe=True)]
+
+    def contest(self, registered: str, rounds: int) -> Contest:
+        registry, tags = self._registry, self.op.tags(self._typing)
+        keys = registry.table()[registered]
+        if OVERRIDE in keys or registered in registry._overrides:
+            raise ValueError(f"{registered} has an override, which comes before any tuned shader")
+        steps = [index for index, step in enumerate(self.op.steps) if step.op == registered]
+        current = self._current[steps[0]].name
+
+        def using(shader: ShaderInfo) -> Call:
+            return self._call([shader if i in steps else s for i, s in enumerate(self._current)])
+
+        # The standard is the shader that the author registered, not an earlier winner.
+        standard = decide(keys, tags, registry._interface, self._device.profile)[0] or current
+        expected = self._results(using(registry.shader(standard)))
+        templates = {registry.shader(name).template for name in keys.values()}
+        # A few numbers can agree by chance, so another op's shader is never taken on that evidence.
+        owners = {name: op for op, row in registry.table().items() for name in row.values()}
+        calls, rejected = {}, {}
+        for shader in map(registry.shader, registry.names()):
+            if shader.template not in templates and shader.name != current:
+                continue
+            why = self._unfit(shader, steps)
+            if not why and shader.name in owners and shader.name not in keys.values():
+                why = f"it is registered for {owners[shader.name]}"
+            if not why:
+                try:
+                    calls[shader.name] = using(shader)
+                except (DeviceError, ValueError) as error:
+                    why = str(error)
+            if not why and shader.name != standard:
+                results = self._results(calls[shader.name])
+                if not all(map(_agree, results, expected)):
+                    why = f"its results differ from those of {standard}"
+                    del calls[shader.name]
+            if why:
+                rejected[shader.name] = why
+
+        timings = _measure(calls, self._inputs[0], rounds)
+        winner = clear_winner(timings, current)
+        if current in rejected:
+            winner = winner or standard
+        return Contest(registered, make_key(tags), current, standard, timings, rejected, winner)
+
+    def _unfit(self, shader: ShaderInfo, steps: list[int]) -> str:
+        interface = shader._interface
+        if missing := self._device.profile.lacks(interface):
+            return f"the device lacks {', '.join(missing)}"
+        problems = (
+            misfit(self.op, index, shader)
+            or fit.type_problem(self.op, index, interface, self._typing)
+            for index in steps
+        )
+        return next(filter(None, problems), "")
+
+
+def _agree(result: Array, expected: Array) -> bool:
+    if result.shape != expected.shape:
+        return False
+    if expected.dtype.kind != "f":
+        return bool(np.array_equal(result, expected))
+    largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+    margin = largest * _TOLERANCES[expected.dtype.name]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.allclose(result, expected, rtol=0, atol=margin, equal_nan=True))
+
+
+def _measure(calls: Mapping[str, Call], inputs: list[Buffer], rounds: int) -> dict[str, Timing]:
+    def seconds(call: Call, repeats: int) -> float:
+        started = time.perf_counter()
+        call.run(inputs, repeats)
+        return (time.perf_counter() - started) / repeats
+
+    warm = {name: min(seconds(call, 1) for _ in range(3)) for name, call in calls.items()}
+    repeats = {name: min(int(_SAMPLE_SECONDS / warm[name]) + 1, _MOST_REPEATS) for name in calls}
+    samples: dict[str, list[float]] = {name: [] for name in calls}
+    # In turns, back and forth, so that a change of clock speed or load falls on all alike.
+    for turn in range(rounds):
+        for name in list(calls)[:: -1 if turn % 2 else 1]:
+            samples[name].append(seconds(calls[name], repeats[name]))
+    return {name: Timing(*statistics.quantiles(times)) for name, times in samples.items()}

@@ -1,0 +1,34 @@
+"""Writes measured winners into the tuning file, and leaves the rest of it alone."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from shadergen.inputs.files import Files
+from shadergen.inputs.profiles import read_json
+from shadergen.model.settings import Settings
+from shadergen.registry.dispatch import make_key
+from shadergen.storage import write_named
+from shadergen.tuning.reading import read_entries
+from shadergen.tuning.record import TUNING_FORMAT
+
+
+def record(settings: Settings, winners: Iterable[Mapping[str, str]]) -> None:
+    """A winner is an entry of the file. It holds no timings: they would churn a diff."""
+    path, files = str(settings.tuning), Files(settings.limits.file_size)
+    entries = read_entries(path, files)
+    document = read_json(path, files) if files.find(path) else {"format": TUNING_FORMAT}
+    for winner in winners:
+        same = [entry for entry in entries if _subject(entry) == _subject(winner)]
+        for entry in same:
+            entry.update(winner)
+        if not same:
+            entries.append(dict(winner))
+    document = {**document, "entries": sorted(entries, key=_subject)}
+    write_named(path, f"{json.dumps(document, indent=2)}\n".encode())
+
+
+def _subject(entry: Mapping[str, Any]) -> tuple[str, str, str]:
+    return entry["op"], entry["device"], make_key([entry["tags"]])
