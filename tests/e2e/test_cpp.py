@@ -9,6 +9,7 @@ import pytest
 
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import plan
+from shadergen.registry.internals import op_definitions
 from support import CHECK, CXX, FILL, TWO, doc_files, run
 
 LARGE = """layout(binding = 0) buffer O { uint y[]; };
@@ -128,7 +129,7 @@ def test_shapes_and_work_sizes_agree_with_python(project, library):
     project.write({"odd/odd.glslt": shader, "odd/odd.yaml": params, "odd/odd.ops.yaml": ODD_OP})
     project.build("odd", library.root / "templates", library.root / "params")
     registry, rng, calls, expected = project.registry(), random.Random(4), [], []
-    for name, data in registry._section("ops").items():
+    for name, data in op_definitions(registry).items():
         op = Op.from_json(data)
         params = [
             registry.lookup(step.op, *op.tags(next(op.typings()))).params for step in op.steps

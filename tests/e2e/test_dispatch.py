@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from shadergen.registry.internals import trace_lookup
 from support import CHECK, run
 
 TAGS = ["half", "fast", "x.y", "adreno", "mali", "shaderInt64", "shaderFloat64"]
@@ -191,7 +192,7 @@ def test_tuning_for_a_changed_shader_is_dropped_with_a_warning(crowded):
     def tuned():
         module = crowded.module()
         return (
-            module.registry._decide("op1", (), module.DeviceProfile(name="one"))[1][0][0]
+            trace_lookup(module.registry, "op1", (), module.DeviceProfile(name="one"))[1][0][0]
             == "(tuned)"
         )
 

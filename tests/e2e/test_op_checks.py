@@ -3,6 +3,7 @@
 import pytest
 
 import shadergen
+from shadergen.registry.internals import op_definitions
 
 SHADER = """#version 450
 // REGISTER_FOR = ('scale', ['catchall'])
@@ -97,7 +98,7 @@ def build(project, shader, definition):
 
 def test_the_definitions_that_the_faults_start_from_are_right(project):
     assert not build(project, SHADER, OP + BACKWARD).diagnostics
-    assert list(project.registry()._section("ops")) == ["back", "scale"]
+    assert list(op_definitions(project.registry())) == ["back", "scale"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)

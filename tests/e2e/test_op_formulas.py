@@ -7,6 +7,7 @@ import pytest
 
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import plan
+from shadergen.registry.internals import op_definitions
 
 SHADER = """
     #version 450
@@ -57,7 +58,7 @@ def compute(project):
         ]
         project.write({"templates/k.glsl": SHADER, "params/k.ops.yaml": "\n".join(definitions)})
         project.build()
-        ops, python, loops = project.registry()._section("ops"), [], []
+        ops, python, loops = op_definitions(project.registry()), [], []
         for number, formula in enumerate(formulas):
             op = Op.from_json(ops[f"f{number}"])
             python += [((formula, a, b), in_python(op, {"a": a, "b": b})) for a, b in pairs]

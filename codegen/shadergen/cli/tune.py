@@ -14,6 +14,9 @@ from shadergen.diagnostics import DeviceError, display, fault
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.built import open_output
 from shadergen.ops.definition import Op
+from shadergen.registry.internals import (
+    digest_of,
+)
 from shadergen.tuning.writing import record
 
 if TYPE_CHECKING:
@@ -119,9 +122,9 @@ def command(
             "device": lib.device.name,
             "tags": contest.key,
             "shader": contest.winner,
-            "digest": lib.registry.shader(contest.winner)._record["digest"],
+            "digest": digest_of(lib.registry.shader(contest.winner)),
             "reference": contest.reference,
-            "reference_digest": lib.registry.shader(contest.reference)._record["digest"],
+            "reference_digest": digest_of(lib.registry.shader(contest.reference)),
         }
         for contest in contests
         if contest.winner and not dry_run

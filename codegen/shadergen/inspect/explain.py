@@ -10,11 +10,11 @@ from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import profile_from_file
 from shadergen.model.settings import Limits
 from shadergen.registry.device import DeviceProfile
+from shadergen.registry.internals import (
+    profiles_of,
+    trace_lookup,
+)
 from shadergen.registry.registry import Registry
-
-
-def profiles_of(registry: Registry) -> dict[str, DeviceProfile]:
-    return {name: DeviceProfile(**each) for name, each in registry._section("profiles").items()}
 
 
 def find_profile(name: str, registry: Registry) -> DeviceProfile:
@@ -34,7 +34,7 @@ def explain(
     registry: Registry, op: str, tags: tuple[str, ...], device: DeviceProfile | None
 ) -> dict[str, Any]:
     try:
-        winner, verdicts = registry._decide(op, tags, device)
+        winner, verdicts = trace_lookup(registry, op, tags, device)
     except LookupError as error:
         raise fault(str(error)) from None
     keys = [{"key": key, "shader": shader, "lost": why or None} for key, shader, why in verdicts]

@@ -10,13 +10,18 @@ import jinja2
 
 from shadergen.inspect.built import Manifest, open_output, read_manifest, registrations
 from shadergen.inspect.diff import distinct_size
-from shadergen.inspect.explain import explain, profiles_of
+from shadergen.inspect.explain import explain
 from shadergen.model.values import label
+from shadergen.registry.internals import (
+    interface_of,
+    profiles_of,
+)
 
 
 def report(output: Path) -> str:
     manifest, registry = read_manifest(output), open_output(output)
     profiles = profiles_of(registry)
+    interfaces = [interface_of(registry.shader(name)) for name in registry.names()]
     coverage = [
         (op, tags, [explain(registry, op, (tags,), device) for device in profiles.values()])
         for op, keys in manifest["table"].items()
@@ -37,7 +42,7 @@ def report(output: Path) -> str:
         profiles=profiles,
         coverage=coverage,
         runnable={
-            name: sum(not device.lacks(registry._interface(shader)) for shader in registry.names())
+            name: sum(not device.lacks(interface) for interface in interfaces)
             for name, device in profiles.items()
         },
         templates=templates.most_common(),

@@ -1,33 +1,37 @@
-"""The one table of element types, from which every helper and check derives."""
+"""The dtypes: the names by which templates and ops choose one of the scalar types."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from shadergen.diagnostics import suggest
-
-_PREFIXES = {"float": "", "int": "i", "uint": "u"}
+from shadergen.registry.scalars import SCALARS, Scalar
 
 
 class DType(NamedTuple):
     name: str
     kind: str  # float, int or uint
     bits: int
-    numpy: str
+
+    @property
+    def _stored_as(self) -> Scalar:
+        return Scalar(kind=self.kind, bits=self.bits)
 
     @property
     def scalar(self) -> str:
-        return self.kind if self.bits == 32 else f"{self.kind}{self.bits}_t"
+        return self._stored_as.name
+
+    @property
+    def numpy(self) -> str:
+        return "bool" if self.name == "bool" else f"{self.kind}{self.bits}"
 
     def vector(self, size: int) -> str:
-        if size == 1:
-            return self.scalar
-        return f"{self.prefix if self.bits == 32 else f'{self.kind[0]}{self.bits}'}vec{size}"
+        return self.scalar if size == 1 else f"{self._stored_as.prefix}vec{size}"
 
     @property
     def prefix(self) -> str:
-        """What stands before `vec`, `image` and `sampler` for this kind of number."""
-        return _PREFIXES[self.kind]
+        """What stands before `vec`, `image` and `sampler` for 32-bit numbers of this kind."""
+        return SCALARS[self.kind].prefix
 
     @property
     def image_format(self) -> str:
@@ -45,21 +49,23 @@ class DType(NamedTuple):
         return [name] if self.bits != 32 else []
 
 
+# dtype → the scalar type that stores it
+_SCALAR_OF = {
+    "half": "float16_t",
+    "float": "float",
+    "double": "float64_t",
+    "int": "int",
+    "uint": "uint",
+    **{
+        f"{scalar.kind}{scalar.bits}": scalar.name
+        for scalar in SCALARS.values()
+        if scalar.kind in ("int", "uint")
+    },
+    "bool": "uint8_t",
+}
 DTYPES = {
-    entry.name: entry
-    for entry in [
-        DType("half", "float", 16, "float16"),
-        DType("float", "float", 32, "float32"),
-        DType("double", "float", 64, "float64"),
-        DType("int", "int", 32, "int32"),
-        DType("uint", "uint", 32, "uint32"),
-        *(
-            DType(f"{kind}{bits}", kind, bits, f"{kind}{bits}")
-            for bits in (8, 16, 32, 64)
-            for kind in ("int", "uint")
-        ),
-        DType("bool", "uint", 8, "bool"),
-    ]
+    name: DType(name, SCALARS[scalar].kind, SCALARS[scalar].bits)
+    for name, scalar in _SCALAR_OF.items()
 }
 
 

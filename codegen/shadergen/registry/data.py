@@ -9,26 +9,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class _JsonOptions:
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
-
-
-def parse_json(data: bytes) -> Any:
-    """Importing `json` imports `re`, which would double the time to import a registry."""
-    try:
-        from _json import make_scanner
-
-        options: Any = _JsonOptions
-        return make_scanner(options)(data.decode(), 0)[0]
-    except Exception:  # another Python, or a fault that `json` can put into words
-        import json
-
-        return json.loads(data)
-
-
 class DataFile:
     """Sliced like bytes. It stays open, so a rebuild that replaces the file does not affect it."""
 

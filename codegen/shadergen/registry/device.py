@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .hardware import LIMITS, VENDORS
 from .record import Record
 
 TYPE_CHECKING = False
@@ -12,28 +13,18 @@ if TYPE_CHECKING:
 
     from .interface import Interface
 
-VENDORS = {
-    0x5143: "adreno", 0x13B5: "mali", 0x1010: "powervr", 0x10DE: "nvidia",
-    0x1002: "amd", 0x8086: "intel", 0x106B: "apple", 0x10005: "cpu",
-}  # fmt: skip
-# The members of VkPhysicalDeviceLimits that a shader can exceed by its declarations alone.
-LIMITS = (
-    "maxBoundDescriptorSets",
-    "maxComputeSharedMemorySize",
-    "maxComputeWorkGroupInvocations",
-    "maxComputeWorkGroupSize[0]",
-    "maxComputeWorkGroupSize[1]",
-    "maxComputeWorkGroupSize[2]",
-    "maxPerStageDescriptorSampledImages",
-    "maxPerStageDescriptorStorageBuffers",
-    "maxPerStageDescriptorStorageImages",
-    "maxPerStageDescriptorUniformBuffers",
-    "maxPushConstantsSize",
-)
+
+__all__ = ["LIMITS", "VENDORS", "DeviceProfile", "api_version", "spell_version"]
 
 
 def api_version(major: int, minor: int) -> int:
     return major << 22 | minor << 12
+
+
+def _read_version(text: str) -> int:
+    """From "1", "1.3" or "1.3.250"; the patch number plays no part."""
+    major, *rest = text.split(".")
+    return api_version(int(major), int(rest[0]) if rest else 0)
 
 
 def spell_version(version: int) -> str:
@@ -62,8 +53,7 @@ class DeviceProfile(Record):
             if isinstance(value, (list, tuple)):
                 flat.update({f"{key}[{axis}]": item for axis, item in enumerate(value)})
             elif key == "apiVersion" and isinstance(value, (str, float)):
-                major, minor = map(int, f"{value}.0".split(".")[:2])
-                flat[key] = api_version(major, minor)
+                flat[key] = _read_version(str(value))
             else:
                 flat[key] = value
         vars(self).update(vendor=vendor or "", features=frozenset(features), limits=flat, name=name)

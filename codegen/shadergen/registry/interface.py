@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .members import Member, padded_size
 from .record import Record
 
 TYPE_CHECKING = False
@@ -9,20 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Member(Record):
-    """A member of a block. `size` is 0 for an array whose length is set at run time."""
-
-    name: str
-    type: str  # the GLSL type of one element: "vec3", or a struct's name
-    offset: int
-    size: int
-    scalar: str = ""  # the type of one number: "float"; empty for a struct
-    shape: tuple[int, ...] = ()  # (), (components,) or (columns, rows)
-    array: tuple[int, ...] = ()  # lengths, outermost first; 0 if set at run time
-    array_strides: tuple[int, ...] = ()
-    matrix_stride: int = 0
-    row_major: bool = False
-    members: tuple[Member, ...] = ()
+__all__ = ["Binding", "Interface", "Member", "SpecConstant", "read_interface"]
 
 
 class Binding(Record):
@@ -76,12 +64,6 @@ class Interface(Record):
     @property
     def push_constant_size(self) -> int:
         return padded_size(self.push_constants)
-
-
-def padded_size(members: tuple[Member, ...]) -> int:
-    """Up to the end of the last member, in the whole words that Vulkan transfers."""
-    end = max((member.offset + member.size for member in members), default=0)
-    return -(-end // 4) * 4
 
 
 def _fields(data: dict[str, Any]) -> dict[str, Any]:

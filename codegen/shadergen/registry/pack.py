@@ -6,13 +6,8 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .interface import Member, padded_size
-
-SCALAR_CODES = {
-    "float16_t": "e", "float": "f", "float64_t": "d", "bool": "I",
-    "int8_t": "b", "int16_t": "h", "int": "i", "int64_t": "q",
-    "uint8_t": "B", "uint16_t": "H", "uint": "I", "uint64_t": "Q",
-}  # fmt: skip
+from .members import Member, padded_size
+from .scalars import SCALARS
 
 
 def pack(members: tuple[Member, ...], values: Mapping[str, Any], label: str) -> bytes:
@@ -22,26 +17,31 @@ def pack(members: tuple[Member, ...], values: Mapping[str, Any], label: str) -> 
 
 
 def pack_scalar(scalar: str, value: Any, label: str) -> bytes:
-    code = SCALAR_CODES[scalar]
     number = value.item() if getattr(value, "ndim", None) == 0 else value
-    if not isinstance(number, (int, float) if code in "efd" else int):
+    if not isinstance(number, (int, float) if SCALARS[scalar].kind == "float" else int):
         raise TypeError(f"{label}: expected {scalar}, got {value!r}")
     try:
-        return struct.pack(f"<{code}", bool(number) if scalar == "bool" else number)
+        return SCALARS[scalar].pack(number)
     except (struct.error, OverflowError):
         raise ValueError(f"{label}: {value!r} does not fit in {scalar}") from None
 
 
 def width(scalar: str) -> int:
-    return struct.calcsize(SCALAR_CODES[scalar])
+    return SCALARS[scalar].size
 
 
 def axes(member: Member) -> list[tuple[int, int]]:
     """The length and the stride of each index that leads to one number or struct."""
     result = list(zip(member.array, member.array_strides, strict=True))
-    if member.shape:
-        strides = [member.matrix_stride, width(member.scalar)][-len(member.shape) :]
-        result += zip(member.shape, strides[::-1] if member.row_major else strides, strict=True)
+    step = width(member.scalar) if member.shape else 0
+    if len(member.shape) == 1:
+        result.append((member.shape[0], step))
+    elif member.shape:
+        columns, rows = member.shape
+        if member.row_major:
+            result += [(columns, step), (rows, member.matrix_stride)]
+        else:
+            result += [(columns, member.matrix_stride), (rows, step)]
     return result
 
 

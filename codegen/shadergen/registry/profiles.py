@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from os import PathLike
 from typing import Any
 
-from .device import LIMITS, VENDORS
+from .hardware import LIMITS, VENDORS
 
 _SUBGROUP_KEYS = ("supportedOperations", "subgroupSupportedOperations")
 SUBGROUP_OPERATIONS = [

@@ -6,7 +6,9 @@ holds it all so that a rebuild replaces it in one step.
 
 from __future__ import annotations
 
-from .data import DataFile, parse_json
+import json
+
+from .data import DataFile
 from .dispatch import decide, make_key
 from .interface import read_interface
 
@@ -23,9 +25,15 @@ FORMAT = 1
 
 
 class ShaderInfo:
-    """One shader. Its interface and its SPIR-V are decoded on first use."""
+    """One shader. Its SPIR-V is decoded on first use."""
 
-    def __init__(self, registry: Registry, record: dict[str, Any], places: list[int]) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        record: dict[str, Any],
+        interface: Interface,
+        code_place: list[int],
+    ) -> None:
         self.name: str = record["name"]
         self.stage: str = record["stage"]
         self.template: str = record["template"]
@@ -36,9 +44,9 @@ class ShaderInfo:
         self.bias_storage: str | None = record["bias_storage"]
         self._record = record
         self._registry = registry
-        self._code = places[4:]
+        self._code_place = code_place
         self._spirv: bytes | None = None
-        interface = self._interface = read_interface(parse_json(registry._slice(*places[2:4])))
+        self._interface = interface
         self.bindings = interface.bindings
         self.push_constants = interface.push_constants
         self.push_constant_size = interface.push_constant_size
@@ -52,7 +60,7 @@ class ShaderInfo:
     @property
     def spirv(self) -> bytes:
         if self._spirv is None:
-            self._spirv = self._registry._decode(*self._code)
+            self._spirv = self._registry._decode(*self._code_place)
         return self._spirv
 
     def pack(self, /, **values: Any) -> bytes:
@@ -73,7 +81,7 @@ class Registry:
         line = data.first_line if isinstance(data, DataFile) else data[: data.find(b"\n") + 1]
         self._start = len(line)
         try:
-            index = parse_json(line)
+            index = json.loads(line)
             whole = index["format"] == FORMAT and index["size"] == len(data) - self._start
         except (ValueError, KeyError, TypeError):
             whole = False
@@ -95,9 +103,8 @@ class Registry:
         if name not in self._shaders:
             if name not in self._index["shaders"]:
                 raise _unknown("shader", name, self._index["shaders"])
-            places = self._index["shaders"][name]
-            record = parse_json(self._slice(*places[:2]))
-            self._shaders.setdefault(name, ShaderInfo(self, record, places))
+            # If two threads read it at once, both get the first one's object.
+            self._shaders.setdefault(name, self._read_shader(name))
         return self._shaders[name]
 
     def lookup(self, op: str, *tags: str, device: DeviceProfile | None = None) -> ShaderInfo:
@@ -114,6 +121,13 @@ class Registry:
     def clear_override(self, op: str) -> None:
         self._keys(op)
         self._overrides.pop(op, None)
+
+    def _read_shader(self, name: str) -> ShaderInfo:
+        places = self._index["shaders"][name]
+        record_at, record_size, interface_at, interface_size, *code_place = places
+        record = json.loads(self._slice(record_at, record_size))
+        interface = read_interface(json.loads(self._slice(interface_at, interface_size)))
+        return ShaderInfo(self, record, interface, code_place)
 
     def _keys(self, op: str) -> dict[str, str]:
         if op not in self._table:
@@ -133,7 +147,7 @@ class Registry:
 
     def _section(self, name: str) -> Any:
         """A part that a plain look-up does not need: ops, profiles or coverage."""
-        return parse_json(self._slice(*self._index[name]))
+        return json.loads(self._slice(*self._index[name]))
 
     def _slice(self, offset: int, size: int) -> bytes:
         return self._data[self._start + offset : self._start + offset + size]

@@ -12,6 +12,9 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.ops.definition import Op
 from shadergen.ops.fit import block_members
 from shadergen.ops.plan import plan
+from shadergen.registry.internals import (
+    interface_of,
+)
 from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.api import vk
@@ -23,7 +26,7 @@ from shadergen.runtime.memory import Buffer, padded
 
 def shaped_constants(shader: ShaderInfo, flat: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:
     """An op lists a constant's numbers in a row; a block wants vectors, matrices and arrays."""
-    lengths = {m.name: (*m.array, *m.shape) for m in block_members(shader._interface)}
+    lengths = {m.name: (*m.array, *m.shape) for m in block_members(interface_of(shader))}
     return {
         name: np.array(values, object).reshape(lengths[name]).tolist()
         if name in lengths
@@ -64,7 +67,7 @@ class Call:
             constants = shaped_constants(shader, step.constants)
             least = block_sizes(device, shader, constants, step.local_size)
             feeds = {}
-            for binding, tensor in op.bind(op.steps[index], shader._interface).items():
+            for binding, tensor in op.bind(op.steps[index], interface_of(shader)).items():
                 at = feeds[binding.set, binding.binding] = op.tensors.index(tensor)
                 needed = least[binding.set, binding.binding]
                 if sizes[at] < needed and all(step.global_size):

@@ -10,6 +10,9 @@ import numpy as np
 from shadergen.diagnostics import DeviceError, suggest
 from shadergen.ops.fit import constant_names
 from shadergen.registry.interface import Binding
+from shadergen.registry.internals import (
+    interface_of,
+)
 from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arguments import read_shape
@@ -34,7 +37,7 @@ def run(
     constants: Mapping[str, Any],
 ) -> None:
     _check_shader(device, shader)
-    known = constant_names(shader._interface)
+    known = constant_names(interface_of(shader))
     for name in constants.keys() - set(known):
         raise TypeError(f"{shader.name} has no constant '{name}'; {suggest(name, known)}")
     work, group = _sizes(global_size, "global_size", 1), _sizes(local_size, "local_size", 0)
@@ -67,7 +70,7 @@ def run(
 def _check_shader(device: Device, shader: ShaderInfo) -> None:
     if shader.stage != "compute":
         raise ValueError(f"{shader.name} is a {shader.stage} shader; only compute shaders run")
-    if missing := device.profile.lacks(shader._interface):
+    if missing := device.profile.lacks(interface_of(shader)):
         raise DeviceError(f"{shader.name} cannot run: {device.name} lacks {', '.join(missing)}")
     for binding in shader.bindings:
         if binding.type not in (*_BUFFERS, *_IMAGES) or not binding.count:

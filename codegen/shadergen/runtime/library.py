@@ -8,6 +8,9 @@ from typing import Any
 
 from shadergen.diagnostics import suggest
 from shadergen.ops.definition import Op
+from shadergen.registry.internals import (
+    op_definitions,
+)
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import direct
 from shadergen.runtime.device import Device
@@ -28,7 +31,7 @@ class Library:
         self.device = device if isinstance(device, Device) else Device(device, cache_dir=cache_dir)
         self.ops = {
             name: Operator(Op.from_json(data), registry, self.device)
-            for name, data in registry._section("ops").items()
+            for name, data in op_definitions(registry).items()
         }
         for name, operator in self.ops.items():
             if not hasattr(Library, name):

@@ -8,6 +8,9 @@ from typing import Any
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, Shape, compute, plan
 from shadergen.ops.shapes import own_names, reads
+from shadergen.registry.internals import (
+    overrides_of,
+)
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import arguments
 from shadergen.runtime.arrays import DeviceArray, native, raw
@@ -27,6 +30,7 @@ class Operator:
 
     def __init__(self, definition: Op, registry: Registry, device: Device) -> None:
         self.definition, self._registry, self._device = definition, registry, device
+        self._overrides = overrides_of(registry)
         self._calls: dict[Any, Call] = {}
         self._attrs_optional = all(attr.default is not None for attr in definition.attrs)
 
@@ -41,7 +45,7 @@ class Operator:
         arrays: list[Any] = []
         resident = False
         # The attrs as text, because 0.0 equals -0.0 and a NaN equals nothing.
-        facts: list[Any] = [repr(attrs) if attrs else "", *self._registry._overrides.items()]
+        facts: list[Any] = [repr(attrs) if attrs else "", *self._overrides.items()]
         for array in inputs:
             if type(array) is not DeviceArray:
                 array = native(array)

@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
+from shadergen.registry.internals import (
+    digest_of,
+    interface_of,
+)
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
@@ -53,7 +57,7 @@ class Pipelines:
 
     def program(self, shader: ShaderInfo) -> Program:
         # Optimized shaders can have the same code and yet declare different bindings.
-        key = (shader._record["digest"], shader._interface)
+        key = (digest_of(shader), interface_of(shader))
         if key not in self._programs:
             self._programs[key] = Program(self._device, shader, self._cleanup, self._guard)
         return self._programs[key]

@@ -8,6 +8,11 @@ from shadergen.diagnostics import DeviceError
 from shadergen.ops import fit
 from shadergen.ops.definition import Op
 from shadergen.registry.device import DeviceProfile
+from shadergen.registry.internals import (
+    interface_of,
+    overrides_of,
+    trace_lookup,
+)
 from shadergen.registry.registry import Registry, ShaderInfo
 
 Typing = Mapping[str, str]
@@ -20,7 +25,7 @@ class Unserved(DeviceError):
 def misfit(op: Op, index: int, shader: ShaderInfo) -> str:
     """Why a shader cannot serve a step at any dtype; empty if it can."""
     compute = shader.stage == "compute"
-    problems = fit.problems(op, index, shader._interface, shader.params, compute)
+    problems = fit.problems(op, index, interface_of(shader), shader.params, compute)
     return next((problem for problem, _, _ in problems), "")
 
 
@@ -33,16 +38,16 @@ def select(registry: Registry, profile: DeviceProfile, op: Op, typing: Typing) -
         try:
             shader = registry.lookup(step.op, *tags, device=profile)
         except LookupError as error:
-            kind = DeviceError if step.op in registry._overrides else Unserved
+            kind = DeviceError if step.op in overrides_of(registry) else Unserved
             raise kind(f"{refusal}: {error}") from None
         if problem := misfit(op, index, shader):
             raise DeviceError(f"{op.name} does not fit the shader {shader.name}: {problem}")
-        if problem := fit.type_problem(op, index, shader._interface, typing):
-            verdicts = registry._decide(step.op, tags, profile)[1]
+        if problem := fit.type_problem(op, index, interface_of(shader), typing):
+            verdicts = trace_lookup(registry, step.op, tags, profile)[1]
             lost = "".join(f"\n  {key} ({name}): {why}" for key, name, why in verdicts if why)
             raise Unserved(f"{refusal}: the look-up gives {shader.name}, where {problem}{lost}")
         shaders.append(shader)
-    for problem, _, _ in fit.tensor_problems(op, [[shader._interface] for shader in shaders]):
+    for problem, _, _ in fit.tensor_problems(op, [[interface_of(shader)] for shader in shaders]):
         names = ", ".join(shader.name for shader in shaders)
         raise DeviceError(f"{op.name} does not fit {names}: {problem}")
     return shaders

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from shadergen.registry.scalars import SCALARS, Scalar
 from shadergen.spirv.module import Decoration, InvalidSpirv, Module, Op, Storage
 
 Json = dict[str, Any]
@@ -17,16 +18,25 @@ class Layouts:
 
     def scalar(self, type_id: int) -> tuple[str, int]:
         """The GLSL name and the size."""
+        scalar = self._scalar(type_id)
+        return scalar.name, scalar.size
+
+    def _scalar(self, type_id: int) -> Scalar:
         op, operands = self._module.types[type_id]
         if op == Op.BOOL:
-            return "bool", 4
+            return SCALARS["bool"]
         if op == Op.POINTER:  # a buffer reference
-            return "uint64_t", 8
-        kind = "float" if op == Op.FLOAT else "int" if operands[1] else "uint"
-        bits = operands[0]
-        if op == Op.FLOAT and len(operands) > 1:  # bfloat16 and the like, which hosts see as bits
-            kind = "uint"
-        return kind if bits == 32 else f"{kind}{bits}_t", bits // 8
+            return SCALARS["uint64_t"]
+        if op == Op.FLOAT:  # a second operand marks bfloat16 and the like, which hosts see as bits
+            kind = "uint" if len(operands) > 1 else "float"
+        else:
+            kind = "int" if operands[1] else "uint"
+        return Scalar(kind=kind, bits=operands[0])
+
+    def _prefix(self, type_id: int) -> str:
+        """Vectors and matrices of doubles go by the names of core GLSL, such as dvec2."""
+        scalar = self._scalar(type_id)
+        return "d" if scalar.name == "float64_t" else scalar.prefix
 
     def peel(self, type_id: int) -> tuple[int, list[int], list[int]]:
         """The element type of nested arrays, with their lengths and strides."""
@@ -66,12 +76,14 @@ class Layouts:
                 decorations[Decoration.MATRIX_STRIDE],
                 Decoration.ROW_MAJOR in decorations,
             )
-            name = f"{_prefix(scalar)}mat{columns}" + (f"x{rows}" if rows != columns else "")
+            name = f"{self._prefix(component)}mat{columns}" + (
+                f"x{rows}" if rows != columns else ""
+            )
             member.update(type=name, size=stride * (rows if row_major else columns), scalar=scalar)
             member.update(shape=[columns, rows], matrix_stride=stride, row_major=row_major)
         elif op == Op.VECTOR:
             (scalar, width), count = self.scalar(operands[0]), operands[1]
-            name = f"{_prefix(scalar)}vec{count}"
+            name = f"{self._prefix(operands[0])}vec{count}"
             member.update(type=name, size=width * count, scalar=scalar, shape=[count])
         else:
             scalar, width = self.scalar(element)
@@ -115,8 +127,3 @@ def extent(members: list[Json]) -> int:
 
 def _round_up(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
-
-
-def _prefix(scalar: str) -> str:
-    plain = {"float": "", "float64_t": "d", "int": "i", "uint": "u", "bool": "b"}
-    return plain.get(scalar, scalar[0] + "".join(filter(str.isdigit, scalar)))

@@ -13,6 +13,11 @@ from shadergen.diagnostics import DeviceError
 from shadergen.model.dtypes import DTYPES
 from shadergen.ops import fit
 from shadergen.registry.dispatch import OVERRIDE, decide, make_key
+from shadergen.registry.interface import Interface
+from shadergen.registry.internals import (
+    interface_of,
+    overrides_of,
+)
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import arguments
 from shadergen.runtime.arrays import Array
@@ -115,7 +120,7 @@ class _Trial:
     def contest(self, registered: str, rounds: int) -> Contest:
         registry, tags = self._registry, self.op.tags(self._typing)
         keys = registry.table()[registered]
-        if OVERRIDE in keys or registered in registry._overrides:
+        if OVERRIDE in keys or registered in overrides_of(registry):
             raise ValueError(f"{registered} has an override, which comes before any tuned shader")
         steps = [index for index, step in enumerate(self.op.steps) if step.op == registered]
         current = self._current[steps[0]].name
@@ -124,7 +129,7 @@ class _Trial:
             return self._call([shader if i in steps else s for i, s in enumerate(self._current)])
 
         # The standard is the shader that the author registered, not an earlier winner.
-        standard = decide(keys, tags, registry._interface, self._device.profile)[0] or current
+        standard = decide(keys, tags, self._interface, self._device.profile)[0] or current
         expected = self._results(using(registry.shader(standard)))
         templates = {registry.shader(name).template for name in keys.values()}
         # A few numbers can agree by chance, so another op's shader is never taken on that evidence.
@@ -155,8 +160,11 @@ class _Trial:
             winner = winner or standard
         return Contest(registered, make_key(tags), current, standard, timings, rejected, winner)
 
+    def _interface(self, shader: str) -> Interface:
+        return interface_of(self._registry.shader(shader))
+
     def _unfit(self, shader: ShaderInfo, steps: list[int]) -> str:
-        interface = shader._interface
+        interface = interface_of(shader)
         if missing := self._device.profile.lacks(interface):
             return f"the device lacks {', '.join(missing)}"
         problems = (

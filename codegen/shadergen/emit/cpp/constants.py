@@ -8,18 +8,11 @@ from typing import Any, NamedTuple
 from shadergen.emit.text import render
 from shadergen.model.identifiers import cpp_names, possible_macros
 from shadergen.model.shaders import Shader
-from shadergen.registry.interface import Interface, Member, padded_size
+from shadergen.registry.interface import Interface
+from shadergen.registry.members import Member, padded_size
 from shadergen.registry.pack import axes, width
+from shadergen.registry.scalars import SCALARS
 from shadergen.storage import digest
-
-_SCALARS = {
-    "float": "float",
-    "float64_t": "double",
-    "float16_t": "std::uint16_t",  # the bits: C++17 has no half
-    "int": "std::int32_t",
-    "uint": "std::uint32_t",
-    "bool": "std::uint32_t",
-}
 
 
 class Field(NamedTuple):
@@ -89,7 +82,7 @@ class _Layouts:
             size += -size % _alignment(member)
             element = self._struct(member.members, size)
         else:
-            element = _SCALARS.get(member.scalar, f"std::{member.scalar}")
+            element = SCALARS[member.scalar].cpp
             size = width(member.scalar)
         indices = axes(member)
         if member.row_major:

@@ -1,0 +1,48 @@
+"""What shadergen's own packages may ask of a registry, beyond what its users can.
+
+The objects may come from a generated package, whose classes are its own copies and may be as old
+as the first release. So this is a set of functions, and the only code that knows which private
+names those copies have. If one is renamed, the function here must go on accepting the old name.
+
+It is a folder because every module beside it is copied into the generated packages.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from shadergen.registry.device import DeviceProfile
+from shadergen.registry.interface import Interface
+from shadergen.registry.registry import Registry, ShaderInfo
+
+
+def interface_of(shader: ShaderInfo) -> Interface:
+    return shader._interface
+
+
+def digest_of(shader: ShaderInfo) -> str:
+    """The digest of its SPIR-V."""
+    return str(shader._record["digest"])
+
+
+def overrides_of(registry: Registry) -> Mapping[str, str]:
+    """op → shader, as set at run time. The mapping is live: it shows later changes too."""
+    return registry._overrides
+
+
+def op_definitions(registry: Registry) -> dict[str, Any]:
+    """Each op's definition by name, in the form that `Op.from_json` reads."""
+    return dict(registry._section("ops"))
+
+
+def profiles_of(registry: Registry) -> dict[str, DeviceProfile]:
+    """The device profiles of the settings that it was built with."""
+    return {name: DeviceProfile(**each) for name, each in registry._section("profiles").items()}
+
+
+def trace_lookup(
+    registry: Registry, op: str, tags: tuple[str, ...], device: DeviceProfile | None
+) -> tuple[str | None, list[tuple[str, str, str]]]:
+    """The winner, if any, and each candidate as (key, shader, why it lost or "")."""
+    return registry._decide(op, tags, device)
