@@ -12,14 +12,22 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from shadergen.diagnostics import BuildError, DeviceError
-from shadergen.model.result import BuildResult
 
 if TYPE_CHECKING:
+    from shadergen.result import BuildResult
     from shadergen.runtime.device import Device
     from shadergen.runtime.library import Library
 
 __all__ = ["BuildError", "BuildResult", "DeviceError", "__version__", "build", "load"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name != "BuildResult":
+        raise AttributeError(f"module 'shadergen' has no attribute '{name}'")
+    from shadergen.result import BuildResult
+
+    return BuildResult
 
 
 def build(*sources: str | PathLike[str], check: bool = False, **options: Any) -> BuildResult:
@@ -29,9 +37,10 @@ def build(*sources: str | PathLike[str], check: bool = False, **options: Any) ->
     """
     from shadergen.builder import pipeline
     from shadergen.inputs.settings import load_settings
+    from shadergen.result import BuildResult
 
     flags = {"sources": list(sources), **options} if sources else options
-    return pipeline.run(load_settings(flags), check=check)
+    return BuildResult(*pipeline.run(load_settings(flags), check=check))
 
 
 def load(

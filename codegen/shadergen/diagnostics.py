@@ -1,7 +1,5 @@
 """What shadergen tells its user: locations, messages, suggestions, and errors."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -54,7 +52,7 @@ class Diagnostic(NamedTuple):
             lines.append(f"  hint: {self.hint}")
         return "\n".join(map(_printable, lines))
 
-    def quoting(self, text: str) -> Diagnostic:
+    def quoting(self, text: str) -> "Diagnostic":
         """With the source line, given the text of the file."""
         lines = text.split("\n")
         if self.where is None or self.source or not 0 < self.where.line <= len(lines):
@@ -75,7 +73,7 @@ class Diagnostic(NamedTuple):
         }
 
     @classmethod
-    def restore(cls, fields: list[Any]) -> Diagnostic:
+    def restore(cls, fields: list[Any]) -> "Diagnostic":
         """From its fields as JSON gives them back, with lists for tuples."""
         stored = cls(*fields)
         where = stored.where and Location(*stored.where)
@@ -102,7 +100,7 @@ class DeviceError(RuntimeError):
     """No usable Vulkan device, or the device cannot do what was asked."""
 
     @classmethod
-    def extra_missing(cls, missing: ModuleNotFoundError) -> DeviceError:
+    def extra_missing(cls, missing: ModuleNotFoundError) -> "DeviceError":
         return cls(
             f"running ops needs the package '{missing.name}', a part of shadergen's extra `run`: "
             "pip install numpy vulkan"

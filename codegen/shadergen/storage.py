@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+_NOT_IN_A_BUILD = ("__pycache__", "cli", "cmake", "inspect", "runtime", "scaffold")
 _SEAL_MARK = b"shadergen:"
 _CHECKSUM_SIZE = 20
 
@@ -87,12 +89,17 @@ def _checksum(data: bytes) -> bytes:
 
 @cache
 def own_fingerprint() -> str:
-    """Identifies this shadergen by its code, which can change while the version number stays."""
-    paths = []
-    for folder, subfolders, names in os.walk(os.path.dirname(__file__)):
-        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-        paths += [os.path.join(folder, name) for name in sorted(names)]
-    return digest(b"".join(read_or_none(path) or b"" for path in paths))
+    """Identifies the code that builds, which can change while the version number stays."""
+    return digest(b"".join(read_or_none(path) or b"" for path in _files(os.path.dirname(__file__))))
+
+
+def _files(folder: str) -> Iterator[str]:
+    with os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if not entry.is_dir():
+                yield entry.path
+            elif entry.name not in _NOT_IN_A_BUILD:
+                yield from _files(entry.path)
 
 
 def user_folder(kind: str) -> Path:

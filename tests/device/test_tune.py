@@ -6,7 +6,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from shadergen.cli import main
+from shadergen.cli.group import commands as main
 from shadergen.tuning import measure as tuning
 from shadergen.tuning.measure import Timing, clear_winner
 from support import REPOSITORY

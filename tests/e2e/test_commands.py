@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from shadergen.cli import _COMMANDS
+from shadergen.cli.group import _COMMANDS
 from support import FILL, TWO
 
 REGISTERED = TWO + "      REGISTER_FOR: [op, fast]\n"

@@ -192,8 +192,8 @@ def test_the_cmake_project_of_the_docs(project, generator):
         {"templates/k.glslt": FILL.replace("$V", "3")},
     ):
         project.write(edit)
-        (tables, shard), _ = build()
-        assert tables == "shader_registry" and shard.startswith("shader_registry_spirv_")
+        (shard,), _ = build()
+        assert shard.startswith("shader_registry_spirv_")
     project.write({"templates/sub/new.glslt": "void main() {}"})
     assert "main" in build()[0] and (project.root / "build/shaders_generated/spv/new.spv").exists()
     (project.root / "templates/sub/new.glslt").unlink()

@@ -132,11 +132,11 @@ def test_the_cache_evicts_the_oldest_and_only_its_own(project, monkeypatch):
     monkeypatch.chdir(project.write({"templates/k.glslt": FILL, "c/objects/mine.txt": "x"}).root)
 
     def compiled(value):
-        return shadergen.build(defines={"V": value}, cache_dir="c", cache_size=12000).compiled
+        return shadergen.build(defines={"V": value}, cache_dir="c", cache_size=20000).compiled
 
-    assert [compiled(value) for value in range(20)] == [1] * 20
-    assert sum(map(len, tree("c/objects").values())) <= 12000
-    assert (compiled(18), compiled(0)) == (0, 1)
+    assert [compiled(value) for value in range(25)] == [1] * 25
+    assert sum(map(len, tree("c/objects").values())) <= 20000
+    assert (compiled(23), compiled(0)) == (0, 1)
     assert tree("c")["objects/mine.txt"] == b"x"
 
 

@@ -11,7 +11,7 @@ from support import run
 AS_ON_WINDOWS = """
 import os, types, click.core
 click.core.os = types.SimpleNamespace(**{**vars(os), "name": "nt"})
-from shadergen.cli import main
+from shadergen.cli.group import commands as main
 main()
 """
 

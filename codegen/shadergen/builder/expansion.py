@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from shadergen.inputs import names
 from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.params import Entry, only_variant
 from shadergen.inputs.project import Project
-from shadergen.model.units import Reads, Source, Unit
+from shadergen.model.units import VARIANTS, Reads, Source, Unit
 from shadergen.model.variants import HEADER, Variant
 
 
@@ -88,5 +89,5 @@ def expand(
 
 def _names(each: Expanded | Unit) -> list[tuple[str, Location]]:
     if isinstance(each, Unit):
-        return each.variants
+        return [(name, Location(*where)) for name, where in json.loads(each.section(VARIANTS))]
     return [(variant.name, variant.where) for variant in each.variants]

@@ -34,7 +34,8 @@ def merge_findings(units: Sequence[Unit]) -> Iterator[Diagnostic]:
     families: dict[int, list[_Subject]] = {}
     shared: dict[object, tuple[Diagnostic, dict[str, _Subject]]] = {}
     for index, unit in enumerate(units):
-        for name, labels, found in json.loads(unit.sections.get(FINDINGS, b"[]")):
+        rows = json.loads(unit.section(FINDINGS)) if FINDINGS in unit.sections else []
+        for name, labels, found in rows:
             subject = _Subject(name, labels, index)
             families.setdefault(index, []).append(subject)
             for diagnostic in map(Diagnostic.restore, found):

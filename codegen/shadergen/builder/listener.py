@@ -1,7 +1,5 @@
 """How a caller hears of a build while it runs."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from typing import NamedTuple

@@ -14,7 +14,7 @@ from shadergen.emit.folder import Folder
 from shadergen.inputs.files import Files
 from shadergen.inputs.pairing import Pairing, pair
 from shadergen.inputs.project import Project, open_project
-from shadergen.model.result import BuildResult
+from shadergen.model.result import Result
 from shadergen.model.settings import Settings
 from shadergen.model.units import SHADERS, Catalog, Reads, Source, Unit
 from shadergen.model.variants import HEADER
@@ -30,7 +30,7 @@ def run(
     force: bool = False,
     listener: Listener | None = None,
     session: Session | None = None,
-) -> BuildResult:
+) -> Result:
     """`force` compiles everything anew. A caller that builds again and again keeps a `session`."""
     listener = listener or Listener()
     files = Files(settings.limits.file_size)
@@ -77,7 +77,7 @@ class _Build:
         self._last = self._stored if usable else empty_record(context)
         self._intact = folder.intact(self._last.written.signatures)
 
-    def run(self) -> BuildResult:
+    def run(self) -> Result:
         project, last, report = self._project, self._last, self._report
         try:
             unchanged = reuse.unchanged_units(project, last.units, self._intact)
@@ -94,7 +94,7 @@ class _Build:
             self._store.trim()
         diagnostics = tuple(project.files.quote(each, project.settings) for each in report)
         shaders, reasons = sum(len(unit.codes) for unit in units), self._reasons
-        return BuildResult(self._folder.path, shaders, len(reasons), diagnostics, reasons, changed)
+        return Result(self._folder.path, shaders, len(reasons), diagnostics, reasons, changed)
 
     def _units(self, pairing: Pairing, unchanged: Mapping[Source, Unit]) -> list[Unit]:
         """One for each template: the last build's if it is current, or else a new one."""
@@ -125,7 +125,7 @@ class _Build:
             from shadergen.model.shaders import decode_shaders
 
             # Of two shaders with one name, which is an error already, only one is linked.
-            found = (shader for unit in units for shader in decode_shaders(unit.sections[SHADERS]))
+            found = (shader for unit in units for shader in decode_shaders(unit.section(SHADERS)))
             shaders = list({shader.name: shader for shader in found}.values())
             catalog = link(project, shaders, reuse.catalog_key(project, units), failed)
         self._report.add(*catalog.diagnostics)

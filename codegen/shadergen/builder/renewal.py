@@ -61,5 +61,5 @@ def reasons(made: Made, record: Record) -> dict[str, str]:
     before: dict[str, dict[str, str]] = {}
     for unit in record.units:
         if any(code.shader in made.compiled for code in unit.codes):
-            before.update(json.loads(unit.sections[INPUTS]))
+            before.update(json.loads(unit.section(INPUTS)))
     return {name: keys.explain(inputs, before.get(name)) for name, inputs in made.compiled.items()}

@@ -14,7 +14,7 @@ from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
 from shadergen.inputs.project import Project
 from shadergen.model import units
 from shadergen.model.shaders import Shader, encode_shaders
-from shadergen.model.units import FINDINGS, INPUTS, SHADERS, Unit
+from shadergen.model.units import FINDINGS, INPUTS, SHADERS, VARIANTS, Unit, pack_sections
 from shadergen.model.values import to_json
 from shadergen.model.variants import BOOKKEEPING, STAGES
 from shadergen.render.renderer import Rendered, Renderer
@@ -84,6 +84,7 @@ def _unit(
 
     by_name = sorted(shaders, key=lambda shader: shader.name)
     sections = {
+        VARIANTS: json.dumps([(each.name, each.where) for each in expanded.variants]).encode(),
         SHADERS: encode_shaders(shaders),
         INPUTS: json.dumps({each.name: results[each.name].inputs for each in shaders}).encode(),
         **emit.sections(by_name, project.settings, project.preset),
@@ -95,13 +96,12 @@ def _unit(
         reads=expanded.reads,
         declared=expanded.declared,
         where=expanded.where,
-        variants=[(variant.name, variant.where) for variant in expanded.variants],
         codes=sorted(codes),
         flags=list(dict.fromkeys(rendered.job.flags for rendered in draft.rendered)),
         surface=digest(encode_shaders(shader.surface for shader in by_name)),
         places=digest(repr([(each.name, each.where, each.registrations) for each in shaders])),
         diagnostics=list(expanded.report),
-        sections=sections,
+        sections=pack_sections(sections),
     )
 
 

@@ -14,12 +14,12 @@ from shadergen.diagnostics import BuildError, fault
 from shadergen.inputs.discovery import discover, is_source
 from shadergen.inputs.routes import Routes, links_in
 from shadergen.inputs.settings import load_settings
-from shadergen.model.result import BuildResult
+from shadergen.model.result import Result
 
 _SETTINGS = ("shadergen.toml", "pyproject.toml")
 
 
-def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], BuildResult]]:
+def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
     """A build to run now, and one after each change, without end."""
     try:
         import watchfiles
@@ -70,7 +70,7 @@ class _Project:
         self._sources: set[str] = set()
         self._unwatched: set[str] = set()
 
-    def build(self) -> BuildResult:
+    def build(self) -> Result:
         listener = Listener(read=self._needed.update)
         return pipeline.run(load_settings(self._flags), listener=listener)
 

@@ -1,12 +1,12 @@
 """The record of an output folder's last good build: one file in the cache.
 
-It holds shadergen's fingerprint, a line of JSON, and then the bytes of the units' sections.
+It holds shadergen's fingerprint, a line of JSON, and then the bytes of the units' sections. Units
+read much the same files, so the JSON has each answer once, and a unit gives their indices.
 """
-
-from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,25 +44,25 @@ def load_record(settings: Settings) -> Record:
     if not data.startswith(f"{own_fingerprint()}\n".encode()):
         return OF_ANOTHER_SHADERGEN
     _, head, sections = data.split(b"\n", 2)
-    context, survey, units, catalog, written = json.loads(head)
+    (context, survey, units, catalog, written), answers = json.loads(head)
     return Record(
         context,
         Survey(*survey),
-        [_unit(fields, sections) for fields in units],
+        [_unit(fields, answers, sections) for fields in units],
         _catalog(catalog),
         Written(*written),
     )
 
 
-def _unit(fields: list[Any], data: bytes) -> Unit:
+def _unit(fields: list[Any], answers: list[Any], data: bytes) -> Unit:
     unit = Unit(*fields)
     template, params_file, entry = unit.source
     places: Any = unit.sections
+    indices: Any = unit.reads
     return unit._replace(
         source=Source(Template(*template), params_file, entry),
-        reads=Reads(*unit.reads),
+        reads=Reads(*(dict(map(answers.__getitem__, each)) for each in indices)),
         where=Location(*unit.where),
-        variants=[(name, Location(*where)) for name, where in unit.variants],
         codes=[Code(*code) for code in unit.codes],
         diagnostics=_diagnostics(unit.diagnostics),
         sections={name: data[start:end] for name, (start, end) in places.items()},
@@ -79,18 +79,37 @@ def _diagnostics(stored: list[Any]) -> list[Diagnostic]:
     return [Diagnostic.restore(fields) for fields in stored]
 
 
+class _Answers:
+    """Within one build a question has one answer, whichever unit asked it."""
+
+    def __init__(self) -> None:
+        self.items: list[tuple[str, Any]] = []
+        self._known: list[dict[str, int]] = [{} for _ in Reads._fields]
+
+    def indices(self, reads: Reads) -> Any:
+        kinds: list[Mapping[str, Any]] = [reads.digests, reads.found, reads.named]
+        result = []
+        for known, answers in zip(self._known, kinds, strict=True):
+            for question in answers.keys() - known.keys():
+                known[question] = len(self.items)
+                self.items.append((question, answers[question]))
+            result.append([known[question] for question in answers])
+        return result
+
+
 def save_record(settings: Settings, record: Record) -> int:
     """Gives how much the cache grew. A cache that cannot be written only costs time."""
     sections: list[bytes] = []
     units, end = [], 0
+    answers = _Answers()
     for unit in record.units:
         places: Any = {}
         for name, section in unit.sections.items():
             places[name] = (end, end + len(section))
             sections.append(section)
             end += len(section)
-        units.append(unit._replace(sections=places))
-    head = json.dumps(record._replace(units=units), check_circular=False)
+        units.append(unit._replace(sections=places, reads=answers.indices(unit.reads)))
+    head = json.dumps([record._replace(units=units), answers.items], check_circular=False)
     data = seal(b"".join([f"{own_fingerprint()}\n{head}\n".encode(), *sections]))
     path = _path(settings)
     try:

@@ -1,78 +1,15 @@
 """The command line. One module for each command: options, printing and exit codes."""
 
-from __future__ import annotations
-
-import importlib
-from pathlib import Path
-from typing import Any
-
-import click
-
-from shadergen import __version__
-from shadergen.cli.common import fail
-from shadergen.diagnostics import BuildError, DeviceError, Diagnostic, Location, nearest
-
-_COMMANDS = "build gen-vulkan-spv init list show explain diff report tune doctor clean".split()
+import sys
 
 
-class _Commands(click.Group):
-    """Imports only the command that runs."""
+def main(prog_name: str | None = None) -> None:
+    if sys.argv[1:2] == ["gen-vulkan-spv"]:
+        # It has a parser of its own, and importing click would be a fifth of an idle run.
+        from shadergen.cli.drop_in import run
 
-    def main(self, *args: Any, **options: Any) -> Any:
-        # On Windows click would put the names of files in the place of `--only "*"`, and the values
-        # of variables into `-D`. It cannot see which arguments were quoted.
-        options.setdefault("windows_expand_args", False)
-        return super().main(*args, **options)
+        run(sys.argv[2:])
+    else:
+        from shadergen.cli.group import commands
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return _COMMANDS
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            if not ctx.resilient_parsing and (meant := nearest(cmd_name, _COMMANDS)):
-                ctx.fail(f"No such command '{cmd_name}'. Did you mean '{meant}'?")
-            return None
-        module = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
-        return command
-
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except BuildError as error:
-            fail(*error.diagnostics)
-        except DeviceError as error:
-            fail(Diagnostic(str(error)))
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except OSError as error:
-            where = Location(str(error.filename)) if error.filename else None
-            fail(Diagnostic(error.strerror or str(error), where))
-        except KeyboardInterrupt:
-            click.echo("shadergen: interrupted", err=True)
-            raise SystemExit(130) from None
-
-
-def _print_cmake_dir(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
-    if wanted and not context.resilient_parsing:
-        click.echo((Path(__file__).parent.parent / "cmake").as_posix())
-        context.exit()
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="shadergen")
-@click.option(
-    "--cmake-dir",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_print_cmake_dir,
-    help="Show the folder for CMake's find_package and exit.",
-)
-def main() -> None:
-    """Turn shader templates and params into SPIR-V and a registry for Python and C++.
-
-    \b
-    Example:
-      shadergen init demo && cd demo && shadergen build
-    """
+        commands(prog_name=prog_name)

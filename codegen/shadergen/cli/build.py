@@ -11,17 +11,11 @@ from typing import Any
 import click
 
 from shadergen.builder import pipeline
-from shadergen.cli.common import (
-    config_option,
-    json_option,
-    progress,
-    spare_the_collector,
-    summary,
-    tell,
-)
+from shadergen.cli.common import config_option, json_option
+from shadergen.cli.printing import progress, spare_the_collector, summary, tell
 from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
-from shadergen.model.result import BuildResult
+from shadergen.model.result import Result
 from shadergen.model.settings import OPTIMIZE_LEVELS, TARGET_ENVS
 from shadergen.presets import PRESETS
 
@@ -91,7 +85,7 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
     if watch and check:
         raise click.UsageError("--watch and --check exclude each other")
 
-    def once() -> BuildResult:
+    def once() -> Result:
         with progress() as listener:
             return pipeline.run(load_settings(flags), check=check, listener=listener)
 
@@ -105,7 +99,7 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
         _report(build, as_json, explain, "watch")
 
 
-def _report(build: Callable[[], BuildResult], as_json: bool, explain: bool, mode: str) -> bool:
+def _report(build: Callable[[], Result], as_json: bool, explain: bool, mode: str) -> bool:
     started = time.perf_counter()
     try:
         result = build()

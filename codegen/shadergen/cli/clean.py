@@ -31,8 +31,8 @@ def command(cache: bool, as_json: bool, **flags: Any) -> None:
     settings = load_settings(flags)
     remembered = load_record(settings).written.listing
     removed = Writer(settings, Folder(settings.output), remembered).clean()
-    forget_record(settings)
     freed = Store(settings.cache_dir, settings.cache_size).clear() if cache else 0
+    forget_record(settings)
     if as_json:
         print_json({"files": removed, "cache_bytes": freed})
     else:

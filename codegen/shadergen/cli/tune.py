@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from shadergen.builder import pipeline
-from shadergen.cli.common import config_option, json_option, print_json, print_table, progress, tell
+from shadergen.cli.common import config_option, json_option, print_json, print_table
+from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import DeviceError, display, fault
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.built import open_output

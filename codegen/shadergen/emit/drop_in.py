@@ -38,7 +38,7 @@ def _tables(emission: Emission) -> bytes:
     layouts: dict[tuple[str, ...], int] = {}
     rows = {}
     for unit in emission.units:
-        for index, (types, rest) in enumerate(json.loads(unit.sections[SECTION])):
+        for index, (types, rest) in enumerate(json.loads(unit.section(SECTION))):
             name = unit.codes[index].shader
             layout = layouts.setdefault(tuple(types), len(layouts))
             start = f"{quote(name)}, {code.array_name(unit)} + {index}"

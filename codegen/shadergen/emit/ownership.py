@@ -36,10 +36,13 @@ def is_self_evident(head: bytes) -> bool:
     return bool(_GENERATED.match(head[:_HEAD_SIZE]))
 
 
-def listing(*proofs: Mapping[str, str]) -> str:
-    """The text of a list. A name may have a proof from each of several builds."""
-    entries = sorted({entry for each in proofs for entry in each.items()})
-    return "".join([f"{_HEADING}\n", *(f"{proof} {name}\n" for name, proof in entries)])
+def listing(proofs: Mapping[str, str]) -> str:
+    return f"{_HEADING}\n{lines_of(proofs)}"
+
+
+def lines_of(proofs: Mapping[str, str]) -> str:
+    """A list may have several lines for one name, each with the proof of another build."""
+    return "".join([f"{proofs[name]} {name}\n" for name in sorted(proofs)])
 
 
 class Ownership:

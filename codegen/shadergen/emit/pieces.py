@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 
@@ -79,10 +80,16 @@ def write(content: Content, target: BinaryIO, old_path: str) -> None:
 def _copy(path: str, start: int, end: int, target: BinaryIO) -> None:
     if start == end:
         return
+    target.flush()
     with open(path, "rb", buffering=0) as source:
+        with suppress(AttributeError, OSError):  # within the kernel, where it can
+            while copied := os.copy_file_range(
+                source.fileno(), target.fileno(), end - start, start
+            ):
+                start += copied
         source.seek(start)
         while start < end:
-            block = source.read(min(end - start, 1 << 18))  # small enough for the processor's cache
+            block = source.read(min(end - start, 1 << 18))
             if not block:
                 raise OSError(f"{path} was cut short during the build")
             start += target.write(block)

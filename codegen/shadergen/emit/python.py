@@ -60,7 +60,7 @@ def _record(shader: Shader) -> dict[str, Any]:
 def files(emission: Emission) -> dict[str, Content]:
     shaders: list[_Described] = []
     for unit in emission.units:
-        lines = unit.sections[SECTION].split(b"\n")
+        lines = unit.section(SECTION).split(b"\n")
         shaders += map(_Described, unit.codes, lines[::2], lines[1::2])
     shaders.sort(key=lambda shader: shader.code.shader)
     path = emission.names.in_package

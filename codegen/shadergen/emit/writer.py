@@ -17,7 +17,7 @@ from typing import NamedTuple
 from shadergen.diagnostics import BuildError, Diagnostic, Location, display, fault, some
 from shadergen.emit import pieces
 from shadergen.emit.folder import Folder
-from shadergen.emit.ownership import SELF_EVIDENT, Ownership, listing
+from shadergen.emit.ownership import SELF_EVIDENT, Ownership, lines_of, listing
 from shadergen.emit.pieces import Content
 from shadergen.model.names import CORE_FOLDER, KEPT, LOCK, OWNED_LIST, STAGING, Names
 from shadergen.model.settings import Settings
@@ -93,13 +93,13 @@ class Writer:
             write_others(others)
             for name in altered:
                 self._keep(name)
+            final = listing(outputs.proofs)
             if changed or stale:
                 # Old and new are both listed, so that the next build knows all that this one left.
-                both = listing(outputs.proofs, replaced, stale)
+                both = final + lines_of({**replaced, **stale})
                 write_if_changed(self._folder / OWNED_LIST, both.encode())
                 with _uninterrupted():
                     self._swap(staged, list(stale))
-            final = listing(outputs.proofs)
             with suppress(OSError):  # the longer list serves as well
                 write_if_changed(self._folder / OWNED_LIST, final.encode())
         return (*changed, *stale), final

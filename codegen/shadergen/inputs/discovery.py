@@ -1,7 +1,5 @@
 """Finds the files of the source folders and sorts them by kind."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -93,9 +93,13 @@ class Files:
 
     def unchanged(self, reads: Reads) -> bool:
         """Whether the files and places of an earlier recording still give the same answers."""
-        return all(self._digest(path) == known for path, known in reads.digests.items()) and all(
-            self._find(place) == known for place, known in reads.found.items()
-        )
+        seen = self._seen
+        for path in reads.digests.keys() - seen.digests.keys():
+            self._digest(path)
+        for place in reads.found.keys() - seen.found.keys():
+            self._find(place)
+        same_content = reads.digests.items() <= seen.digests.items()
+        return same_content and reads.found.items() <= seen.found.items()
 
     def digest(self, path: str) -> str | None:
         """None if the file cannot be read."""

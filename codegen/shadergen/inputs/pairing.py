@@ -3,8 +3,6 @@
 A file whose digest is known from the last build is not parsed again.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,8 +10,7 @@ from typing import NamedTuple
 from shadergen.diagnostics import Location, Report, display, fault
 from shadergen.inputs.discovery import template_at
 from shadergen.inputs.project import Project
-from shadergen.inputs.scan import Scan, scan
-from shadergen.model.units import Source, Survey
+from shadergen.model.units import Scan, Source, Survey
 from shadergen.model.variants import HEADER, Template, shader_name
 
 
@@ -26,12 +23,13 @@ class Pairing(NamedTuple):
 def pair(project: Project, known: Survey, report: Report) -> Pairing:
     survey = Survey({}, {})
     scans = {}
-    for path in project.listing.templates:
+    listed = [template_at(path) for path in project.listing.templates]
+    for each in listed:
         with report.collecting():
-            scans[path] = _scan(path, template_at(path).jinja, project, known, survey)
-    unreadable = {template_at(path).name for path in project.listing.templates if path not in scans}
+            scans[each.path] = _scan(each.path, each.jinja, project, known, survey)
+    unreadable = {each.name for each in listed if each.path not in scans}
     parts = _included_parts(scans, project, known, survey)
-    everything = _templates([path for path in scans if path not in parts], report)
+    everything = _distinct([t for t in listed if t.path in scans and t.path not in parts], report)
 
     # Where k.glsl and k.glslt both exist, the params are for the .glslt.
     templates = {each.name: each for each in sorted(everything, key=lambda each: each.jinja)}
@@ -56,6 +54,8 @@ def _scan(path: str, jinja: bool, project: Project, known: Survey, survey: Surve
     digest = project.files.digest(path)
     before, fields = known.scans.get(path, ("", ()))
     if before != digest:
+        from shadergen.inputs.scan import scan
+
         fields = scan(project.files.read(path), jinja)
     survey.scans[path] = [digest, fields]
     return Scan(*fields)
@@ -97,9 +97,9 @@ def _included_parts(
     return {path for paths in parts.values() for path in paths if path in included}
 
 
-def _templates(paths: list[str], report: Report) -> list[Template]:
+def _distinct(candidates: list[Template], report: Report) -> list[Template]:
     templates: dict[tuple[str, bool], Template] = {}
-    for template in map(template_at, paths):
+    for template in candidates:
         first = templates.setdefault((template.name, template.jinja), template)
         if first is not template:
             message = f"two templates are called '{template.name}'"

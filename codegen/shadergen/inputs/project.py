@@ -1,7 +1,5 @@
 """All that a build knows before it reads any template."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from shadergen.diagnostics import display, fault

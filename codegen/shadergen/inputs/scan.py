@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+
+from shadergen.model.units import Scan
 
 _COMMENT_OR_STRING = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
@@ -13,12 +14,6 @@ _STRING = re.compile(r"""["']([^"'\n]+)["']""")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 _VERSION = re.compile(r"#[ \t]*version\b")
 _MAIN = re.compile(r"main\s*\(")
-
-
-class Scan(NamedTuple):
-    has_version: bool
-    has_main: bool
-    includes: tuple[str, ...]  # as written
 
 
 def scan(text: str, jinja: bool) -> Scan:

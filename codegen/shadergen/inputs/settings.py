@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import keyword
 import os
 import re
@@ -207,6 +206,8 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
 def _expand(source: Any) -> list[Any]:
     """The shells of Windows leave `shaders/*` to the program."""
     if isinstance(source, str) and "*" in source and not os.path.lexists(source):
+        import glob
+
         return sorted(glob.glob(source, recursive=True)) or [source]
     return [source]
 

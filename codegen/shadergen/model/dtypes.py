@@ -1,7 +1,5 @@
 """The dtypes: the names by which templates and ops choose one of the scalar types."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from shadergen.diagnostics import suggest

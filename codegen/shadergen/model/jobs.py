@@ -1,7 +1,5 @@
 """One compilation: what it is given, and what comes of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 

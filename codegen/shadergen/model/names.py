@@ -1,7 +1,5 @@
 """The name of every file of an output folder."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from shadergen.model.settings import Settings
@@ -24,7 +22,7 @@ class Names(NamedTuple):
     flat: bool = False  # as `gen-vulkan-spv` writes them
 
     @classmethod
-    def of(cls, settings: Settings) -> Names:
+    def of(cls, settings: Settings) -> "Names":
         return cls(settings.name, settings.drop_in is not None)
 
     def source(self, shader: str) -> str:

@@ -1,22 +1,19 @@
 """What a build tells its caller."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from shadergen.diagnostics import Diagnostic
 
 
-@dataclass(frozen=True)
-class BuildResult:
+class Result(NamedTuple):
     output: Path
     shaders: int
-    compiled: int = 0
-    diagnostics: tuple[Diagnostic, ...] = ()
-    reasons: Mapping[str, str] = field(default_factory=dict)  # compiled shader → why
-    changed: tuple[str, ...] = ()  # files written or removed, relative to the output
+    compiled: int
+    diagnostics: tuple[Diagnostic, ...]
+    reasons: Mapping[str, str]  # compiled shader → why
+    changed: tuple[str, ...]  # files written or removed, relative to the output
 
     @property
     def cached(self) -> int:

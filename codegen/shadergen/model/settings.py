@@ -1,7 +1,5 @@
 """Everything that a build can be told, after flags, environment and file are merged."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -15,7 +13,7 @@ OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
 TUNING_FILE = "shadergen.tuning.json"
 # A comment, or a word or string with what would make it a key.
-_TOML_TOKEN = re.compile(r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?""")
+_TOML_TOKEN = r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?"""
 
 
 class Limits(NamedTuple):
@@ -91,7 +89,7 @@ def _key_lines(text: str) -> dict[str, list[int]]:
     skipped = text.count("\n", 0, max(text.find("[tool.shadergen"), 0))
     lines: dict[str, list[int]] = {}
     for number, line in enumerate(text.split("\n")[skipped:], skipped + 1):
-        for word, follower in _TOML_TOKEN.findall(line):
+        for word, follower in re.findall(_TOML_TOKEN, line):
             if follower:
                 key = word[1:-1] if word[0] in "\"'" else word
                 lines.setdefault(key, []).append(number)

@@ -1,7 +1,6 @@
 """What a build keeps of each template and of the link step, so that the next can reuse them."""
 
-from __future__ import annotations
-
+import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from shadergen.diagnostics import Diagnostic, Location
 from shadergen.model.variants import Template
 
 # Sections of every unit. Each output format adds one of its own.
+VARIANTS = "variants"  # the name and the place of each, also of those that --only drops
 SHADERS = "shaders"  # its Shader records
 INPUTS = "inputs"  # what the compilation of each depended on, for --explain
 FINDINGS = "findings"  # the diagnostics of its variants; only a unit that has some has it
@@ -22,10 +22,10 @@ class Reads(NamedTuple):
     named: dict[str, list[str]]  # a header's bare name → the headers that have it
 
     @classmethod
-    def empty(cls) -> Reads:
+    def empty(cls) -> "Reads":
         return cls({}, {}, {})
 
-    def include(self, other: Reads) -> None:
+    def include(self, other: "Reads") -> None:
         self.digests.update(other.digests)
         self.found.update(other.found)
         self.named.update(other.named)
@@ -55,7 +55,6 @@ class Unit(NamedTuple):
     reads: Reads
     declared: int  # variants that its params ask for, before any is excluded
     where: Location  # of those params
-    variants: list[tuple[str, Location]]  # also those that --only drops
     codes: list[Code]  # of the shaders that were built, by name
     flags: list[tuple[Any, ...]]  # each set that the compiler was given
     surface: str  # a digest of all that the registry says of its shaders, but for their code
@@ -63,6 +62,14 @@ class Unit(NamedTuple):
     diagnostics: list[Diagnostic]
     # Large or rarely needed data, each decoded only by the stage that wrote it.
     sections: Mapping[str, bytes]
+
+    def section(self, name: str) -> bytes:
+        return zlib.decompress(self.sections[name])
+
+
+def pack_sections(sections: Mapping[str, bytes]) -> dict[str, bytes]:
+    """They repeat themselves so much that packing costs less than reading and writing them."""
+    return {name: zlib.compress(data, 1) for name, data in sections.items()}
 
 
 class Catalog(NamedTuple):
@@ -77,6 +84,14 @@ class Catalog(NamedTuple):
     profiles: dict[str, Any]
     coverage: dict[str, list[str]]  # op → the tags that it must serve
     diagnostics: list[Diagnostic]
+
+
+class Scan(NamedTuple):
+    """What a source's text says about its kind."""
+
+    has_version: bool
+    has_main: bool
+    includes: tuple[str, ...]  # as written
 
 
 class Survey(NamedTuple):

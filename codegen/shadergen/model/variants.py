@@ -1,7 +1,5 @@
 """Templates, and the variants that params make of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple

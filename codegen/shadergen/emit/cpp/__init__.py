@@ -36,7 +36,7 @@ def files(emission: Emission) -> dict[str, Content]:
 
     @cache
     def sections() -> list[Any]:
-        return [json.loads(unit.sections[SECTION]) for unit in emission.units]
+        return [json.loads(unit.section(SECTION)) for unit in emission.units]
 
     def source() -> bytes:
         return render(

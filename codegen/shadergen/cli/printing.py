@@ -1,0 +1,99 @@
+"""Diagnostics, progress and summaries. A build with nothing to report does not import click."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from shadergen.builder.listener import Listener
+from shadergen.diagnostics import BuildError, DeviceError, Diagnostic, Location, display, plural
+from shadergen.model.result import Result
+
+_COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+def spare_the_collector() -> None:
+    """For a process that ends after one build, which makes many objects and little garbage."""
+    gc.disable()
+    atexit.register(gc.freeze)
+
+
+def echo(line: str) -> None:
+    if line.isascii():
+        print(line, flush=True)
+    else:
+        import click  # it copes with consoles and locales that cannot show the text
+
+        click.echo(line)
+
+
+def tell(*diagnostics: Diagnostic) -> None:
+    for diagnostic in diagnostics:
+        import click
+
+        label = styled = f"{diagnostic.severity}:"
+        if not os.environ.get("NO_COLOR"):
+            styled = click.style(label, _COLORS[diagnostic.severity], bold=True)
+        click.echo(str(diagnostic).replace(f" {label} ", f" {styled} ", 1), err=True)
+
+
+def fail(*diagnostics: Diagnostic) -> NoReturn:
+    tell(*diagnostics)
+    raise SystemExit(1)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Ends the process with a message and an exit code, in place of a traceback."""
+    try:
+        yield
+    except BuildError as error:
+        fail(*error.diagnostics)
+    except DeviceError as error:
+        fail(Diagnostic(str(error)))
+    except BrokenPipeError:  # the reader has gone; Python must not flush to it on the way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(1) from None
+    except OSError as error:
+        where = Location(str(error.filename)) if error.filename else None
+        fail(Diagnostic(error.strerror or str(error), where))
+    except KeyboardInterrupt:
+        print("shadergen: interrupted", file=sys.stderr)
+        raise SystemExit(130) from None
+
+
+def summary(result: Result, seconds: float) -> str:
+    counts = f"{result.compiled:,} compiled, {result.cached:,} cached"
+    shaders = plural(result.shaders, "shader")
+    return f"{shaders} in {display(result.output)} ({counts}, {seconds:.2f} s)"
+
+
+@contextmanager
+def progress() -> Iterator[Listener]:
+    """A bar on a terminal, once there is something to wait for."""
+    bars: list[Any] = []
+
+    def start(total: int) -> None:
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+            columns = ("building", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+            bar = Progress(*columns, console=Console(stderr=True), transient=True)
+            bars.append((bar, bar.add_task("", total=total)))
+            bar.start()
+
+    def tick() -> None:
+        for bar, task in bars:
+            bar.advance(task)
+
+    try:
+        yield Listener(tell, start, tick)
+    finally:
+        for bar, _ in bars:
+            bar.stop()
