@@ -32,6 +32,7 @@ test-torch: .venv/.installed-dev
 
 bench: .venv/.installed
 	$(BIN)/python tests/benchmarks/build.py $(BENCH)
+	$(if $(BENCH),,$(BIN)/python tests/benchmarks/build.py --jinja)
 
 clean: .venv/.installed
 	$(BIN)/shadergen clean

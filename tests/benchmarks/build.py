@@ -24,8 +24,11 @@ from pathlib import Path
 
 from tree import generate
 
+from shadergen.inputs.files import Files
+from shadergen.inputs.project import open_project
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.built import read_manifest
+from shadergen.render.renderer import Renderer
 from shadergen.toolchain.find import find_compiler
 
 OURS = "shadergen build {tree} -o {out} --cache-dir {cache} --compiler {glslc} --preset {preset}"
@@ -73,18 +76,14 @@ def bare_glslc(glslc, rendered, tree, flags, batched):
         return time.perf_counter() - started, max(memory for _, memory in results)
 
 
-def plain_headers(tree, folder, preset, glslc):
+def plain_headers(tree, folder, preset):
     """Headers as the compiler must see them, for the bare runs."""
-    from shadergen.render import lines, presets
-
-    settings = load_settings({"config": False, "preset": preset, "compiler": glslc})
-    variables = presets.variables_for(settings, presets.global_variables(settings), {})
+    settings = load_settings({"config": False, "preset": preset, "sources": [tree]})
+    project = open_project(settings, Files(settings.limits.file_size))
+    renderer = Renderer(settings, project.preset, project.search)
     folder.mkdir()
-    for path in (*tree.rglob("*.h"), *tree.rglob("*.glslh")):
-        text = lines.render(
-            path.read_text(), str(path), variables, settings.limits, settings.imitating
-        )
-        (folder / path.name).write_text(text.text)
+    for path in project.listing.headers:
+        (folder / Path(path).name).write_text(renderer.header(path).text)
     return folder
 
 
@@ -95,7 +94,8 @@ def main():
     parser.add_argument("--tree", type=Path, help="a folder of shaders; it is copied, not changed")
     parser.add_argument("--variants", type=int, default=1000, help="of the generated tree")
     parser.add_argument("--preset", default="default")
-    parser.add_argument("--ours", default=OURS)
+    parser.add_argument("--ours", action="append", help="may be given more than once")
+    parser.add_argument("--jinja", action="store_true", help="generate Jinja templates with macros")
     parser.add_argument("--peer")
     parser.add_argument("--optimized", action="store_true", help="the floor runs with -O")
     parser.add_argument("--edit", help="the template to edit (default: the one of median size)")
@@ -104,6 +104,8 @@ def main():
     )
     options = parser.parse_args()
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    # An installed package has its bytecode, and an editable one would not under this setting.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     compiler = find_compiler(load_settings({"config": False}), print)
     if not compiler.batches:
         sys.exit("the benchmark needs glslc: set SHADERGEN_COMPILER=pinned")
@@ -113,14 +115,17 @@ def main():
 
 def compare(options, scratch, compiler):
     tree, glslc = scratch / "tree", compiler.path
-    shutil.copytree(options.tree, tree) if options.tree else generate(tree, options.variants)
+    shutil.copytree(options.tree, tree) if options.tree else generate(
+        tree, options.variants, options.jinja
+    )
     places = {"tree": tree, "glslc": glslc, "preset": options.preset}
     # In a process of its own, since a child's peak memory starts at its parent's.
     Contender(OURS, scratch / "rendered", **places).cold()
     rendered = scratch / "rendered/out"
-    headers = plain_headers(tree, scratch / "headers", options.preset, glslc)
+    headers = plain_headers(tree, scratch / "headers", options.preset)
     bare = (glslc, rendered, headers, ["-O"] * options.optimized)
-    ours = Contender(options.ours, scratch / "ours", **places)
+    commands = options.ours or [OURS]
+    ours = [Contender(each, scratch / f"ours{n}", **places) for n, each in enumerate(commands)]
     peer = options.peer and Contender(options.peer, scratch / "peer", **places)
     templates = sorted((*tree.rglob("*.glsl"), *tree.rglob("*.glslt")), key=os.path.getsize)
     edited = tree / options.edit if options.edit else templates[len(templates) // 2]
@@ -134,11 +139,14 @@ def compare(options, scratch, compiler):
         edited.write_text(f"{text}\nfloat edited_{len(text)};\n")  # so that the SPIR-V changes
         return measure(contender.command)
 
+    def idle(contender):
+        return measure(contender.command)
+
     def row(what, mine, theirs=()):
         mine, theirs = (
             [*map(statistics.median, zip(*each, strict=True))] for each in (mine, theirs)
         )
-        line = f"{what:<22}{mine[0]:8.2f} s {mine[1]:5.0f} MB"
+        line = f"{what:<26}{mine[0]:8.2f} s {mine[1]:5.0f} MB"
         if theirs:
             line += f"{theirs[0]:10.2f} s {theirs[1]:5.0f} MB{theirs[0] / mine[0]:8.1f}x"
         print(line, flush=True)
@@ -146,18 +154,20 @@ def compare(options, scratch, compiler):
     print(
         f"{len(os.listdir(rendered / 'spv'))} variants, {CORES} cores, {compiler.version}; editing {edited.name}"
     )
-    print(f"{'':<22}{'shadergen':>19}{'peer':>21}{'ratio':>9}")
+    print(f"{'':<26}{'shadergen':>19}{'peer':>21}{'ratio':>9}")
     floor = partial(bare_glslc, *bare, batched=True)
-    before = in_turns(floor, ours.cold)
+    before = in_turns(floor, *(each.cold for each in ours))
     cold = [peer.cold() if peer else bare_glslc(*bare, batched=False)]
-    after = in_turns(floor, ours.cold)
+    after = in_turns(floor, *(each.cold for each in ours))
     row("floor: bare batches", before[0] + after[0], cold)
-    row("cold build", before[1] + after[1], cold)
-    for what, run in (
-        ("nothing changed", lambda contender: measure(contender.command)),
-        ("one template edited", after_edit),
-    ):
-        row(what, *in_turns(*(partial(run, each) for each in (ours, peer) if each)))
+    labels = [f" ({number})" * (len(ours) > 1) for number in range(1, len(ours) + 1)]
+    for label, first, second in zip(labels, before[1:], after[1:], strict=True):
+        row(f"cold build{label}", first + second, cold)
+    # Without a peer, these two are held against one glslc for each variant.
+    for what, run in (("nothing changed", idle), ("one template edited", after_edit)):
+        results = in_turns(*(partial(run, each) for each in (*ours, peer) if each))
+        for label, mine in zip(labels, results, strict=False):
+            row(what + label, mine, results[-1] if peer else cold)
 
 
 if __name__ == "__main__":

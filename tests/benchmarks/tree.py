@@ -1,5 +1,6 @@
 """A generated shader tree: tiled matrix kernels with shared headers, 24 variants to a template."""
 
+import re
 from pathlib import Path
 
 VARIANTS_PER_TEMPLATE = 24
@@ -66,9 +67,35 @@ PARAMS = """kernel_SEED:
 """
 
 
-def generate(folder, variants):
+# The same kernel for Jinja, whose templates share their repeated parts as macros.
+MACROS = """{% macro tensor(name, binding) %}
+layout(binding = ${binding}) buffer ${name}_buffer { T ${name}[]; };
+layout(binding = ${binding + 1}) uniform ${name}_block { Tensor ${name}_info; };
+{% endmacro %}
+{% macro cell(i, tile) %}sum[${i // tile}][${i % tile}]{% endmacro %}
+"""
+
+
+def as_jinja(template):
+    """Closes each block of the line dialect, and puts the macros to use."""
+    template = re.sub(
+        r"\$for name in .*\n.*\n.*\n",
+        '$for name in ["y", "a", "b"]:\n  ${m.tensor(name, 2 * loop.index0)}\n',
+        template,
+    )
+    template = template.replace("sum[${i // TILE}][${i % TILE}]", "${m.cell(i, TILE)}")
+    block = r"^( *)\$(for|if) (.*):\n((?:\1  .*\n)+)"
+    return '{% import "macros.jinja" as m %}\n' + re.sub(
+        block, r"{% \2 \3 %}\n\4{% end\2 %}\n", template, flags=re.M
+    )
+
+
+def generate(folder, variants, jinja=False):
     Path(folder).mkdir(parents=True)
     Path(folder, "indexing.h").write_text(HEADER)
+    if jinja:
+        Path(folder, "macros.jinja").write_text(MACROS)
+    template, ending = (as_jinja(TEMPLATE), "glslt") if jinja else (TEMPLATE, "glsl")
     for index in range(round(variants / VARIANTS_PER_TEMPLATE)):
-        Path(folder, f"kernel_{index}.glsl").write_text(TEMPLATE.replace("SEED", str(index)))
+        Path(folder, f"kernel_{index}.{ending}").write_text(template.replace("SEED", str(index)))
         Path(folder, f"kernel_{index}.yaml").write_text(PARAMS.replace("SEED", str(index)))

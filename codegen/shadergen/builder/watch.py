@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import gc
+import importlib
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
-from shadergen.builder import pipeline
+from shadergen.builder import pipeline, reuse
 from shadergen.builder.listener import Listener
+from shadergen.cache.record import load_record
 from shadergen.diagnostics import BuildError, fault
 from shadergen.inputs.discovery import discover, is_source
 from shadergen.inputs.routes import Routes, links_in
 from shadergen.inputs.settings import load_settings
 from shadergen.model.result import Result
+from shadergen.toolchain.session import Session
 
 _SETTINGS = ("shadergen.toml", "pyproject.toml")
+_SLOW_TO_IMPORT = ("shadergen.builder.renewal", "shadergen.builder.outputs", "shadergen.link")
+_WARM_KINDS = 2  # sets of flags for which a compiler waits
 
 
 def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
@@ -27,7 +32,12 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
         hint = "it is shadergen's extra `watch`: pip install watchfiles"
         raise fault("--watch needs the package watchfiles", hint=hint) from None
 
-    project, modified = _Project(flags), watchfiles.Change.modified
+    with closing(Session()) as session:
+        yield from _rounds(_Project(flags, session), watchfiles)
+
+
+def _rounds(project: _Project, watchfiles: Any) -> Iterator[Callable[[], Result]]:
+    modified = watchfiles.Change.modified
     while True:
         folders, due = project.survey(), True
         # The first round comes at once, by time-out, when the watcher is already listening.
@@ -35,7 +45,7 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
             *folders,
             watch_filter=None,
             recursive=False,
-            step=15,
+            step=10,
             rust_timeout=50,
             yield_on_timeout=True,
         )
@@ -46,6 +56,7 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
                     due = False
                     gc.disable()  # collect while the author types, not while they wait
                     yield project.build
+                    project.get_ready()
                     gc.enable()
                     gc.collect()
                     if project.survey() != folders:
@@ -59,8 +70,9 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
 
 
 class _Project:
-    def __init__(self, flags: Mapping[str, Any]) -> None:
+    def __init__(self, flags: Mapping[str, Any], session: Session) -> None:
         self._flags = flags
+        self._session = session
         # Every path that a build has read or looked for, as the build spelled it.
         self._needed = {os.path.abspath(flags["config"])} if flags.get("config") else set()
         self._listed: list[str] = []  # the folders that discovery went through
@@ -72,7 +84,15 @@ class _Project:
 
     def build(self) -> Result:
         listener = Listener(read=self._needed.update)
-        return pipeline.run(load_settings(self._flags), listener=listener)
+        return pipeline.run(load_settings(self._flags), listener=listener, session=self._session)
+
+    def get_ready(self) -> None:
+        """Do now what the next build would have to wait for."""
+        for module in _SLOW_TO_IMPORT:
+            importlib.import_module(module)
+        with suppress(BuildError):  # the build reports it
+            units = load_record(load_settings(self._flags)).units
+            self._session.warm_up(dict(reuse.expected_jobs(units, {}).most_common(_WARM_KINDS)))
 
     def survey(self) -> dict[str, int]:
         """Find out what matters now. Gives the folders to watch, each with its inode."""

@@ -64,10 +64,9 @@ def render(
         known = [name for name in scope if not name.startswith("_")]
         raise failure(error, Location(path, line), known) from None
 
-    heights = [piece.count("\n") for piece in pieces]
-
     def locate(line: int) -> Location:
-        for origin, height in zip(origins, heights, strict=True):
+        for origin, piece in zip(origins, pieces, strict=True):
+            height = piece.count("\n")
             if line <= height:
                 return Location(path, origin + line - 1 if origin > 0 else -origin)
             line -= height
@@ -126,6 +125,11 @@ class _Translator:
     def take(self, number: int, line: str) -> None:
         self._code.append("")
         stripped = line.strip()
+        indent, dropped = self._blocks[-1]
+        goes_on = self._literal and not self._blanks and line.startswith(indent)
+        if goes_on and stripped and "$" not in line and "\\" not in line:  # as most lines do
+            self._literal.append(f"{line[dropped:]}\n")
+            return
         if not stripped:
             self._blanks += 1  # they belong to the block of the next line
             return
