@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from shadergen.cli.group import commands as main
 from shadergen.tuning import measure as tuning
-from shadergen.tuning.measure import Timing, clear_winner
+from shadergen.tuning.contest import Timing, clear_winner
 from support import REPOSITORY
 
 SHAPES = "--shape x=1,3,5,7 --shape weight=2,3,1,1 --shape bias=2".split()

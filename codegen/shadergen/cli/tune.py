@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,13 +15,8 @@ from shadergen.diagnostics import DeviceError, display, fault
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.built import open_output
 from shadergen.ops.definition import Op
-from shadergen.registry.internals import (
-    digest_of,
-)
-from shadergen.tuning.writing import record
-
-if TYPE_CHECKING:
-    from shadergen.tuning.measure import Contest
+from shadergen.tuning.contest import Contest
+from shadergen.tuning.writing import winning_entries, write_entries
 
 
 def _shapes(context: click.Context, parameter: click.Parameter, values: Any) -> Any:
@@ -117,25 +112,14 @@ def command(
         except (TypeError, ValueError) as error:
             raise click.UsageError(str(error)) from None
 
-    winners = [
-        {
-            "op": contest.op,
-            "device": lib.device.name,
-            "tags": contest.key,
-            "shader": contest.winner,
-            "digest": digest_of(lib.registry.shader(contest.winner)),
-            "reference": contest.reference,
-            "reference_digest": digest_of(lib.registry.shader(contest.reference)),
-        }
-        for contest in contests
-        if contest.winner and not dry_run
-    ]
+    winners = [] if dry_run else winning_entries(contests, lib.registry, lib.device.name)
     if winners:
-        record(settings, winners)
+        write_entries(settings, winners)
         pipeline.run(settings)
     file = display(settings.tuning) if winners else None
     if as_json:
-        print_json({"device": lib.device.name, "file": file, "ops": list(map(_json, contests))})
+        ops = [contest.to_json() for contest in contests]
+        print_json({"device": lib.device.name, "file": file, "ops": ops})
         return
     for contest in contests:
         _print(contest, lib.device.name)
@@ -143,30 +127,18 @@ def command(
 
 
 def _typing(op: Op, dtypes: tuple[str, ...]) -> dict[str, str]:
-    typings = list(op.typings())
-    for typing in typings:
-        if tuple(typing.values())[: len(dtypes)] == dtypes:
-            return typing
-    known = "; ".join(" ".join(typing.values()) for typing in typings) or "no choice of dtype"
+    typing = op.typing_for(dtypes)
+    if typing is not None:
+        return typing
+    known = "; ".join(" ".join(typing.values()) for typing in op.typings()) or "no choice of dtype"
     raise click.BadParameter(f"{op.name} offers {known}", param_hint="--dtype")
-
-
-def _json(contest: Contest) -> dict[str, Any]:
-    return {
-        "op": contest.op,
-        "tags": contest.key,
-        "current": contest.current,
-        "winner": contest.winner,
-        "seconds": {name: timing._asdict() for name, timing in contest.timings.items()},
-        "rejected": contest.rejected,
-    }
 
 
 def _print(contest: Contest, device: str) -> None:
     click.echo(f"{contest.op} ({contest.key}) on {device}")
     rows = [
         (
-            name + " (current)" * (name == contest.current),
+            f"{name} (current)" if name == contest.current else name,
             f"{timing.median * 1e6:,.1f}",
             f"{timing.low * 1e6:,.1f} to {timing.high * 1e6:,.1f}",
         )

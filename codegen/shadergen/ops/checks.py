@@ -15,8 +15,9 @@ def check_definition(op: Op, ops: Mapping[str, Op], report: Report) -> None:
     bound = [part.binds for _, parts in shapes.input_parts(op) for part in parts if part.binds]
     tensors = [tensor.name for tensor in op.tensors]
     declared = Counter([*tensors, *(attr.name for attr in op.attrs), *op.sizes, *bound])
-    for name in (name for name, count in declared.items() if count > 1):
-        report.error(f"{op.name} uses the name '{name}' for two things", op.where())
+    for name, count in declared.items():
+        if count > 1:
+            report.error(f"{op.name} uses the name '{name}' for two things", op.where())
     for name in op.static:
         if name not in (*bound, *op.sizes):
             report.error(f"static: unknown size '{name}'", op.where("static"), suggest(name, bound))
@@ -43,7 +44,7 @@ def check_definition(op: Op, ops: Mapping[str, Op], report: Report) -> None:
 
 
 def _except(names: Iterable[str], known: Container[object]) -> list[str]:
-    """In the order of the definition; a difference of sets would have one of chance."""
+    """In the order of the definition; the order of a set would vary from run to run."""
     return [name for name in names if name not in known]
 
 
@@ -51,18 +52,10 @@ def _check_formulas(op: Op, report: Report) -> None:
     """Names that the op does not define may be parameters, which the shaders must then have."""
     own = shapes.own_names(op)
     floats = {attr.name for attr in op.attrs if attr.type == "float"}
-    early = {tensor.name for tensor in op.inputs} | {attr.name for attr in op.attrs}
-    results = {tensor.name for tensor in (*op.outputs, *op.temporaries)}
     steps = [entry for index in range(len(op.steps)) for entry in shapes.step_formulas(op, index)]
     for formula, path in (*shapes.op_formulas(op), *steps):
         where, section = op.where(*path), path[0]
-        later: set[str] = set()
-        if section == "ranks":
-            later = own.keys() - early
-        elif section == "sizes":
-            later = results | set(list(op.sizes)[list(op.sizes).index(str(path[1])) :])
-        elif section in ("inputs", "outputs", "temporaries"):
-            later = results
+        later = _not_known_yet(op, path)
         for name, as_shape in shapes.reads(formula):
             if name in later:
                 report.error(f"'{name}' is not known yet where this formula is computed", where)
@@ -77,6 +70,20 @@ def _check_formulas(op: Op, report: Report) -> None:
             )
         if section != "requires" and "constants" not in path and is_float(formula.tree, floats):
             report.error(f"'{formula.text}' must be a whole number", where)
+
+
+def _not_known_yet(op: Op, path: tuple[object, ...]) -> set[str]:
+    """The names that get their values only after the formula at this path is computed."""
+    section = path[0]
+    results = {tensor.name for tensor in (*op.outputs, *op.temporaries)}
+    if section == "ranks":
+        given = {tensor.name for tensor in op.inputs} | {attr.name for attr in op.attrs}
+        return shapes.own_names(op).keys() - given
+    if section == "sizes":
+        sizes = list(op.sizes)
+        position = sizes.index(str(path[1]))
+        return results | set(sizes[position:])
+    return results if section in ("inputs", "outputs", "temporaries") else set()
 
 
 def _check_backward(op: Op, backward: Op, report: Report) -> None:
@@ -106,7 +113,8 @@ def _check_backward(op: Op, backward: Op, report: Report) -> None:
                 )
     given = {attr.name: attr.type for attr in op.attrs}
     for attr in backward.attrs:
-        if given.get(attr.name, attr.type if attr.default is not None else None) != attr.type:
+        fits = given[attr.name] == attr.type if attr.name in given else attr.default is not None
+        if not fits:
             refuse(f"{op.name} has no {attr.type} attr '{attr.name}'", "attrs", attr.name)
 
 
@@ -118,8 +126,11 @@ def _same_shape(tensor: Tensor, original: Tensor, meanings: dict[str, str]) -> b
     """As far as names can tell: the ranks agree, and no name stands for two different sizes."""
     if any(map(spread, (*tensor.dims, *original.dims))):
         return True
-    return len(tensor.dims) == len(original.dims) and all(
-        meanings.setdefault(ours.text, theirs.text) == theirs.text
-        for ours, theirs in zip(tensor.dims, original.dims, strict=True)
-        if isinstance(ours.tree, str) and isinstance(theirs.tree, str)
-    )
+    if len(tensor.dims) != len(original.dims):
+        return False
+    for ours, theirs in zip(tensor.dims, original.dims, strict=True):
+        if isinstance(ours.tree, str) and isinstance(theirs.tree, str):
+            first_meaning = meanings.setdefault(ours.text, theirs.text)
+            if first_meaning != theirs.text:
+                return False
+    return True

@@ -71,15 +71,23 @@ class Op:
         return (*self.inputs, *self.outputs, *self.temporaries)
 
     def where(self, *path: object) -> Location:
+        """Where a part was written; for one that was left out, where its parent was."""
         parts = list(map(str, path))
         while ".".join(parts) not in self.places:
             parts.pop()
         return self.places[".".join(parts)]
 
     def typings(self) -> Iterator[dict[str, str]]:
-        """Every way to choose the type variables."""
+        """Every typing: a choice of one dtype for each type variable."""
         for choice in itertools.product(*self.types.values()):
             yield dict(zip(self.types, choice, strict=True))
+
+    def typing_for(self, dtypes: tuple[str, ...]) -> dict[str, str] | None:
+        """The first typing whose leading type variables have these dtypes."""
+        for typing in self.typings():
+            if tuple(typing.values())[: len(dtypes)] == dtypes:
+                return typing
+        return None
 
     def tags(self, typing: Mapping[str, str]) -> tuple[str, ...]:
         """The dtypes in use, which become look-up tags."""
@@ -91,10 +99,10 @@ class Op:
         bound = {}
         for binding in interface.bindings:
             names = aliases(binding)
-            outright = [t for t in self.tensors if step.bindings.get(t.name) in names]
+            listed = [t for t in self.tensors if step.bindings.get(t.name) in names]
             named = [t for t in self.tensors if t.name in names and t.name not in step.bindings]
-            if binding.type == BUFFER and (outright or named):
-                bound[binding] = (outright or named)[0]
+            if binding.type == BUFFER and (listed or named):
+                bound[binding] = (listed or named)[0]
         return bound
 
     def to_json(self) -> dict[str, Any]:

@@ -31,11 +31,17 @@ def constant_names(interface: Interface) -> list[str]:
 def problems(
     op: Op, index: int, interface: Interface, params: Mapping[str, Any], compute: bool
 ) -> Iterator[Problem]:
-    step, at = op.steps[index], ("steps", index)
+    """Why a shader cannot serve the step at `index`, whatever the dtypes are."""
     if not compute:
-        yield "it is not a compute shader", at, ""
+        yield "it is not a compute shader", ("steps", index), ""
         return
+    yield from _buffer_problems(op, index, interface)
+    yield from _constant_problems(op, index, interface)
+    yield from _parameter_problems(op, index, params)
 
+
+def _buffer_problems(op: Op, index: int, interface: Interface) -> Iterator[Problem]:
+    step, at = op.steps[index], ("steps", index)
     bound = op.bind(step, interface)
     taken = {(binding.set, binding.binding) for binding in bound}
     for binding in interface.bindings:
@@ -53,6 +59,9 @@ def problems(
             name = bound[binding].name
             yield f"the input '{name}' is bound to a writeonly buffer", ("inputs", name), ""
 
+
+def _constant_problems(op: Op, index: int, interface: Interface) -> Iterator[Problem]:
+    step, at = op.steps[index], ("steps", index)
     floats = {attr.name for attr in op.attrs if attr.type == "float"}
     wanted = [(m.name, m.scalar, math.prod((*m.array, *m.shape))) for m in block_members(interface)]
     wanted += [(c.name, c.type, 1) for c in interface.spec_constants if c.name in step.constants]
@@ -77,11 +86,13 @@ def problems(
             problem = f"both local_size and the constant '{constant.name}' set its workgroup size"
             yield problem, (*at, "constants", constant.name), "drop one of them"
 
+
+def _parameter_problems(op: Op, index: int, params: Mapping[str, Any]) -> Iterator[Problem]:
     own = shapes.own_names(op)
-    for formula, place in (
-        *shapes.step_formulas(op, index),
-        *([] if index else shapes.op_formulas(op)),
-    ):
+    formulas = shapes.step_formulas(op, index)
+    if index == 0:  # formulas outside the steps read the parameters of the first step's shader
+        formulas += shapes.op_formulas(op)
+    for formula, place in formulas:
         for name, _ in shapes.reads(formula):
             if name not in own and name not in params:
                 problem = f"'{name}' is no size, attr or parameter"
@@ -93,16 +104,20 @@ def problems(
 def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterator[Problem]:
     """Each tensor must be bound, and written before it is read, whichever shader a step gets."""
     bound: set[str] = set()
-    written = {tensor.name for tensor in op.inputs}
-    early: dict[str, int] = {}
+    inputs = {tensor.name for tensor in op.inputs}
+    written = set(inputs)
+    early: dict[str, int] = {}  # tensor → the first step that reads it unwritten
     for index, (step, interfaces) in enumerate(zip(op.steps, candidates, strict=True)):
         uses = [op.bind(step, interface) for interface in interfaces]
-        bound |= set.intersection(*({t.name for t in use.values()} for use in uses))
-        bound |= {t.name for t in op.inputs if step.bindings.get(t.name, "") is None}
-        written |= set.intersection(
-            *({t.name for b, t in use.items() if b.access != "read"} for use in uses)
-        )
-        for name in {t.name for use in uses for t in use.values()} - written:
+        bound_by_each = [{tensor.name for tensor in use.values()} for use in uses]
+        written_by_each = [
+            {tensor.name for binding, tensor in use.items() if binding.access != "read"}
+            for use in uses
+        ]
+        left_out = {name for name, target in step.bindings.items() if target is None}
+        bound |= set.intersection(*bound_by_each) | (left_out & inputs)
+        written |= set.intersection(*written_by_each)
+        for name in set.union(*bound_by_each) - written:
             early.setdefault(name, index)
     for section in ("inputs", "outputs", "temporaries"):
         for name in (tensor.name for tensor in getattr(op, section)):

@@ -1,6 +1,7 @@
 """The formulas of op definitions: read once, then evaluated here or translated to C++.
 
-A tree is a number, a name, or a list [operator, *operands], so it travels as JSON.
+A tree is a number, a name, or a list [operator, *operands], so it travels as JSON. An open
+size is one that the caller does not know yet; its value is None.
 """
 
 from __future__ import annotations
@@ -55,7 +56,7 @@ def _tree(node: ast.expr, depth: int) -> Tree:
         case ast.Constant(value=int() | float() as value):
             if abs(value) >= (2**63 if isinstance(value, int) else math.inf):
                 raise ValueError("a number in it does not fit in 64 bits")
-            return value + 0  # True becomes 1
+            return int(value) if isinstance(value, bool) else value
         case ast.Name(id=name):
             return name
         case ast.UnaryOp(op=ast.USub()):
@@ -143,14 +144,7 @@ def evaluate(tree: Tree, values: Mapping[str, Any]) -> Any:
             return len(shape)
         return None if any(size is None for size in shape) else numel(shape)
     if head in ("and", "or"):
-        undecided = False
-        for operand in tree[1:]:
-            value = evaluate(operand, values)
-            if value is None:
-                undecided = True
-            elif bool(value) == (head == "or"):
-                return head == "or"
-        return None if undecided else head == "and"
+        return _evaluate_logic(head, tree[1:], values)
     operands = [evaluate(operand, values) for operand in tree[1:]]
     if any(operand is None for operand in operands):
         return None
@@ -158,6 +152,19 @@ def evaluate(tree: Tree, values: Mapping[str, Any]) -> Any:
         # As in C. Python itself would compare a whole number with a float exactly.
         operands = [float(each) if isinstance(each, int) else each for each in operands]
     return _checked(_FUNCTIONS[head](*operands))
+
+
+def _evaluate_logic(head: str, operands: list[Tree], values: Mapping[str, Any]) -> bool | None:
+    """One true operand settles an `or`, and one false operand an `and`, even if others are open."""
+    settling = head == "or"
+    undecided = False
+    for operand in operands:
+        value = evaluate(operand, values)
+        if value is None:
+            undecided = True
+        elif bool(value) == settling:
+            return settling
+    return None if undecided else not settling
 
 
 def is_float(tree: Tree, floats: set[str]) -> bool:

@@ -1,7 +1,7 @@
 """From the shapes of an op's inputs to those of its outputs, and its work sizes.
 
-Its twin is the generated C++ `ops` header. A size may be None (open), or one of PyTorch's symbolic
-integers, which is why nothing here calls int().
+Its twin is the generated C++ `ops` header. A size may be None (open: not known yet), or one of
+PyTorch's symbolic integers, which is why nothing here calls int() on a size.
 """
 
 from __future__ import annotations
@@ -111,7 +111,7 @@ def _evaluate(op: Op, tree: Tree, text: str, values: Values) -> Any:
         raise ValueError(f"{op.name}: '{text}' divides by zero") from None
     except Overflow as error:
         raise ValueError(f"{op.name}: '{text}' {error}") from None
-    return value + 0 if isinstance(value, bool) else value
+    return int(value) if isinstance(value, bool) else value
 
 
 def _below(sizes: Shape, least: int) -> bool:
@@ -156,7 +156,7 @@ def _match(
         elif many:
             pairs = zip(own[many], taken, strict=True)
             own[many] = tuple(new if old is None else old for old, new in pairs)
-        elif own.get(part.dim.text, 0) is None:
+        elif part.dim.text in own and own[part.dim.text] is None:
             own[part.dim.text] = taken[0]
     if at != len(shape) or _below(shape, 0):
         raise _misfit(op, tensor, before)
@@ -169,6 +169,7 @@ def _compare(op: Op, tensor: Tensor, values: Values) -> None:
 
 
 def _fill(shape: Shape, count: Any) -> Shape:
+    """With its -1 replaced by the size that makes `count` elements."""
     at = next((axis for axis, size in enumerate(shape) if size == -1), None)
     if at is None:
         return shape

@@ -1,4 +1,4 @@
-"""Reads op definitions. What they mean is checked when they are linked."""
+"""Reads op definitions. What they mean is left to `checks` and `shader_checks`."""
 
 from __future__ import annotations
 
@@ -18,10 +18,9 @@ from shadergen.ops.formulas import Formula
 
 _STEP_KEYS = ("bindings", "constants", "global_size", "local_size")
 _OP_KEYS = (
-    *"types inputs outputs temporaries attrs ranks sizes requires".split(),
-    *"steps static flops backward".split(),
-    *_STEP_KEYS,
-)
+    "types", "inputs", "outputs", "temporaries", "attrs", "ranks", "sizes", "requires",
+    "steps", "static", "flops", "backward", *_STEP_KEYS,
+)  # fmt: skip
 _ATTR_TYPES = ("int", "float", "bool", "shape")
 _MAX_TYPE_VARIABLES = 3
 
@@ -59,13 +58,14 @@ def _op(name: str, entry: Map, where: Location) -> Op:
     places = _places(entry, (), where)
     types = _types(entry.mapping("types"))
     if "steps" in entry:
-        for key in (key for key in _STEP_KEYS if key in entry):
-            raise fault(f"with steps, {key} belongs inside each step", entry.at(key))
+        for key in _STEP_KEYS:
+            if key in entry:
+                raise fault(f"with steps, {key} belongs inside each step", entry.at(key))
         items = [as_map(item, at, "a step") for item, at in entry.items_of("steps")]
         for item in items:
             item.allow(("op", *_STEP_KEYS))
     else:
-        items = [entry]
+        items = [entry]  # the op is its own only step, so each part has a second path
         places.update({f"steps.0.{path}".rstrip("."): at for path, at in list(places.items())})
     op = Op(
         name=name,
@@ -118,16 +118,18 @@ def _parse(text: str, where: Location) -> list[Formula]:
 def _formulas(entry: Map, key: str) -> tuple[Formula, ...]:
     """A list of formulas, or one text with commas."""
     value = entry.get(key)
-    items = (
-        entry.items_of(key)
-        if isinstance(value, list) or value is None
-        else [(value, entry.at(key))]
-    )
-    return tuple(
-        formula
-        for item, where in items
-        for formula in _parse(str(item + 0 if isinstance(item, (int, float)) else item), where)
-    )
+    if value is None or isinstance(value, list):
+        items = list(entry.items_of(key))
+    else:
+        items = [(value, entry.at(key))]
+    return tuple(formula for item, where in items for formula in _parse(_as_text(item), where))
+
+
+def _as_text(item: Any) -> str:
+    """A number by its value, since YAML's spelling of it, such as 010 or true, may not parse."""
+    if isinstance(item, int):
+        return str(int(item))
+    return str(float(item) if isinstance(item, float) else item)
 
 
 def _formula(entry: Map, key: str) -> Formula:

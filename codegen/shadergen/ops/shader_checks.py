@@ -47,7 +47,7 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
 
 
 def _wrong_targets(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagnostic]:
-    """Faults under `bindings`, which would else show only as unbound tensors and buffers."""
+    """Faults under `bindings`, which would otherwise show only as unbound tensors and buffers."""
     step = op.steps[index]
     first: dict[int | str, str] = {}
     buffers = [b for shader in shaders for b in shader.interface.bindings if b.type == BUFFER]
@@ -91,6 +91,7 @@ def _wrong_types(
 ) -> Iterator[Diagnostic]:
     """Each shader must fit the dtypes for which a look-up can give it."""
     step = op.steps[index]
+    # What each key asks for besides dtypes, such as a vendor. Some device may add those tags.
     others = dict.fromkeys(tuple(t for t in split_tags([key]) if t not in DTYPES) for key in keys)
     key_index = KeyIndex(registry, step.op)
     own_tags: defaultdict[str, set[str]] = defaultdict(set)

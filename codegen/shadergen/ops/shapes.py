@@ -9,6 +9,8 @@ from shadergen.ops import formulas
 from shadergen.ops.definition import Op, Tensor, spread
 from shadergen.ops.formulas import Formula, Tree
 
+Placed = tuple[Formula, tuple[object, ...]]  # a formula, and its path in the definition
+
 
 class Part(NamedTuple):
     """One entry of an input's shape."""
@@ -30,6 +32,7 @@ def input_parts(op: Op) -> list[tuple[Tensor, list[Part]]]:
             hint = f"give the length of all but one under `ranks`, as in {free[0]}: 2"
             message = f"the sizes of {tensor.name} can be split among its lists in several ways"
             raise fault(message, op.where("inputs", tensor.name), hint)
+        # The one list without a length takes the sizes that all else leaves over.
         rest: Tree = ["-", ["rank", tensor.name], len(tensor.dims) - len(lists)]
         for name in lists:
             if name in lengths:
@@ -38,9 +41,11 @@ def input_parts(op: Op) -> list[tuple[Tensor, list[Part]]]:
         parts = []
         for dim in tensor.dims:
             many = spread(dim)
-            bare = many or (dim.tree if isinstance(dim.tree, str) else None)
-            binds = bare if bare not in known else None
-            known.update([binds] if binds else [])
+            bare = many or (dim.tree if isinstance(dim.tree, str) else None)  # a name by itself
+            binds = None
+            if bare and bare not in known:
+                binds = bare
+                known.add(bare)
             parts.append(Part(dim, lengths.get(many, rest) if many else None, binds))
         result.append((tensor, parts))
     return result
@@ -63,29 +68,27 @@ def own_names(op: Op) -> dict[str, bool]:
     return names
 
 
-def op_formulas(op: Op) -> list[tuple[Formula, tuple[object, ...]]]:
+def op_formulas(op: Op) -> list[Placed]:
     """The formulas outside the steps, each with its path in the definition."""
-    found: list[tuple[Formula, tuple[object, ...]]] = []
+    found: list[Placed] = []
     for section in ("inputs", "outputs", "temporaries"):
         for tensor in getattr(op, section):
             found += [(dim, (section, tensor.name)) for dim in tensor.dims]
-    found += [
-        (f, (key, name)) for key in ("ranks", "sizes") for name, f in getattr(op, key).items()
-    ]
+    found += [(formula, ("ranks", name)) for name, formula in op.ranks.items()]
+    found += [(formula, ("sizes", name)) for name, formula in op.sizes.items()]
     found += [(formula, ("requires", index)) for index, formula in enumerate(op.requires)]
-    return found + ([(op.flops, ("flops",))] if op.flops else [])
+    if op.flops:
+        found.append((op.flops, ("flops",)))
+    return found
 
 
-def step_formulas(op: Op, index: int) -> list[tuple[Formula, tuple[object, ...]]]:
+def step_formulas(op: Op, index: int) -> list[Placed]:
     step, at = op.steps[index], ("steps", index)
-    found: list[tuple[Formula, tuple[object, ...]]] = [
-        (formula, (*at, key))
-        for key in ("global_size", "local_size")
-        for formula in getattr(step, key)
-    ]
-    return found + [
-        (f, (*at, "constants", n)) for n, parts in step.constants.items() for f in parts
-    ]
+    found: list[Placed] = [(formula, (*at, "global_size")) for formula in step.global_size]
+    found += [(formula, (*at, "local_size")) for formula in step.local_size]
+    for name, parts in step.constants.items():
+        found += [(formula, (*at, "constants", name)) for formula in parts]
+    return found
 
 
 def reads(formula: Formula) -> list[tuple[str, bool]]:

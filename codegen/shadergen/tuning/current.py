@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from shadergen.diagnostics import Report
 from shadergen.model.shaders import Shader
-from shadergen.tuning.record import Tuned
+from shadergen.tuning.entry import Tuned
 
 
 def current_tuning(
@@ -16,6 +16,7 @@ def current_tuning(
     pruned: bool,
     report: Report,
 ) -> tuple[Tuned, ...]:
+    """`pruned` says that `--only` left shaders out, so that a missing one is no news."""
     kept = {}
     for entry in tuned:
         if entry.shader not in shaders or entry.op not in table:
@@ -37,7 +38,10 @@ def current_tuning(
 def _reference_stands(
     entry: Tuned, shaders: Mapping[str, Shader], keys: Mapping[str, str], pruned: bool
 ) -> bool:
-    """Else a fix to the registered shader would have no effect on the tuned device."""
+    """Whether the shader that the winner was checked against is unchanged, and still registered.
+
+    Without this, a fix to the registered shader would have no effect on the tuned device.
+    """
     if entry.reference not in shaders:
         return pruned or not entry.reference
     same = shaders[entry.reference].digest == entry.reference_digest

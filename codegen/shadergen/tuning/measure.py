@@ -1,11 +1,11 @@
-"""Times the shaders that could serve an op, and decides whether one of them clearly wins."""
+"""Times the shaders that could serve an op, once their results are checked."""
 
 from __future__ import annotations
 
 import statistics
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,40 +25,12 @@ from shadergen.runtime.calls import Call
 from shadergen.runtime.library import Library
 from shadergen.runtime.memory import Buffer
 from shadergen.runtime.selection import Typing, misfit, select
+from shadergen.tuning.contest import Contest, Timing, clear_winner
 
-_LEAST_GAIN = 0.03
 _SAMPLE_SECONDS = 0.005  # long enough to hide the cost of a submission
 _MOST_REPEATS = 200
 _TOLERANCES = {"float16": 5e-3, "float32": 1e-4, "float64": 1e-10}  # of the largest result
 _SCALES = (1, 16)  # small inputs alone cannot tell relu from a relu that is capped at 6
-
-
-class Timing(NamedTuple):
-    """Seconds for one call of the whole op: the median, and the quartiles around it."""
-
-    low: float
-    median: float
-    high: float
-
-
-class Contest(NamedTuple):
-    op: str  # the registered op: that of one step
-    key: str
-    current: str
-    reference: str  # the registered shader, whose results the others must match
-    timings: dict[str, Timing]
-    rejected: dict[str, str]  # shader → why
-    winner: str | None  # None if nothing stands out from the noise
-
-
-def clear_winner(timings: Mapping[str, Timing], current: str) -> str | None:
-    """The fastest shader, if it clearly beats the current one, or being that, the next best."""
-    best, *others = sorted(timings, key=lambda name: timings[name].median)
-    if not others:
-        return None
-    ours, theirs = timings[best], timings[current if current in others else others[0]]
-    apart = ours.high < theirs.low and ours.median < theirs.median * (1 - _LEAST_GAIN)
-    return best if apart else None
 
 
 def tune(
@@ -90,9 +62,8 @@ class _Trial:
     ) -> None:
         op = self.op = lib[name].definition
         self._registry, self._device, self._typing = lib.registry, lib.device, typing
-        if any(
-            0 in shape for shape in (*lib[name].infer(**shapes, **attrs).values(), *shapes.values())
-        ):
+        output_shapes = lib[name].infer(**shapes, **attrs)
+        if any(0 in shape for shape in (*output_shapes.values(), *shapes.values())):
             raise ValueError(f"{name}: an empty tensor cannot tell a wrong shader from a right one")
         self._shapes = {tensor.name: tuple(shapes[tensor.name]) for tensor in op.inputs}
         self._attrs = arguments.read_attrs(op, attrs)
@@ -126,7 +97,10 @@ class _Trial:
         current = self._current[steps[0]].name
 
         def using(shader: ShaderInfo) -> Call:
-            return self._call([shader if i in steps else s for i, s in enumerate(self._current)])
+            shaders = list(self._current)
+            for index in steps:
+                shaders[index] = shader
+            return self._call(shaders)
 
         # The standard is the shader that the author registered, not an earlier winner.
         standard = decide(keys, tags, self._interface, self._device.profile)[0] or current
@@ -167,12 +141,12 @@ class _Trial:
         interface = interface_of(shader)
         if missing := self._device.profile.lacks(interface):
             return f"the device lacks {', '.join(missing)}"
-        problems = (
-            misfit(self.op, index, shader)
-            or fit.type_problem(self.op, index, interface, self._typing)
-            for index in steps
-        )
-        return next(filter(None, problems), "")
+        for index in steps:
+            if problem := misfit(self.op, index, shader):
+                return problem
+            if problem := fit.type_problem(self.op, index, interface, self._typing):
+                return problem
+        return ""
 
 
 def _agree(result: Array, expected: Array) -> bool:
@@ -196,7 +170,9 @@ def _measure(calls: Mapping[str, Call], inputs: list[Buffer], rounds: int) -> di
     repeats = {name: min(int(_SAMPLE_SECONDS / warm[name]) + 1, _MOST_REPEATS) for name in calls}
     samples: dict[str, list[float]] = {name: [] for name in calls}
     # In turns, back and forth, so that a change of clock speed or load falls on all alike.
-    for turn in range(rounds):
-        for name in list(calls)[:: -1 if turn % 2 else 1]:
+    order = list(calls)
+    for _ in range(rounds):
+        for name in order:
             samples[name].append(seconds(calls[name], repeats[name]))
+        order.reverse()
     return {name: Timing(*statistics.quantiles(times)) for name, times in samples.items()}

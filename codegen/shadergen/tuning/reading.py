@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from itertools import chain, repeat
 from typing import Any
 
 from shadergen.diagnostics import Location, Report, fault
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import read_json
 from shadergen.registry.dispatch import make_key
-from shadergen.tuning.record import TUNING_FORMAT, Tuned
+from shadergen.tuning.entry import TUNING_FORMAT, Tuned
 
 _FIELDS = ("op", "device", "tags", "shader", "digest")
 _OPTIONAL_FIELDS = ("reference", "reference_digest")
@@ -41,8 +40,10 @@ def load_tuning(path: str, files: Files, report: Report) -> list[Tuned]:
         entries = read_entries(path, files)
     text = files.read(path) if entries else ""
     lines = [text.count("\n", 0, match.start()) + 1 for match in re.finditer(r'"shader"\s*:', text)]
+    # `json` keeps no positions, so the nth "shader" key stands for the nth entry.
     return [
-        _tuned(e, Location(path, n)) for e, n in zip(entries, chain(lines, repeat(0)), strict=False)
+        _tuned(entry, Location(path, lines[index] if index < len(lines) else 0))
+        for index, entry in enumerate(entries)
     ]
 
 

@@ -10,13 +10,35 @@ from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import read_json
 from shadergen.model.settings import Settings
 from shadergen.registry.dispatch import make_key
+from shadergen.registry.internals import digest_of
+from shadergen.registry.registry import Registry
 from shadergen.storage import write_named
+from shadergen.tuning.contest import Contest
+from shadergen.tuning.entry import TUNING_FORMAT
 from shadergen.tuning.reading import read_entries
-from shadergen.tuning.record import TUNING_FORMAT
 
 
-def record(settings: Settings, winners: Iterable[Mapping[str, str]]) -> None:
-    """A winner is an entry of the file. It holds no timings: they would churn a diff."""
+def winning_entries(
+    contests: Iterable[Contest], registry: Registry, device: str
+) -> list[dict[str, str]]:
+    """An entry for each contest that has a winner. It holds no timings: they would churn a diff."""
+    return [
+        {
+            "op": contest.op,
+            "device": device,
+            "tags": contest.key,
+            "shader": contest.winner,
+            "digest": digest_of(registry.shader(contest.winner)),
+            "reference": contest.reference,
+            "reference_digest": digest_of(registry.shader(contest.reference)),
+        }
+        for contest in contests
+        if contest.winner
+    ]
+
+
+def write_entries(settings: Settings, winners: Iterable[Mapping[str, str]]) -> None:
+    """Each replaces the entry for the same op, device and tags, if there is one."""
     path, files = str(settings.tuning), Files(settings.limits.file_size)
     entries = read_entries(path, files)
     document = read_json(path, files) if files.find(path) else {"format": TUNING_FORMAT}
