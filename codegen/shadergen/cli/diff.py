@@ -50,14 +50,13 @@ def _sections(changes: dict[str, Any]) -> dict[str, list[tuple[str, list[str]]]]
         "Removed": [(name, []) for name in changes["removed"]],
         "Changed": [(name, list(_details(each))) for name, each in changes["changed"].items()],
         "Op definitions": [(f"{name}: {change}", []) for name, change in changes["ops"].items()],
-        "Dispatch": [
-            (
-                f"{each['op']} [{each['key']}]: {each['old'] or 'none'} -> {each['new'] or 'none'}",
-                [],
-            )
-            for each in changes["dispatch"]
-        ],
+        "Dispatch": [(_route(each), []) for each in changes["dispatch"]],
     }
+
+
+def _route(change: dict[str, Any]) -> str:
+    old, new = change["old"] or "none", change["new"] or "none"
+    return f"{change['op']} [{change['key']}]: {old} -> {new}"
 
 
 def _details(change: dict[str, Any]) -> Iterator[str]:
@@ -77,6 +76,7 @@ def _size(size: dict[str, int]) -> str:
 
 def _code(text: str) -> str:
     """A code span that no text can end early."""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * (longest_run + 1)
     padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{' '.join(text.splitlines())}{padding}{fence}"

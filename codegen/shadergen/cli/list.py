@@ -70,8 +70,10 @@ def command(
     elif by_op:
         print_table(["op", "key", "shader", "bytes"], (tuple(row.values()) for row in rows))
     else:
-        keys = {row["name"]: " ".join(map(":".join, registered[row["name"]])) for row in rows}
-        cells = ((r["name"], r["size"], keys[r["name"]], " ".join(r["features"])) for r in rows)
+        cells = []
+        for row in rows:
+            keys = " ".join(f"{each}:{key}" for each, key in registered[row["name"]])
+            cells.append((row["name"], row["size"], keys, " ".join(row["features"])))
         print_table(["shader", "bytes", "op:key", "features"], cells)
 
 

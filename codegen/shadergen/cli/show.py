@@ -46,7 +46,7 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         f"{name}: {shader['stage']} shader of {shader['template']}, {shader['size']:,} bytes"
     )
     lines = shader["source"].splitlines()
-    for title, items in {
+    sections = {
         "registered": [f"{each['op']}: {each['key']}" for each in shader["keys"]],
         "parameters": [f"{key} = {label(value)}" for key, value in shader["params"].items()],
         "metadata": [f"{key} = {value}" for key, value in shader["metadata"].items()],
@@ -54,6 +54,7 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         "features": list(interface.required_features),
         "source": [f"{number:4}  {line}".rstrip() for number, line in enumerate(lines, 1)],
         "disassembly": shader.get("disassembly", "").splitlines(),
-    }.items():
+    }
+    for title, items in sections.items():
         if items:
             click.echo("\n  ".join([f"\n{title}", *items]))

@@ -76,7 +76,7 @@ def _part(name: str, item: Any, where: Location, spell: Spell) -> Choice | Span:
     match item["RANGE"]:
         case [int(first), int(last)] if first <= last:
             suffix = _suffix(item, "SUFFIX", "", spell)
-            return Span(name, suffix and f"{suffix}_", int(first), int(last))
+            return Span(name, f"{suffix}_" if suffix else "", int(first), int(last))
     raise fault("RANGE must be [first, last], two whole numbers in order", item.at("RANGE"))
 
 
@@ -96,6 +96,7 @@ def _combination(key: str, entry: Map, spell: Spell) -> Axis:
                 combo.at("parameter_values"),
                 f"give one for each of {', '.join(names)}",
             )
-        suffix = _suffix(combo, "suffix", "_".join(filter(None, map(spell, values))), spell)
+        joined = "_".join(text for text in map(spell, values) if text)
+        suffix = _suffix(combo, "suffix", joined, spell)
         parts.append(Choice(suffix, dict(zip(names, values, strict=True))))
     return Axis(key, names, parts, entry.at("parameter_names"))

@@ -13,7 +13,15 @@ from shadergen.model.features import FEATURE_NAMES
 from shadergen.model.settings import Settings
 from shadergen.registry.device import LIMITS, VENDORS, DeviceProfile
 
-_KEYS = ("file", "profile", "vendor", "features", "limits", "name")
+# Each key of a profile, and the types that its value may have.
+_KEYS: dict[str, tuple[type, ...]] = {
+    "file": (object,),
+    "profile": (str,),
+    "vendor": (str,),
+    "features": (list, tuple, set),
+    "limits": (dict,),
+    "name": (str,),
+}
 _GPU_FAMILIES = {"arm": "mali", "qualcomm": "adreno", "imagination": "powervr", "img": "powervr"}
 
 
@@ -50,12 +58,11 @@ def profile_from_file(path: str, files: Files, name: str | None = None) -> Devic
 
 
 def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
-    """A file's profile, if one is named, with the short form laid over it."""
+    """A file's profile, if one is named, with the entry's own keys laid over it."""
     for key, value in entry.items():
         if key not in _KEYS:
             raise ValueError(f"unknown key '{key}'; {suggest(key, _KEYS)}")
-        kind = {"features": (list, tuple, set), "limits": dict, "file": object}.get(key, str)
-        if not isinstance(value, kind):  # type: ignore[arg-type]
+        if not isinstance(value, _KEYS[key]):
             raise ValueError(f"{key} cannot be {value!r}")
     base = DeviceProfile()
     if "file" in entry:
@@ -67,13 +74,10 @@ def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
         raise ValueError(f"unknown vendor '{vendor}'; {hint}")
     features = [str(feature) for feature in entry.get("features", ())]
     for feature in features:
+        if feature in FEATURE_NAMES or re.fullmatch(r"SpvCapability\d+", feature):
+            continue
         # A feature of another kind may serve as a tag; a near miss of ours is a mistake.
-        meant = nearest(feature, FEATURE_NAMES, cutoff=0.88)
-        if (
-            meant
-            and feature not in FEATURE_NAMES
-            and not re.fullmatch(r"SpvCapability\d+", feature)
-        ):
+        if meant := nearest(feature, FEATURE_NAMES, cutoff=0.88):
             raise ValueError(f"unknown feature '{feature}'; did you mean '{meant}'?")
     try:
         limits = DeviceProfile(limits=entry.get("limits")).limits

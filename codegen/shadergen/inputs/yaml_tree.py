@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from shadergen.diagnostics import BuildError, Location, fault, limit_hint, suggest
+from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint, suggest
 from shadergen.model.settings import Limits
 from shadergen.model.values import read_scalar
 
@@ -38,12 +38,12 @@ class Map(dict[Any, Any]):
     def allow(self, known: Collection[Any], what: str = "key") -> None:
         """Refuse every key but the known ones."""
         unknown = [
-            fault(f"unknown {what} '{key}'", self.at(key), _unknown_key_hint(key, known))
+            Diagnostic(f"unknown {what} '{key}'", self.at(key), _unknown_key_hint(key, known))
             for key in self
             if key not in known
         ]
         if unknown:
-            raise BuildError(*(error.diagnostics[0] for error in unknown))
+            raise BuildError(*unknown)
 
     def mapping(self, key: str) -> Map:
         """The mapping under a key; an empty one if there is none."""
@@ -82,7 +82,8 @@ def as_map(value: Any, where: Location, what: str) -> Map:
 @lru_cache(maxsize=4096)
 def load_yaml(text: str, path: str, limits: Limits, pyyaml_scalars: bool = False) -> list[Map]:
     """The documents of a file, each a mapping. Callers must not change them."""
-    if stray := "\xa0" in text and _NO_BREAK_SPACE.search(text):
+    stray = _NO_BREAK_SPACE.search(text) if "\xa0" in text else None  # `in` is far cheaper
+    if stray:
         where = Location(path, text.count("\n", 0, stray.end()) + 1, len(stray[0]))
         hint = "it comes from pasted text: type a plain space"
         raise fault("YAML does not take this no-break space (U+00A0) for a space", where, hint)
@@ -132,9 +133,9 @@ class _Open:
     value: Any
     event: Any
     where: Location
-    size: int = 1
-    height: int = 0
-    key: Any = _NO_KEY
+    size: int = 1  # the values in it so far, with aliases expanded
+    height: int = 0  # the levels of collections below it
+    key: Any = _NO_KEY  # in a mapping, the key that waits for its value
     merged: list[Map] | None = None
 
 
@@ -153,7 +154,7 @@ class _Builder:
         kind = type(event)
         where = Location(self._path, event.start_mark.line + 1, event.start_mark.column + 1)
         if kind is yaml.ScalarEvent:
-            size = 1 + len(event.value) // 32
+            size = 1 + len(event.value) // 32  # a long text counts as several values
             self._grow(size, 0, where)
             self._finish(self._read_scalar(event, where), where, size, 0, event.anchor)
         elif kind in (yaml.MappingStartEvent, yaml.SequenceStartEvent):
@@ -204,7 +205,8 @@ class _Builder:
             raise _unknown_tag(event.tag, where)
         self._grow(1, 1, where)
         value: Any = Map() if mapping else Seq()
-        value.where, value.places = where, {} if mapping else []
+        value.where = where
+        value.places = {} if mapping else []
         self._stack.append(_Open(value, event, where))
 
     def _close(self, done: _Open) -> None:
@@ -263,12 +265,9 @@ def _unknown_tag(tag: str, where: Location) -> BuildError:
 def _pyyaml_scalar(text: str) -> Any:
     """What PyYAML makes of unquoted text, except that a date stays text."""
     tag = _PYYAML.resolve(yaml.ScalarNode, text, (True, False))
+    if tag not in _SCALAR_TAGS or len(text) >= 100:
+        return text
     try:
-        node = yaml.ScalarNode(tag, text)
-        return (
-            _PYYAML.yaml_constructors[tag](_PYYAML, node)
-            if tag in _SCALAR_TAGS and len(text) < 100
-            else text
-        )
+        return _PYYAML.yaml_constructors[tag](_PYYAML, yaml.ScalarNode(tag, text))
     except ValueError:
         return text

@@ -16,15 +16,20 @@ _DESCRIPTIVE = ("params", "stage", "metadata", "tile_size", "weight_storage", "b
 def compare(old: Manifest, new: Manifest) -> dict[str, Any]:
     before, after = old["shaders"], new["shaders"]
     changes = {name: _shader_changes(before[name], after[name]) for name in after if name in before}
-    routes = _routes(old), _routes(new)
+    old_routes, new_routes = _routes(old), _routes(new)
     return {
         "added": [name for name in after if name not in before],
         "removed": [name for name in before if name not in after],
         "changed": {name: change for name, change in changes.items() if change},
         "dispatch": [
-            {"op": op, "key": key, "old": routes[0].get((op, key)), "new": routes[1].get((op, key))}
-            for op, key in sorted(routes[0].keys() | routes[1].keys())
-            if routes[0].get((op, key)) != routes[1].get((op, key))
+            {
+                "op": op,
+                "key": key,
+                "old": old_routes.get((op, key)),
+                "new": new_routes.get((op, key)),
+            }
+            for op, key in sorted(old_routes.keys() | new_routes.keys())
+            if old_routes.get((op, key)) != new_routes.get((op, key))
         ],
         "ops": {
             name: _op_change(old["ops"].get(name), new["ops"].get(name))
@@ -36,7 +41,9 @@ def compare(old: Manifest, new: Manifest) -> dict[str, Any]:
 
 
 def distinct_size(manifest: Manifest) -> int:
-    return sum({each["digest"]: each["size"] for each in manifest["shaders"].values()}.values())
+    """The bytes of SPIR-V, with equal code counted once."""
+    size_by_digest = {each["digest"]: each["size"] for each in manifest["shaders"].values()}
+    return sum(size_by_digest.values())
 
 
 def _routes(manifest: Manifest) -> dict[tuple[str, str], str]:
@@ -48,11 +55,16 @@ def _routes(manifest: Manifest) -> dict[tuple[str, str], str]:
 def _op_change(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
     if old is None or new is None:
         return "removed" if old else "added"
-    before, after = (
-        {**op, **op["steps"][0]._asdict(), "steps": op["steps"][1:]}
-        for op in (Op.from_json(old).to_json(), Op.from_json(new).to_json())
-    )
-    return f"changed in {', '.join(key for key in after if before[key] != after[key]) or 'order'}"
+    before, after = _as_written(old), _as_written(new)
+    changed = [key for key in after if before[key] != after[key]]
+    return f"changed in {', '.join(changed) or 'order'}"
+
+
+def _as_written(definition: dict[str, Any]) -> dict[str, Any]:
+    """With the first step's keys at the top, where an op of one step has them in its file."""
+    op = Op.from_json(definition)
+    first, *others = op.steps
+    return {**op.to_json(), **first._asdict(), "steps": others}
 
 
 def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
@@ -84,7 +96,8 @@ def describe(interface: Interface) -> Iterator[str]:
     for member in interface.push_constants:
         yield f"push constant: {_member(member)}"
     for c in interface.spec_constants:
-        yield f"specialization constant {c.id}: {f'{c.type} {c.name}'.strip()} = {c.default}"
+        declared = f"{c.type} {c.name}" if c.name else c.type
+        yield f"specialization constant {c.id}: {declared} = {c.default}"
     pairs = zip(interface.local_size, interface.local_size_ids, strict=True)
     yield f"local size: {', '.join(str(n) if by is None else f'id {by}' for n, by in pairs)}"
     if interface.shared_memory:
@@ -97,6 +110,8 @@ def _member(member: Member) -> str:
     inner = f" {{ {'; '.join(map(_member, member.members))} }}" if member.members else ""
     lengths = "".join(f"[{length or ''}]" for length in member.array)
     order = "row_major " if member.row_major else ""
-    strides = [*member.array_strides, *filter(None, [member.matrix_stride])]
+    strides = list(member.array_strides)
+    if member.matrix_stride:
+        strides.append(member.matrix_stride)
     spacing = f", stride {'/'.join(map(str, strides))}" if strides else ""
     return f"{order}{member.type}{inner} {member.name}{lengths} @{member.offset}{spacing}"

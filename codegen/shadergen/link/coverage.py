@@ -29,7 +29,7 @@ def check_coverage(
     settings: Settings,
     report: Report,
 ) -> dict[str, tuple[str, ...]]:
-    """Report each hole, and give the tags that each op must serve."""
+    """Report each hole (a request that no shader serves); give the tags each op must serve."""
     wanted: defaultdict[str, list[str]] = defaultdict(list)
     devices: Mapping[str, DeviceProfile | None] = profiles or {"": None}
     ops = _Ops(registry, definitions)

@@ -77,13 +77,13 @@ def _clash(op: str, key: str, claimants: dict[str, _Claim]) -> Diagnostic:
 
 def _signature(shader: Shader, other: Shader) -> dict[str, str]:
     """What host code must know to call a shader, as far as it must also suit another."""
-    bindings = shader.interface.bindings
-    facts = {
-        f"binding {b.binding}" + (f" of set {b.set}" if b.set else ""): b.type
-        + (f"[{b.count}]" if b.count != 1 else "")
-        + (f" of {', '.join(m.type for m in b.members)}" if b.type == "uniform_buffer" else "")
-        for b in bindings
-    }
+    facts = {}
+    for binding in shader.interface.bindings:
+        of_set = f" of set {binding.set}" if binding.set else ""
+        kind = binding.type if binding.count == 1 else f"{binding.type}[{binding.count}]"
+        if binding.type == "uniform_buffer":
+            kind += f" of {', '.join(member.type for member in binding.members)}"
+        facts[f"binding {binding.binding}{of_set}"] = kind
     for member in shader.interface.push_constants:
         lengths = "".join(f"[{length}]" for length in member.array)
         facts[f"the push constant at offset {member.offset}"] = (
@@ -91,8 +91,9 @@ def _signature(shader: Shader, other: Shader) -> dict[str, str]:
         )
     # A host may set a specialization constant that a shader lacks, but not one that differs.
     shared = {constant.id for constant in other.interface.spec_constants if constant.name}
-    for c in (c for c in shader.interface.spec_constants if c.name and c.id in shared):
-        facts[f"specialization constant {c.id}"] = f"{c.type} {c.name}"
+    for constant in shader.interface.spec_constants:
+        if constant.name and constant.id in shared:
+            facts[f"specialization constant {constant.id}"] = f"{constant.type} {constant.name}"
     return facts
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 CATCHALL = "catchall"
 OVERRIDE = "override"
+_TUNED = "(tuned)"  # stands in for a key where the tuned shader is listed
 _LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}  # ASCII only, as in C++
 
 
@@ -44,12 +45,16 @@ def decide(
     position = {tag: index for index, tag in enumerate(asked)}
 
     def precedence(key: str) -> tuple[int, list[int]]:
+        """The lowest wins: more tags first, then tags that were asked for earlier."""
         places = sorted(position.get(tag, len(asked)) for tag in split_tags([key]))
         return -len(places), places
 
     override = override or keys.get(OVERRIDE)
-    candidates: list[tuple[str, str, list[str]]] = [(OVERRIDE, override, [])] if override else []
-    candidates += [("(tuned)", tuned, [])] if tuned else []
+    candidates: list[tuple[str, str, list[str]]] = []  # key, shader, its tags that nobody asked for
+    if override:
+        candidates.append((OVERRIDE, override, []))
+    if tuned:
+        candidates.append((_TUNED, tuned, []))
     for key in sorted(keys.keys() - {OVERRIDE}, key=lambda key: (precedence(key), key)):
         candidates.append((key, keys[key], [t for t in split_tags([key]) if t not in position]))
 
@@ -64,9 +69,9 @@ def decide(
             why = "the override comes first"
         elif winning_key is None:
             winner, winning_key, why = shader, key, ""
-        elif winning_key not in keys:
+        elif winning_key == _TUNED:
             why = "the tuned shader comes first"
-        elif precedence(winning_key)[0] < precedence(key)[0]:
+        elif len(split_tags([winning_key])) > len(split_tags([key])):
             why = f"{winning_key} has more tags"
         else:
             why = f"{winning_key} was asked for earlier"

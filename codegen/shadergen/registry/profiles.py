@@ -102,6 +102,7 @@ def _merge(blocks: list[Any], version: Any) -> dict[str, Any]:
         elif "vendorID" in device:
             result["vendor"] = VENDORS.get(device["vendorID"])
         for name in LIMITS:
+            # "maxComputeWorkGroupSize[0]" is the first item of a list in the JSON.
             key, _, index = name.rstrip("]").partition("[")
             if (value := device.get("limits", {}).get(key)) is not None:
                 limits[name] = max(limits.get(name, 0), value[int(index)] if index else value)

@@ -13,11 +13,15 @@ from shadergen.model.syntax import python_syntax
 from shadergen.model.variants import Registration, read_register_for
 
 _KEYS = ("REGISTER_FOR", "TILE_SIZE", "WEIGHT_STORAGE", "BIAS_STORAGE")
-_STEMS = ("REGISTER", *_KEYS[1:])
+# "REGISTER" alone also finds a misspelled REGISTER_FOR.
+_STEMS = ("REGISTER", "TILE_SIZE", "WEIGHT_STORAGE", "BIAS_STORAGE")
 _MENTIONS = [re.compile(rf"{stem}\w*\s*[=:(\[]") for stem in _STEMS]
 _BEFORE_KEY = re.compile(rf"\b(?=(?:{'|'.join(_KEYS)})\w*\s*=(?!=))")
+# Strings are matched too, outside the group, so that a `//` in one starts no comment.
 _COMMENT = re.compile(r'"[^"\n]*"|(/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*)', re.DOTALL)
 _ENTRY = re.compile(r"([A-Za-z_]\w*)\s*=(?!=)\s*(.*)")
+# One to three positive numbers in brackets, with commas between them.
+_TILE_SIZE = re.compile(r"[(\[]((?:\s*[1-9][0-9]{0,8}\s*(?:,|(?=[)\]]))){1,3})\s*[)\]]")
 _MISWRITTEN = re.compile(r"REGISTER_FOR\s*[:(\[]|(?!REGISTER_FOR\b)REGISTER_?\w{0,3}\s*=\s*[(\[{]")
 
 
@@ -72,12 +76,10 @@ def _comments(text: Text) -> Iterator[list[tuple[str, str, int]]]:
             # A registration counts wherever on its line it stands.
             parts = _BEFORE_KEY.split(line) if re.search(r"REGISTER_FOR\s*=", line) else [line]
             for entry in filter(None, map(_ENTRY.match, parts)):
-                value, rest = entry[2], iter(lines[index + 1 : index + 50])
-                while entry[1] == "REGISTER_FOR" and _is_open(value):
-                    if (more := next(rest, None)) is None:
-                        break
-                    value += f" {more}"
-                entries.append((entry[1], value.strip(), first + index))
+                key, value = entry[1], entry[2]
+                if key == "REGISTER_FOR":
+                    value = _continued(value, lines[index + 1 : index + 50])
+                entries.append((key, value.strip(), first + index))
         yield entries
 
 
@@ -85,13 +87,21 @@ def _miswritten(where: Location) -> Exception:
     return fault("cannot understand REGISTER_FOR", where, "write REGISTER_FOR = ('op', ['key'])")
 
 
-def _is_open(value: str) -> bool:
-    return sum(map(value.count, "([{")) > sum(map(value.count, ")]}"))
+def _continued(value: str, following: list[str]) -> str:
+    """With as many of the following lines as it takes to close its brackets."""
+    for line in following:
+        opened, closed = sum(map(value.count, "([{")), sum(map(value.count, ")]}"))
+        if opened <= closed:
+            break
+        value += f" {line}"
+    return value
 
 
 def _tile_size(value: str) -> tuple[int, ...] | None:
-    match = re.match(r"[(\[]((?:\s*[1-9][0-9]{0,8}\s*(?:,|(?=[)\]]))){1,3})\s*[)\]]", value)
-    return (*map(int, re.findall("[0-9]+", match[1])), 1, 1)[:3] if match else None
+    if not (match := _TILE_SIZE.match(value)):
+        return None
+    sizes = [int(digits) for digits in re.findall("[0-9]+", match[1])]
+    return tuple(sizes + [1] * (3 - len(sizes)))
 
 
 def _literal(value: str) -> Any:

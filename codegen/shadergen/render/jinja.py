@@ -54,7 +54,8 @@ class Dialect:
             result, where = [], Location(path, 1)
             for line in lines:
                 if marks := MARK.findall(line):
-                    where = Location(environment.paths[int(marks[-1][0])], int(marks[-1][1]))
+                    file, number = marks[-1]
+                    where = Location(environment.paths[int(file)], int(number))
                 result.append(where)
             return result if len(lines) == text.count("\n") + 1 else []
 
@@ -211,10 +212,8 @@ def _syntax_fault(error: jinja2.TemplateSyntaxError, path: str) -> BuildError:
     where, hint = Location(error.filename or path, error.lineno), ""
     unclosed = re.search(r"Unexpected end of template.*needs to be closed is '(\w+)'", message)
     if unclosed:
-        message, hint = (
-            f"this {{% {unclosed[1]} %}} is never closed",
-            f"add {{% end{unclosed[1]} %}}",
-        )
+        message = f"this {{% {unclosed[1]} %}} is never closed"
+        hint = f"add {{% end{unclosed[1]} %}}"
         where = where._replace(line=_last_open(error.source or "", unclosed[1]) or where.line)
     elif "unexpected char '$'" in message:
         hint = "inside a tag or a placeholder, write a name without the $"

@@ -31,9 +31,7 @@ def translate(source: str, path: str, mark: int | None) -> Iterator[str]:
     while position < len(source):
         parts, end = _logical_line(source, position, Location(path, number))
         # A line of nothing but tags vanishes. On any other line they leave the text alone.
-        bare = any(kind == "tag" for kind, _ in parts) and not any(
-            text.strip() if kind != "tag" else _RAW_INLINE.search(text) for kind, text in parts
-        )
+        bare = _only_tags(parts)
         for kind, text in parts:
             if kind == "tag":
                 yield text if bare else _keep_whitespace(text)
@@ -41,9 +39,17 @@ def translate(source: str, path: str, mark: int | None) -> Iterator[str]:
                 yield text
             else:  # after the leading whitespace, so that `-%}` still strips it
                 stripped = text.lstrip()
-                yield f"{text[: len(text) - len(stripped)]}\0{mark}:{number}\0{stripped}"
+                whitespace = text.removesuffix(stripped)
+                yield f"{whitespace}\0{mark}:{number}\0{stripped}"
             number += text.count("\n")
         position = end
+
+
+def _only_tags(parts: list[tuple[str, str]]) -> bool:
+    tags = [text for kind, text in parts if kind == "tag"]
+    has_text = any(text.strip() for kind, text in parts if kind != "tag")
+    # A whole {% raw %} block is one tag here, but it can put text on the line.
+    return bool(tags) and not has_text and not any(map(_RAW_INLINE.search, tags))
 
 
 def _logical_line(source: str, start: int, where: Location) -> tuple[list[tuple[str, str]], int]:
@@ -75,7 +81,10 @@ def _logical_line(source: str, start: int, where: Location) -> tuple[list[tuple[
 
 
 def _keep_whitespace(tag: str) -> str:
+    """Add Jinja's `+` to each end of a tag that has no sign of its own."""
     if re.match(r"\{%[-+]?\s*raw\b", tag):
         tag = re.sub(r"\{%(?=\s*endraw)", "{%+", tag)
-    opening = tag[:2] + ("" if tag[2] in "+-" else "+")
-    return opening + tag[2:-2] + ("" if tag[-3] in "+-" else "+") + tag[-2:]
+    opening, inside, closing = tag[:2], tag[2:-2], tag[-2:]
+    left = "" if inside.startswith(("+", "-")) else "+"
+    right = "" if inside.endswith(("+", "-")) else "+"
+    return f"{opening}{left}{inside}{right}{closing}"

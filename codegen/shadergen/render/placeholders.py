@@ -17,8 +17,8 @@ _BRACE_OR_STRING = re.compile(r"""[{}]|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""
 class Placeholder(NamedTuple):
     expression: str
     indent: str | None  # set if nothing else stands before it on its line
-    before: str
-    after: str
+    before: str  # the comma of `${,L}`, which an empty list drops
+    after: str  # that of `${L,}`
 
     @property
     def style(self) -> str:
@@ -40,12 +40,14 @@ def read(line: str, start: re.Match[str], where: Location) -> tuple[Placeholder 
         return Placeholder(start[0][1:], indent, "", ""), start.end()
     depth = 0
     for token in _BRACE_OR_STRING.finditer(line, start.start()):
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if token[0] == "{":
+            depth += 1
+        elif token[0] == "}":
+            depth -= 1
         if depth == 0:
             inner = line[start.end() : token.start()].strip()
-            before, after = (
-                ", " if comma else "" for comma in (inner[:1] == ",", inner[-1:] == ",")
-            )
+            before = ", " if inner.startswith(",") else ""
+            after = ", " if inner.endswith(",") else ""
             if inner.endswith(";"):  # that brace was GLSL's
                 break
             if not inner.strip(", "):

@@ -27,12 +27,13 @@ from shadergen.runtime.memory import Buffer, padded
 def shaped_constants(shader: ShaderInfo, flat: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:
     """An op lists a constant's numbers in a row; a block wants vectors, matrices and arrays."""
     lengths = {m.name: (*m.array, *m.shape) for m in block_members(interface_of(shader))}
-    return {
-        name: np.array(values, object).reshape(lengths[name]).tolist()
-        if name in lengths
-        else values[0]
-        for name, values in flat.items()
-    }
+    shaped = {}
+    for name, values in flat.items():
+        if name in lengths:
+            shaped[name] = np.array(values, object).reshape(lengths[name]).tolist()
+        else:  # a specialization constant, which is always one number
+            shaped[name] = values[0]
+    return shaped
 
 
 class Call:
@@ -76,7 +77,8 @@ class Call:
                         f"but its block in {shader.name} has {needed:,}"
                     )
                 first_access.setdefault(at, binding.access)
-                writable.update([at] if binding.access != "read" else [])
+                if binding.access != "read":
+                    writable.add(at)
             launch = Launch(device, shader, constants, step.global_size, step.local_size, index)
             for block in (b for b in shader.bindings if b.type == "uniform_buffer"):
                 values = {member.name: constants[member.name] for member in block.members}

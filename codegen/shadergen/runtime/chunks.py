@@ -34,12 +34,14 @@ def split(
     for base in itertools.product(*starts):
         counts = tuple(min(most[axis], groups[axis] - base[axis]) for axis in range(3))
         offsets = {}
-        for (built_in, first), axis in itertools.product(patched.first_ids.items(), range(3)):
-            offsets[first + axis] = {
+        for axis in range(3):
+            amounts = {
                 _NUM_WORKGROUPS: groups[axis] - counts[axis],
                 _WORKGROUP_ID: base[axis],
                 _GLOBAL_INVOCATION_ID: base[axis] * local_size[axis],
-            }[built_in]
+            }
+            for built_in, first in patched.first_ids.items():
+                offsets[first + axis] = amounts[built_in]
         yield Chunk(counts, offsets)
 
 

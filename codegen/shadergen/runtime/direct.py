@@ -38,8 +38,9 @@ def run(
 ) -> None:
     _check_shader(device, shader)
     known = constant_names(interface_of(shader))
-    for name in constants.keys() - set(known):
-        raise TypeError(f"{shader.name} has no constant '{name}'; {suggest(name, known)}")
+    for name in constants:
+        if name not in known:
+            raise TypeError(f"{shader.name} has no constant '{name}'; {suggest(name, known)}")
     work, group = _sizes(global_size, "global_size", 1), _sizes(local_size, "local_size", 0)
     for size, number, fixed in zip(group, shader.local_size_ids, shader.local_size, strict=False):
         if number is None and size != fixed:
@@ -159,7 +160,9 @@ class _Feeder:
         paired = combined and type(given) is tuple and len(given) == 2
         image, sampler = given if paired else (given, Sampler())
         if not isinstance(image, Image) or not isinstance(sampler, Sampler):
-            expected = "an image from device.image()" + ", or (image, Sampler)" * combined
+            expected = "an image from device.image()"
+            if combined:
+                expected += ", or (image, Sampler)"
             raise TypeError(f"{label}: expected {expected}, got {type(given).__name__}")
         self._check_device(image, label)
         if image.dim != binding.dim:

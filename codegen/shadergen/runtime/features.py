@@ -30,7 +30,8 @@ def open_device(physical: Physical, without: Collection[str]) -> tuple[Handle, i
     for struct in FEATURE_STRUCTS:
         core = struct.core_minor and physical.version >= api_version(1, struct.core_minor)
         if core or struct.extension in offered:
-            extensions += [] if core else [struct.extension]
+            if not core:
+                extensions.append(struct.extension)
             kind = getattr(vk, f"VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_{struct.type}")
             chain = api.new(f"PhysicalDevice{struct.name}", sType=kind, pNext=chain)
             groups.append((chain[0], struct.features))

@@ -108,7 +108,9 @@ class Image:
         self.filterable = bool(features & vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT)
         if not features & vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT:
             raise DeviceError(f"{device.name} has no images of the format {self.format}")
-        self._extent = [*self.shape[-2::-1], 1][:3]
+        depth = self.shape[0] if self.dim == "3D" else 1
+        height, width, _ = self.shape[-3:]
+        self._extent = [width, height, depth]
         if max(self._extent) > (most := getattr(device.limits, f"maxImageDimension{self.dim}")):
             raise DeviceError(f"{device.name} allows {self.dim} images of {most:,} texels a side")
 
@@ -121,7 +123,9 @@ class Image:
     def _create(self, code: int, cleanup: ExitStack) -> None:
         device = self.device.handle
         usage = vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
-        usage |= vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_STORAGE_BIT * self.storable
+        usage |= vk.VK_IMAGE_USAGE_SAMPLED_BIT
+        if self.storable:
+            usage |= vk.VK_IMAGE_USAGE_STORAGE_BIT
         self._handle = api.create(
             "Image",
             device,

@@ -40,6 +40,7 @@ def open_devices(cleanup: ExitStack, messages: list[str] | None = None) -> list[
     """The devices of a new instance. Given `messages`, it validates and reports into that list."""
     offered = api.extension_names(vk.vkEnumerateInstanceExtensionProperties, NULL)
     extensions = [_PORTABILITY] if _PORTABILITY in offered else []
+    flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if _PORTABILITY in offered else 0
     layers = []
     if messages is not None:
         found = api.fetch_all("VkLayerProperties", vk.vkEnumerateInstanceLayerProperties)
@@ -52,7 +53,7 @@ def open_devices(cleanup: ExitStack, messages: list[str] | None = None) -> list[
         instance = api.create(
             "Instance",
             None,
-            flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR * (_PORTABILITY in offered),
+            flags=flags,
             pApplicationInfo=[{"pEngineName": "shadergen", "apiVersion": _NEWEST}],
             enabledLayerCount=len(layers),
             ppEnabledLayerNames=layers,
@@ -100,7 +101,7 @@ def _listen(instance: Handle, messages: list[str], cleanup: ExitStack) -> None:
     def destroy(still_called: Any) -> None:
         function("vkDestroyDebugUtilsMessengerEXT")(instance, messenger, NULL)
 
-    cleanup.callback(destroy, callback)
+    cleanup.callback(destroy, callback)  # the argument keeps the callback alive until then
 
 
 def choose(devices: list[Physical], wanted: str | int | None) -> Physical:

@@ -47,10 +47,8 @@ def specialize(
     }
     if min(local) < 1:
         raise ValueError(f"{shader.name}: a workgroup cannot have the size {tuple(local)}")
-    sides, most = (
-        device.limits.maxComputeWorkGroupSize,
-        device.limits.maxComputeWorkGroupInvocations,
-    )
+    sides = device.limits.maxComputeWorkGroupSize
+    most = device.limits.maxComputeWorkGroupInvocations
     if math.prod(local) > most or any(local[axis] > sides[axis] for axis in range(3)):
         raise DeviceError(
             f"{shader.name}: a workgroup of {tuple(local)} is too large for {device.name}, "
@@ -99,7 +97,8 @@ def _specialized_block_sizes(shader: ShaderInfo, values: Mapping[int, Any]) -> d
     sizes: dict[Place, int] = {}
     for pointer, variable, storage, *_ in module.variables:
         if storage in (Storage.UNIFORM, Storage.STORAGE_BUFFER):
-            block = layouts.peel(module.types[pointer][1][1])[0]
+            _, (_, pointee) = module.types[pointer]
+            block, _, _ = layouts.peel(pointee)
             marks = module.decorations[variable]
             place = marks.get(Decoration.DESCRIPTOR_SET, 0), marks.get(Decoration.BINDING, 0)
             sizes[place] = max(sizes.get(place, 0), extent(layouts.members(block)))
@@ -122,7 +121,7 @@ class Launch:
         self._push = pack(shader.push_constants, pushed, shader.name)
         values, local = specialize(device, shader, constants, local_size)
         sizes = [*global_size, 1, 1][:3]
-        groups = [-(-size // side) for size, side in zip(sizes, local, strict=True)]
+        groups = [(size + side - 1) // side for size, side in zip(sizes, local, strict=True)]
         if any(count * side > 2**32 for count, side in zip(groups, local, strict=True)):
             raise ValueError(f"{shader.name}: the global size {tuple(sizes)} needs over 32 bits")
 

@@ -29,7 +29,7 @@ from shadergen.spirv.module import HEADER_WORDS, Decoration, Op, Storage, instru
 
 PASSES = 2
 _VOID, _FUNCTION_CALL, _STORE, _NOT_EQUAL, _LESS_THAN = 19, 57, 62, 171, 176
-_PHI, _LOOP_MERGE, _SELECTION_MERGE, _LABEL, _BRANCH, _BRANCH_IF = range(245, 251)
+_PHI, _LOOP_MERGE, _SELECTION_MERGE, _LABEL, _BRANCH, _BRANCH_IF = 245, 246, 247, 248, 249, 250
 _ATOMIC_OR, _RETURN = 241, 253
 _WORKGROUP = 2  # a scope
 _BLOCK = 2  # a decoration

@@ -29,7 +29,7 @@ _USAGE = (
 
 def padded(size: int) -> int:
     """Whole vec4s, so that a shader may read the last elements four at a time; and never 0."""
-    return (size + 15) & ~15 or 16
+    return (size + 15) // 16 * 16 if size else 16
 
 
 class _Block(NamedTuple):
@@ -79,8 +79,9 @@ class Memory:
         if self._returned or self._retired:
             self.collect()
         size, mapped = padded(size), host or not self.staging
-        step = 1 << max(size.bit_length() - 3, 8)  # four classes to a doubling waste under 25%
-        capacity = -(-size // step) * step
+        # Capacities come in four steps between powers of two: easy to reuse, under 25% waste.
+        step = 1 << max(size.bit_length() - 3, 8)
+        capacity = (size + step - 1) // step * step
         if idle := self._idle[capacity, mapped]:
             self._idle_bytes -= capacity
             self._idle_count -= 1

@@ -83,7 +83,7 @@ class Operator:
         return select(self._registry, self._device.profile, self.definition, typing)
 
     def infer(self, /, *shapes: Any, **named: Any) -> dict[str, Shape]:
-        """The shape of each output, given shapes in place of the inputs. None is an open size."""
+        """The shape of each output, given the inputs' shapes. None is a size not yet known."""
         return self._plan(self._served()[0], shapes, named).outputs
 
     def flops(self, /, *shapes: Any, **named: Any) -> int | None:
@@ -103,7 +103,9 @@ class Operator:
                             n: step.constants[n][0] for n in _specialized(shader, step.constants)
                         }
                         unknown = [name for name, value in fixed.items() if value is None]
-                        if unknown := unknown + ["local_size"] * (None in step.local_size):
+                        if None in step.local_size:
+                            unknown.append("local_size")
+                        if unknown:
                             problem = f"{shader.name} is specialized by {', '.join(unknown)}"
                             raise ValueError(f"{op.name}: {problem}, which needs an open size")
                         self._create(shader, fixed, step.local_size)
@@ -135,7 +137,10 @@ class Operator:
 
     def _served(self) -> list[list[ShaderInfo]]:
         found = list(served(self._registry, self._device.profile, self.definition))
-        return found or [self.shaders(next(self.definition.typings()))]  # which says why not
+        if found:
+            return found
+        # No dtype can run. To ask for the first one raises the error that says why.
+        return [self.shaders(next(self.definition.typings()))]
 
     def _plan(
         self, shaders: list[ShaderInfo], positional: Sequence[Any], named: Mapping[str, Any]
@@ -144,7 +149,7 @@ class Operator:
         inputs, given = arguments.bind(op, positional, named)
         shapes = {
             t.name: arguments.read_shape(
-                getattr(shape, "shape", shape), f"{op.name}: {t.name}", True
+                getattr(shape, "shape", shape), f"{op.name}: {t.name}", open_sizes=True
             )
             for t, shape in zip(op.inputs, inputs, strict=True)
         }

@@ -26,12 +26,11 @@ _MOST_CACHE_BYTES = 64 << 20
 
 
 def _local_size(shader: ShaderInfo, values: Specialization) -> list[int]:
-    return [
-        default
-        if number is None or number not in values
-        else int.from_bytes(values[number], "little")
-        for number, default in zip(shader.local_size_ids, shader.local_size, strict=True)
-    ]
+    sizes = list(shader.local_size)
+    for axis, number in enumerate(shader.local_size_ids):
+        if number is not None and number in values:
+            sizes[axis] = int.from_bytes(values[number], "little")
+    return sizes
 
 
 class Pipelines:

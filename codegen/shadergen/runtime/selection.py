@@ -43,13 +43,14 @@ def select(registry: Registry, profile: DeviceProfile, op: Op, typing: Typing) -
         if problem := misfit(op, index, shader):
             raise DeviceError(f"{op.name} does not fit the shader {shader.name}: {problem}")
         if problem := fit.type_problem(op, index, interface_of(shader), typing):
-            verdicts = trace_lookup(registry, step.op, tags, profile)[1]
+            _, verdicts = trace_lookup(registry, step.op, tags, profile)
             lost = "".join(f"\n  {key} ({name}): {why}" for key, name, why in verdicts if why)
             raise Unserved(f"{refusal}: the look-up gives {shader.name}, where {problem}{lost}")
         shaders.append(shader)
-    for problem, _, _ in fit.tensor_problems(op, [[interface_of(shader)] for shader in shaders]):
+    interfaces = [[interface_of(shader)] for shader in shaders]
+    if problems := [problem for problem, _, _ in fit.tensor_problems(op, interfaces)]:
         names = ", ".join(shader.name for shader in shaders)
-        raise DeviceError(f"{op.name} does not fit {names}: {problem}")
+        raise DeviceError(f"{op.name} does not fit {names}: {problems[0]}")
     return shaders
 
 
