@@ -107,7 +107,7 @@ def main():
     # An installed package has its bytecode, and an editable one would not under this setting.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     compiler = find_compiler(load_settings({"config": False}), print)
-    if not compiler.batches:
+    if not compiler.driver.batches:
         sys.exit("the benchmark needs glslc: set SHADERGEN_COMPILER=pinned")
     with tempfile.TemporaryDirectory() as scratch:
         compare(options, Path(scratch), compiler)

@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+from shadergen.builder.optimize_step import OptimizeStep
+from shadergen.builder.plain_step import PlainStep
+from shadergen.builder.results import Results
 from shadergen.cache import keys
 from shadergen.cache.store import Store
-from shadergen.diagnostics import Code
 from shadergen.model.jobs import Job, Message, Outcome
 from shadergen.model.settings import Settings
-from shadergen.spirv.module import InvalidSpirv, has_names
-from shadergen.spirv.reflect import reflect
-from shadergen.storage import digest
 from shadergen.toolchain import line_numbers
 from shadergen.toolchain.pool import Pool
 from shadergen.toolchain.session import Session
-
-_NAMELESS = Message(
-    "warning",
-    "the compiler strips names, so interfaces lack them, and may lack unused bindings too",
-    code=Code.COMPILER,
-    hint="if it is a wrapper that adds -O or strips the SPIR-V, drop that and use shadergen's -O",
-)
 
 
 class Compiled(NamedTuple):
@@ -44,94 +37,75 @@ class Compilation:
         force: bool,
         tick: Callable[[], None],
     ) -> None:
-        self._inputs: dict[str, dict[str, str]] = {}
-        self._new: set[str] = set()
         self._compiler = compiler = session.compiler
-        self._store = store
-        self._force = force
         self._tick = tick
-        self._pool = Pool(compiler, settings.jobs, settings.limits.compile_seconds, self._done)
-        self._outcomes: dict[str, Outcome | None] = {}
-        self._final_keys: set[str] = set()
-        self._added: list[tuple[str, Job, str, str]] = []
+        self._pool = Pool(session, settings.jobs, settings.limits.compile_seconds)
+        self._results = Results(store, force)
+        self._plain = PlainStep(compiler, self._pool, self._results)
+        self._optimize = OptimizeStep(compiler, self._pool, self._results, self._plain)
+        # Each by the shader's name.
+        self._jobs: dict[str, Job] = {}
+        self._plain_keys: dict[str, str] = {}
+        self._optimized_keys: dict[str, str] = {}
 
     def close(self) -> None:
         self._pool.close()
 
     def add(self, name: str, job: Job) -> None:
-        self._inputs[name] = keys.inputs_of(job, self._compiler.identity)
-        declared = final = keys.key_of(self._inputs[name])
-        submitted = self._request(final, job)
-        if submitted:
-            self._final_keys.add(final)
-        else:
-            self._tick()
-        if job.flags.optimize != "none":
-            # The optimizer strips names and unused bindings, so the interface needs a plain build.
-            plain = job._replace(flags=job.flags._replace(optimize="none"))
-            declared = keys.key_of(keys.inputs_of(plain, self._compiler.identity))
-            submitted |= self._request(declared, plain)
-        if submitted:
-            self._new.add(name)
-        self._added.append((name, job, declared, final))
+        self._jobs[name] = job
+        self._optimized_keys.pop(name, None)
+        # The optimizer strips names and unused bindings, so the interface needs a plain build.
+        self._plain_keys[name] = key = self._plain.request(job)
+        self._results.when_settled(key, partial(self._compiled, name, job))
         self._pool.poll()
 
-    def _request(self, key: str, job: Job) -> bool:
-        if key in self._outcomes:
-            return False
-        self._outcomes[key] = None if self._force else self._store.get(key)
-        if self._outcomes[key] is None:
-            self._pool.submit(key, job)
-        return self._outcomes[key] is None
-
-    def _done(self, key: str, job: Job, outcome: Outcome) -> None:
-        outcome = outcome._replace(digest=digest(outcome.spirv or b""))
-        if (spirv := outcome.spirv) and job.flags.optimize == "none":
-            try:
-                outcome = outcome._replace(interface=reflect(spirv))
-                if not has_names(spirv):
-                    outcome = outcome._replace(messages=(*outcome.messages, _NAMELESS))
-            except InvalidSpirv as error:
-                text = f"cannot read the SPIR-V that {self._compiler.path} wrote: {error}"
-                outcome = Outcome(None, (Message("error", text),))
-        self._outcomes[key] = outcome
-        self._store.put(key, outcome)
-        if key in self._final_keys:
+    def _compiled(self, name: str, job: Job, plain: Outcome) -> None:
+        if not plain.spirv or job.flags.optimize == "none":
             self._tick()
-
-    def _undo_line_directives(self) -> None:
-        again = {}
-        for _, job, key, _ in self._added:
-            outcome = self._outcomes[key]
-            if outcome and outcome.messages and line_numbers.is_renumbered(job):
-                job = job._replace(flags=job.flags._replace(optimize="none"))
-                plain = line_numbers.without_directives(job)
-                again[key] = keys.key_of(keys.inputs_of(plain, self._compiler.identity))
-                self._request(again[key], plain)
-        self._pool.drain()
-        for key, other in again.items():
-            first, second = self._outcomes[key], self._outcomes[other]
-            if first and second:
-                messages = line_numbers.located(first.messages, second.messages)
-                self._outcomes[key] = first._replace(messages=messages)
+            return
+        key = self._optimize.request(job, plain)
+        if self._jobs[name] is job:  # of two shaders with one name, an error, the last counts
+            self._optimized_keys[name] = key
+        self._results.when_settled(key, lambda _: self._tick())
 
     def finish(self) -> dict[str, Compiled]:
         self._pool.drain()
-        self._undo_line_directives()
+        located = self._undo_line_directives()
         results = {}
-        for name, _, declared_key, final_key in self._added:
-            # An outcome is missing only after the pool gave up, which it does with errors.
-            declared = self._outcomes[declared_key] or Outcome(None)
-            final = self._outcomes[final_key] or Outcome(None, interrupted=True)
-            messages, refusal = declared.messages, None
-            if final.interrupted or not declared.spirv:
-                if final.interrupted and final_key != declared_key:
-                    messages += final.messages
-                final = Outcome(None)
-            elif final.spirv is None:
-                refusal, final = final.messages, declared
-            about = (refusal, self._inputs[name], name in self._new)
+        counted: set[tuple[str, str]] = set()
+        for name, job in self._jobs.items():
+            plain_key = self._plain_keys[name]
+            final_key = self._optimized_keys.get(name, plain_key)
+            plain, final = self._results.get(plain_key), self._results.get(final_key)
+            messages, refusal = located.get(plain_key, plain.messages), None
+            if plain.spirv and final.interrupted:
+                messages += final.messages
+            elif plain.spirv and not final.spirv:
+                refusal, final = final.messages, plain
+            source = (plain_key, job.flags.optimize)
+            missed = plain_key in self._results.missed or final_key in self._results.missed
             results[name] = Compiled(
-                final.spirv, final.digest, declared.interface, messages, *about
+                spirv=final.spirv,
+                digest=final.digest,
+                interface=plain.interface,
+                messages=messages,
+                optimizer_said=refusal,
+                inputs=keys.inputs_of(job, self._compiler.identity),
+                is_new=missed and source not in counted,
             )
+            counted.add(source)
         return results
+
+    def _undo_line_directives(self) -> dict[str, tuple[Message, ...]]:
+        """By key, the messages of sources with `#line`, at the lines of their files."""
+        again = {}
+        for name, job in self._jobs.items():
+            key = self._plain_keys[name]
+            if self._results.get(key).messages and line_numbers.is_renumbered(job):
+                again[key] = self._plain.request(line_numbers.without_directives(job))
+        self._pool.drain()
+        get = self._results.get
+        return {
+            key: line_numbers.located(get(key).messages, get(other).messages)
+            for key, other in again.items()
+        }

@@ -44,9 +44,8 @@ def renew(
 def notes(made: Made, project: Project, session: Session, store: Store) -> list[Diagnostic]:
     """On this run's speed. They are not repeated when there is nothing to do."""
     found = []
-    if made.compiled and not session.compiler.batches:
-        message = "glslang starts anew for each shader; glslc (or --compiler pinned) is far faster"
-        found.append(Diagnostic(message, severity="note"))
+    if made.compiled and (advice := session.compiler.driver.advice):
+        found.append(Diagnostic(advice, severity="note"))
     if store.problem:
         folder = display(project.settings.cache_dir)
         message = f"cannot write to the cache {folder}: {store.problem.strerror}"

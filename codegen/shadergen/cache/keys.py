@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from shadergen.diagnostics import some
-from shadergen.model.jobs import Job
+from shadergen.model.jobs import Flags, Job
 from shadergen.storage import digest, own_fingerprint
 
 
@@ -22,6 +22,17 @@ def inputs_of(job: Job, compiler_identity: str) -> dict[str, str]:
 
 def key_of(inputs: Mapping[str, str]) -> str:
     return digest("\n".join(inputs.values()))
+
+
+def optimized_key(plain_digest: str, flags: Flags, compiler_identity: str) -> str:
+    """Sources that give the same plain code share it."""
+    return digest(repr(["optimized", plain_digest, *flags, compiler_identity, own_fingerprint()]))
+
+
+def verdict_key(flags: Flags, compiler_identity: str) -> str:
+    """For whether the compiler's optimizer library gives the compiler's bytes."""
+    level = [flags.optimize, flags.debug]
+    return digest(repr(["verdict", *level, compiler_identity, own_fingerprint()]))
 
 
 def explain(inputs: Mapping[str, str], before: Mapping[str, str] | None) -> str:

@@ -31,7 +31,7 @@ def _compiler(settings: Settings) -> dict[str, Any]:
         compiler = find_compiler(settings, say=None)
     except BuildError as error:
         return {"problem": str(error).removeprefix("shadergen: error: ")}
-    return {"path": compiler.path, "version": compiler.version, "batches": compiler.batches}
+    return {"path": compiler.path, "version": compiler.version, "batches": compiler.driver.batches}
 
 
 def _vulkan() -> dict[str, Any]:

@@ -44,6 +44,14 @@ class Job(NamedTuple):
     flags: Flags
 
 
+class Cause:
+    """What a driver can tell about a message, so that nothing else need read its text."""
+
+    UNKNOWN_EXTENSION = "unknown extension"
+    STRAY_DOLLAR = "stray dollar"
+    NOT_A_SHADER = "not a shader"
+
+
 class Message(NamedTuple):
     """One thing that the compiler said about a staged file."""
 
@@ -53,6 +61,8 @@ class Message(NamedTuple):
     line: int = 0
     code: str = ""  # of its diagnostic
     hint: str = ""
+    cause: str = ""
+    subject: str = ""  # of the cause, such as the extension's name
 
 
 class Outcome(NamedTuple):

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from shadergen.diagnostics import fault
+from shadergen.diagnostics import Code, fault
 from shadergen.model.jobs import Job, Message, Outcome
 from shadergen.spirv.module import is_whole
 from shadergen.storage import read_or_none
-from shadergen.toolchain import dialogue
+from shadergen.toolchain.drivers.driver import output_name
 from shadergen.toolchain.find import Compiler
-from shadergen.toolchain.processes import Processes
+from shadergen.toolchain.processes import Processes, remove_file
 
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
 
@@ -34,6 +34,11 @@ class Order(NamedTuple):
     separated: bool = False
 
 
+def read_output(folder: Path, source_name: str) -> bytes | None:
+    spirv = read_or_none(f"{folder}/{output_name(source_name)}")
+    return spirv if spirv and is_whole(spirv) else None
+
+
 class Batch:
     def __init__(
         self, order: Order, compiler: Compiler, folder: Path, processes: Processes, seconds: int
@@ -45,32 +50,40 @@ class Batch:
         self._separated = order.separated
         self._alone = len(order.tasks) == 1
         self._name = os.path.basename(compiler.path)
-        self._compiler = compiler
+        self._driver = driver = compiler.driver
         self._folder = folder
         self._processes = processes
         self._seconds = seconds
         self._log = folder / f"{order.tasks[0].key}.log"
         self._progress = (0, 0)
         self._deadline = time.monotonic() + seconds
-        jobs = [task.job for task in order.tasks]
-        command = dialogue.command(compiler, jobs[0].flags, jobs, order.separated)
+        names = [task.job.source.name for task in order.tasks]
+        inputs = driver.separate(names) if order.separated else names
+        command = [compiler.path, *driver.arguments(order.tasks[0].job.flags, inputs)]
         try:
-            self._process = processes.start(command, folder, self._log, not compiler.batches)
+            self._process = processes.start(command, folder, self._log, driver.speaks_on_stdout)
         except OSError as error:
             raise fault(f"cannot run {compiler.path}: {error.strerror}") from None
+
+    def end(self) -> None:
+        self._processes.end(self._process)
 
     def collect(self) -> Iterator[tuple[Task, Outcome]]:
         """The results that are certain by now."""
         status = self._process.poll()
-        # glslc works in order, so a file is complete once the next one's output has begun.
+        # A compiler works in order, so a file is complete once the next one's output has begun.
         while len(self.remaining) > 1 and os.path.exists(self._output(self.remaining[1])):
             if os.path.getsize(self._log) or not (spirv := self._read(self.remaining[0])):
                 break
             self._deadline = time.monotonic() + self._seconds
-            yield self.remaining.popleft(), Outcome(spirv)
+            task = self.remaining.popleft()
+            # Removing a file is cheap only until it has reached the disk.
+            remove_file(self._folder, task.job.source.name)
+            remove_file(self._folder, output_name(task.job.source.name))
+            yield task, Outcome(spirv)
         if status is not None or self._stalled():
             self.over = True
-            self._processes.end(self._process)
+            self.end()
             yield from self._conclude(status, self._log.read_text("utf-8", "replace"))
 
     def _stalled(self) -> bool:
@@ -82,25 +95,29 @@ class Batch:
         return self._alone or before == self._progress
 
     def _output(self, task: Task) -> str:
-        return os.path.join(self._folder, dialogue.output_name(task.job))
+        return os.path.join(self._folder, output_name(task.job.source.name))
 
     def _read(self, task: Task) -> bytes | None:
-        spirv = read_or_none(self._output(task))
-        return spirv if spirv and is_whole(spirv) else None
+        return read_output(self._folder, task.job.source.name)
 
     def _conclude(self, status: int | None, log: str) -> Iterator[tuple[Task, Outcome]]:
         tasks, unclear = list(self.remaining), []
-        if status and (refusal := dialogue.refusal(self._compiler, tasks[0].job.flags, log)):
+        if status and self._driver.refuses_target(log):
+            text = f"{self._name} does not know the target {tasks[0].job.flags.target_env}"
+            hint = "use --compiler pinned, or a lower --target-env or VK_VERSION"
+            refusal = Message("error", text, code=Code.COMPILER, hint=hint)
             yield from ((task, Outcome(None, (refusal,))) for task in tasks)
             return
         if self._alone:
             yield tasks[0], self._verdict(tasks[0], status, log)
             return
-        logs = dialogue.split_log(log) if self._separated else []
+        logs = self._driver.split_log(log) if self._separated else []
         for index, task in enumerate(tasks):
             spirv = self._read(task)
             named = (file.name in log for file in (task.job.source, *task.job.headers))
-            messages = dialogue.read_messages(logs[index], task.job) if index < len(logs) else ()
+            messages = (
+                self._driver.read_messages(logs[index], task.job) if index < len(logs) else ()
+            )
             if index < len(logs) and (spirv or any(m.severity == "error" for m in messages)):
                 yield task, Outcome(spirv, messages)
             elif spirv and not any(named) and (status == 0 or index < len(tasks) - 1):
@@ -118,7 +135,7 @@ class Batch:
             self.again = [Order(part) for part in parts if part]
 
     def _verdict(self, task: Task, status: int | None, log: str) -> Outcome:
-        messages = dialogue.read_messages(log, task.job)
+        messages = self._driver.read_messages(log, task.job)
         if status == 0 and (spirv := self._read(task)):
             return Outcome(spirv, messages)
         if status in (1, 2) and any(message.severity == "error" for message in messages):

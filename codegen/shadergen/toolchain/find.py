@@ -13,17 +13,26 @@ from shadergen.diagnostics import Diagnostic, display, fault
 from shadergen.model.settings import Settings
 from shadergen.storage import digest, read_or_none, seal, signature, unseal, write_atomically
 from shadergen.toolchain import pinned
+from shadergen.toolchain.drivers import DRIVERS
+from shadergen.toolchain.drivers.driver import Driver
 
 _LIBRARY = re.compile(r"(lib)?(shaderc|glslang|SPIRV)[\w-]*\.(so|dylib|dll|\d)")
 _LIBRARY_FOLDERS = ("bin", "lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu")
 _VERSION_SECONDS = 20
+_MEMO_FORMAT = 2  # other versions of shadergen may share the cache
 
 
 class Compiler(NamedTuple):
     path: str
-    batches: bool  # glslc does; glslang links all its inputs into one module
+    kind: str  # its driver's name
     version: str
     identity: str
+    is_direct: bool  # the tool itself, and no wrapper around it
+    optimizer_library: str  # the path of the one that it is linked with, if any
+
+    @property
+    def driver(self) -> Driver:
+        return DRIVERS[self.kind]
 
 
 def find_compiler(settings: Settings, say: Callable[[Diagnostic], None] | None) -> Compiler:
@@ -54,16 +63,19 @@ def _on_path(name: str) -> Iterator[str]:
 
 
 def _candidates() -> Iterator[str]:
-    yield from _on_path("glslc")
-    yield from pinned.installed()
-    yield from _on_path("glslang")
-    yield from _on_path("glslangValidator")
+    """The pinned compiler comes after the user's own of its kind, and before any other kind."""
+    for kind, driver in DRIVERS.items():
+        for program in driver.programs:
+            yield from _on_path(program)
+        if kind == pinned.KIND:
+            yield from pinned.installed()
 
 
 def _named(name: str, settings: Settings) -> Compiler:
     paths = [name] if os.path.isabs(name) else list(_on_path(name))
     paths = paths or [os.path.abspath(name)]
-    hint = "name glslc, glslang or glslangValidator, or use --compiler pinned"
+    *others, last = (program for driver in DRIVERS.values() for program in driver.programs)
+    hint = f"name {', '.join(others)} or {last}, or use --compiler pinned"
     if not os.path.isfile(paths[0]):
         raise fault(f"the compiler {display(name)} was not found", hint=hint)
     for path in paths:
@@ -89,24 +101,41 @@ def _parts(path: str) -> list[str]:
 def _identify(path: str, settings: Settings) -> Compiler | None:
     parts = _parts(path)
     signatures = [signature(part) for part in parts]
-    memo = settings.cache_dir / "compilers" / digest(path)
+    memo = settings.cache_dir / "compilers" / digest(f"{_MEMO_FORMAT} {path}")
     if stored := unseal(read_or_none(memo)):
         known, compiler = json.loads(stored)
-        if known == signatures:
+        if known == [parts, signatures]:
             return Compiler(*compiler)
 
     version = _version(path)
-    batches = bool(re.search(r"^shaderc\b|^Target: SPIR-V", version, re.MULTILINE))
-    if not batches and "Glslang Version" not in version:
+    kind = next((kind for kind, driver in DRIVERS.items() if driver.recognizes(version)), None)
+    if kind is None:
         return None
+    driver = DRIVERS[kind]
     content = [read_or_none(part) or b"" for part in parts]
-    identity = digest(" ".join([version, *map(digest, content)]))
-    compiler = Compiler(path, batches, version.strip().splitlines()[0], identity)
+    is_script = content[0].startswith(b"#!") or path.endswith((".bat", ".cmd"))
+    is_direct = not is_script and os.path.basename(parts[0]) in driver.programs
+    compiler = Compiler(
+        path=path,
+        kind=kind,
+        version=version.strip().splitlines()[0],
+        identity=digest(" ".join([version, *map(digest, content)])),
+        is_direct=is_direct,
+        optimizer_library=_linked(driver.optimizer_library, content[0], parts) if is_direct else "",
+    )
     # A script may start another program each time, so it is asked each time.
-    if not content[0].startswith(b"#!") and not path.endswith((".bat", ".cmd")):
+    if not is_script:
         with suppress(OSError):
-            write_atomically(memo, seal(json.dumps([signatures, compiler]).encode()))
+            write_atomically(memo, seal(json.dumps([[parts, signatures], compiler]).encode()))
     return compiler
+
+
+def _linked(library: str, program: bytes, parts: list[str]) -> str:
+    """The path of a library that the program names, if only one of its parts can be meant."""
+    if not library or os.name != "posix" or f"{library}.".encode() not in program:
+        return ""
+    found = [part for part in parts if os.path.basename(part).startswith(f"{library}.")]
+    return found[0] if len(found) == 1 else ""
 
 
 def _version(path: str) -> str:

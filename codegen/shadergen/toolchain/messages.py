@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from shadergen.diagnostics import Code, Diagnostic
-from shadergen.model.jobs import Job, Message
+from shadergen.model.jobs import Cause, Job, Message
 
 _MOST_PER_SHADER = 10
-_NO_EXTENSION = re.compile(r"extension not supported: (\w+)")
 
 
 def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> list[Diagnostic]:
@@ -29,15 +27,15 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
         if describe := file.faults.get(message.line):
             planted = describe()
             return [planted._replace(where=planted.where or where)]
-        if message.severity == "error" and (missing := _NO_EXTENSION.search(message.text)):
+        if message.cause == Cause.UNKNOWN_EXTENSION:
             hint = "if the name is right, the compiler is too old: use --compiler pinned"
-            text = f"the compiler does not support {missing[1]}"
+            text = f"the compiler does not support {message.subject}"
             return [Diagnostic(text, where, hint, code=Code.COMPILER)]
         severity = "error" if warnings_fail else message.severity
         hint = "the preset treats warnings as errors" if severity != message.severity else ""
-        if "'$'" in message.text and warnings_fail:
+        if message.cause == Cause.STRAY_DOLLAR and warnings_fail:
             hint = "under a preset only ${NAME} is a placeholder; without one, $NAME is too"
-        elif not message.line and re.match("#version|.*Missing entry point", message.text):
+        elif message.cause == Cause.NOT_A_SHADER:
             hint = "a shader needs a #version line and a main(); end a header's name with .glslh"
         result.append(Diagnostic(message.text, where, hint, notes, severity))
     return result[:_MOST_PER_SHADER]

@@ -11,6 +11,7 @@ from shadergen.diagnostics import BuildError, Diagnostic
 from shadergen.storage import user_folder
 
 PACKAGES = {"shaderc": "2026.3", "glslang": "16.6.0", "spirv-tools": "2026.4"}
+KIND = "glslc"  # its driver
 _COMPLETE = ".complete"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import signal
@@ -18,10 +19,21 @@ PATH=$PATH:/bin:/usr/bin rm -rf "$0"
 """
 
 
+def write_file(folder: Path, name: str, data: bytes) -> None:
+    with open(f"{folder}/{name}", "wb") as file:
+        file.write(data)
+
+
+def remove_file(folder: Path, name: str) -> None:
+    with suppress(OSError):
+        os.unlink(f"{folder}/{name}")
+
+
 class Processes:
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="shadergen-"))
         self._live: list[subprocess.Popen[bytes]] = []
+        self._numbers = itertools.count()
         self._watchdog = None
         if os.name == "posix":
             self._watchdog = subprocess.Popen(
@@ -37,14 +49,23 @@ class Processes:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         for process in list(self._live):
             self.end(process)
-        if self._watchdog:
-            self._watchdog.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)
+        if self._watchdog:
+            self._watchdog.kill()  # it has nothing left to do
+            self._watchdog.communicate()
+
+    def new_folder(self) -> Path:
+        folder = self.folder / str(next(self._numbers))
+        folder.mkdir()
+        return folder
 
     def start(
-        self, command: list[str], folder: Path, log: Path, with_stdout: bool
+        self, command: list[str], folder: Path, log: Path, with_stdout: bool = False
     ) -> subprocess.Popen[bytes]:
         with open(log, "wb") as file:
             process = subprocess.Popen(
@@ -55,18 +76,38 @@ class Processes:
                 stderr=file,
                 start_new_session=True,
             )
+        return self._watch(process)
+
+    def start_piped(self, command: list[str]) -> subprocess.Popen[bytes]:
+        process = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+        return self._watch(process)
+
+    def _watch(self, process: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
         self._live.append(process)
         self._tell_watchdog()
         return process
 
+    def kill_all(self) -> None:
+        """Does not wait for them."""
+        for process in self._live:
+            _kill(process)
+
     def end(self, process: subprocess.Popen[bytes]) -> None:
         """End a process with all that it started; a finished one may have left children."""
-        with suppress(OSError):
-            if os.name == "posix":
-                os.killpg(process.pid, signal.SIGKILL)
-            else:
-                process.kill()
+        if process not in self._live:
+            return
+        _kill(process)
         process.wait()
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            pipe.close()
         self._live.remove(process)
         self._tell_watchdog()
 
@@ -84,3 +125,11 @@ class Processes:
             with suppress(OSError):
                 groups = " ".join(str(process.pid) for process in self._live)
                 self._watchdog.stdin.write(f"{groups}\n".encode())
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):
+        if os.name == "posix":
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()

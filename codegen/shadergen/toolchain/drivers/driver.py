@@ -1,0 +1,49 @@
+"""What the toolchain asks of each compiler."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from shadergen.model.jobs import Flags, Job, Message
+
+
+class Driver(ABC):
+    """A compiler runs in the folder of its sources, whose parent holds the headers."""
+
+    programs: tuple[str, ...]  # the names to look for
+    batches = False  # one process takes many sources, and finishes each before it reads the next
+    speaks_on_stdout = False
+    advice = ""  # a note for every build that had to run it
+    optimizer_library = ""  # the SPIRV-Tools library that does all of its optimizing
+
+    @abstractmethod
+    def recognizes(self, version: str) -> bool:
+        """Whether this is what it prints for `--version`."""
+
+    @abstractmethod
+    def arguments(self, flags: Flags, names: Sequence[str]) -> list[str]:
+        """To compile each source to its `output_name`."""
+
+    @abstractmethod
+    def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:
+        """The shader's own file goes unnamed, since variants with one source share the result."""
+
+    @abstractmethod
+    def refuses_target(self, log: str) -> bool:
+        """Whether it stopped before any shader, because it does not know the target."""
+
+    def source_text(self, job: Job) -> str:
+        return job.source.text
+
+    def separate(self, names: Sequence[str]) -> list[str]:
+        """The inputs of a batch whose log `split_log` can divide."""
+        return list(names)
+
+    def split_log(self, log: str) -> list[str]:
+        """The part of a separated batch's log for each input that was finished."""
+        return []
+
+
+def output_name(source_name: str) -> str:
+    return source_name.removesuffix(".glsl") + ".spv"
