@@ -5,15 +5,18 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parent.parent
 CXX = "g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -fno-exceptions -fno-rtti".split()
 FILL = "layout(binding = 0) buffer Out { float y[]; };\nvoid main() { y[0] = float($V); }\n"
 TWO = "k:\n  parameter_names_with_default_values:\n    V: 1\n  parameter_values:\n    - V: 2\n"
+MANY = "k: {generate_variant_forall: {V: [RANGE: [1, 30]]}, shader_variants: [NAME: k]}"
 CHECK = """#include <cstdio>
 #include <cstring>
 #include <string_view>
@@ -36,6 +39,28 @@ def tree(folder):
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
     kept = (path for path in paths if "__pycache__" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in kept}
+
+
+def wrapper(project, body, name="bin/glslc"):
+    script = (
+        f'#!/bin/sh\n[ "$1" = --version ] || {{ {body}\n}}\nexec {shutil.which("glslc")} "$@"\n'
+    )
+    project.write({name: script, "templates/k.glslt": FILL, "params/k.yaml": MANY})
+    return "--compiler", name
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
 
 
 def doc_files(page):

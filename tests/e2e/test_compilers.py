@@ -6,36 +6,10 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
-from pathlib import Path
 
 import pytest
 
-from support import FILL, tree
-
-MANY = "k: {generate_variant_forall: {V: [RANGE: [1, 30]]}, shader_variants: [NAME: k]}"
-
-
-def wrapper(project, body, name="bin/glslc"):
-    script = (
-        f'#!/bin/sh\n[ "$1" = --version ] || {{ {body}\n}}\nexec {shutil.which("glslc")} "$@"\n'
-    )
-    project.write({name: script, "templates/k.glslt": FILL, "params/k.yaml": MANY})
-    return "--compiler", name
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    except OSError:
-        return False
+from support import FILL, MANY, alive, tree, wait_for, wrapper
 
 
 def test_the_order_of_the_search(project, tmp_path):

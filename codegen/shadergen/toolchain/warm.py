@@ -23,7 +23,7 @@ _FIRST_TEXT = b"#version 450\nvoid main() {}\n"  # the tables are built for each
 
 
 def _slot(number: int) -> str:
-    return f"slot-{number}.glsl"  # no shader's name has a dash
+    return f"slot-{number}.glsl"
 
 
 class WarmCompiler:
