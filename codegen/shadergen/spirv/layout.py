@@ -15,11 +15,14 @@ class Layouts:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._visits = 0
+        self._scalars: dict[int, tuple[str, int]] = {}
 
     def scalar(self, type_id: int) -> tuple[str, int]:
         """The GLSL name and the size."""
-        scalar = self._scalar(type_id)
-        return scalar.name, scalar.size
+        if type_id not in self._scalars:
+            scalar = self._scalar(type_id)
+            self._scalars[type_id] = (scalar.name, scalar.size)
+        return self._scalars[type_id]
 
     def _scalar(self, type_id: int) -> Scalar:
         op, operands = self._module.types[type_id]

@@ -82,15 +82,12 @@ def has_names(spirv: bytes) -> bool:
     return any(op == Op.NAME for op, _ in instructions(memoryview(spirv).cast("I")))
 
 
-def _text(words: Sequence[int]) -> str:
-    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode("utf-8", "replace")
-
-
 class Module:
     """Reads only as far as the first function, which is a small part of most modules."""
 
     def __init__(self, spirv: bytes) -> None:
         self.words = words_of(spirv)
+        self._spirv = spirv
         self.capabilities: list[int] = []
         self.modes: dict[int, Sequence[int]] = {}
         self.types: dict[int, tuple[int, Sequence[int]]] = {}
@@ -98,32 +95,43 @@ class Module:
         self.variables: list[Sequence[int]] = []
         # Keyed by an id, or by (a struct's id, a member's index).
         self.decorations: defaultdict[Any, dict[int, int]] = defaultdict(dict)
-        self._names: dict[Any, Sequence[int]] = {}
+        self._names: dict[Any, tuple[int, int]] = {}  # the first word, and the one after the last
         self._values: dict[int, Any] = {}
-        for op, operands in instructions(self.words):  # the commonest are tested first
-            if op == Op.NAME:
-                self._names[operands[0]] = operands[1:]
+        self._read_declarations()
+
+    def _read_declarations(self) -> None:
+        """Every build spends much of its time here, so it does without `instructions`."""
+        words, names, decorations = self.words, self._names, self.decorations
+        end, size = HEADER_WORDS, len(words)
+        while end < size:
+            at = end
+            op, end = words[at] & 0xFFFF, at + (words[at] >> 16)
+            if not at < end <= size:
+                raise InvalidSpirv(f"the instruction at word {at} is cut off")
+            if op == Op.NAME:  # the commonest are tested first
+                names[words[at + 1]] = (at + 2, end)
             elif op in _TYPES:
-                self.types[operands[0]] = (op, operands[1:])
+                self.types[words[at + 1]] = (op, words[at + 2 : end])
             elif op in _CONSTANTS:
-                self.constants[operands[1]] = (op, operands)
+                self.constants[words[at + 2]] = (op, words[at + 1 : end])
             elif op == Op.DECORATE:
-                self.decorations[operands[0]][operands[1]] = operands[-1]
+                decorations[words[at + 1]][words[at + 2]] = words[end - 1]
             elif op == Op.MEMBER_DECORATE:
-                self.decorations[operands[:2]][operands[2]] = operands[-1]
+                decorations[words[at + 1 : at + 3]][words[at + 3]] = words[end - 1]
             elif op == Op.MEMBER_NAME:
-                self._names[operands[:2]] = operands[2:]
+                names[words[at + 1 : at + 3]] = (at + 3, end)
             elif op == Op.VARIABLE:
-                self.variables.append(operands)
+                self.variables.append(words[at + 1 : end])
             elif op == Op.CAPABILITY:
-                self.capabilities.append(operands[0])
+                self.capabilities.append(words[at + 1])
             elif op in (Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID):
-                self.modes[operands[1]] = operands[2:]
+                self.modes[words[at + 2]] = words[at + 3 : end]
             elif op == Op.FUNCTION:
                 break
 
     def name(self, target: Any) -> str:
-        return _text(self._names.get(target, ()))
+        start, end = self._names.get(target, (0, 0))
+        return self._spirv[start * 4 : end * 4].partition(b"\0")[0].decode("utf-8", "replace")
 
     def specialize(self, values: Mapping[int, Any]) -> None:
         """Set specialization constants by id."""

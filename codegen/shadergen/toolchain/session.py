@@ -53,10 +53,11 @@ class Session:
         """Start compilers for about this many jobs with each set of flags, unless they wait."""
         jobs: dict[Flags, int] = {}
         for flags, count in expected.items():
-            # A plain build always comes first, and often the optimizer has nothing to do.
+            # A plain build always comes first. Without a library, the compiler optimizes too.
             plain = flags._replace(optimize="none")
-            if count and self.can_wait(plain):
-                jobs[plain] = jobs.get(plain, 0) + count
+            for step in [plain] if self.compiler.optimizer_library else {plain, flags}:
+                if count and self.can_wait(step):
+                    jobs[step] = jobs.get(step, 0) + count
         self._drop_spent()
         room = self._cores + _SPARE_COMPILERS
         for flags in sorted(jobs, key=jobs.__getitem__, reverse=True):
