@@ -109,6 +109,7 @@ def test_one_process_serves_many_builds_even_after_an_error(builds):
 
 
 def test_warming_up_again_starts_nothing_and_a_dead_process_is_replaced(builds):
+    builds.session.warm_up({FLAGS: 1})  # as after a build that found no compiler
     settings = builds.settings()
     builds.session.use(find_compiler(settings, None), settings)
     builds.started.clear()

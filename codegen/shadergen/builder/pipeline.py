@@ -81,7 +81,8 @@ class _Build:
         project, last, report = self._project, self._last, self._report
         try:
             unchanged = reuse.unchanged_units(project, last.units, self._intact)
-            self._session.warm_up(reuse.expected_jobs(project, last.units, unchanged))
+            expected = reuse.expected_jobs(last.units, unchanged)
+            self._session.warm_up(expected if last.units else reuse.first_jobs(project))
             with project.files.recording() as surveyed:
                 pairing = pair(project, last.survey, report)
                 units = self._units(pairing, unchanged)

@@ -35,13 +35,14 @@ def unchanged_units(
     }
 
 
-def expected_jobs(
-    project: Project, units: Sequence[Unit], unchanged: Mapping[Source, Unit]
-) -> Counter[Flags]:
+def first_jobs(project: Project) -> Counter[Flags]:
+    """A guess for a first build: most shaders are compute shaders for the project's target."""
+    return Counter({Flags("comp", project.settings.target_env): len(project.listing.templates)})
+
+
+def expected_jobs(units: Sequence[Unit], unchanged: Mapping[Source, Unit]) -> Counter[Flags]:
     """About how many compilations the changed units will need, by their flags."""
     jobs: Counter[Flags] = Counter()
-    if not units:  # a first build: most shaders are compute shaders for the project's target
-        jobs[Flags("comp", project.settings.target_env)] = len(project.listing.templates)
     for unit in units:
         if unit.source not in unchanged:
             jobs.update({Flags(*each): len(unit.codes) // len(unit.flags) for each in unit.flags})

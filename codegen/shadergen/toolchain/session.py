@@ -28,7 +28,7 @@ class Session:
     compiler: Compiler
 
     def __init__(self) -> None:
-        self._cores = 1
+        self._cores = 0  # until a build has named its compiler
         self._processes: Processes | None = None
         self._compilers: list[WarmCompiler] = []  # the idle ones, longest idle first
         self._optimizers: list[Optimizer] = []  # the idle ones
@@ -51,6 +51,8 @@ class Session:
 
     def warm_up(self, expected: Mapping[Flags, int]) -> None:
         """Start compilers for about this many jobs with each set of flags, unless they wait."""
+        if not self._cores:
+            return
         jobs: dict[Flags, int] = {}
         for flags, count in expected.items():
             # A plain build always comes first. Without a library, the compiler optimizes too.
@@ -60,10 +62,12 @@ class Session:
                     jobs[step] = jobs.get(step, 0) + count
         self._drop_spent()
         room = self._cores + _SPARE_COMPILERS
-        for flags in sorted(jobs, key=jobs.__getitem__, reverse=True):
-            wanted = min(1 + jobs[flags] // JOBS_PER_START, self._cores, room)
-            room -= wanted
-            taken = [self.take_compiler(flags) for _ in range(wanted)]
+        kinds = sorted(jobs, key=jobs.__getitem__, reverse=True)[:room]
+        spare = room - len(kinds)  # each kind gets one before any gets more
+        for flags in kinds:
+            more = min(jobs[flags] // JOBS_PER_START, self._cores - 1, spare)
+            spare -= more
+            taken = [self.take_compiler(flags) for _ in range(1 + more)]
             self._compilers += filter(None, taken)
         self._drop_surplus()
 
