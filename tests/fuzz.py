@@ -159,7 +159,7 @@ def render_project(settings, contents, ending):
     project, report = open_project(settings, MemoryFiles(contents), listing), Report()
     renderer = Renderer(settings, project.preset, project.search)
     pairing = pair(project, Survey({}, {}), report)
-    expansions = expand(project, pairing, {}, renderer.variables, report)
+    expansions = expand(project, pairing, [], {}, renderer.variables, report)
     report.add(*(diagnostic for each in expansions for diagnostic in each.report))
     report.stop_on_errors()
     return (renderer.render(variant) for each in expansions for variant in each.selected)

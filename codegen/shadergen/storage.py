@@ -7,7 +7,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 _NOT_IN_A_BUILD = ("__pycache__", "cli", "cmake", "inspect", "runtime", "scaffold")
@@ -18,6 +18,15 @@ _CHECKSUM_SIZE = 20
 def digest(data: bytes | str) -> str:
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
     return hashlib.blake2b(raw, digest_size=16).hexdigest()
+
+
+def read_all(path: str, expected_size: int = 1 << 16) -> bytes:
+    """Without a file object, which is half the cost of reading a small file."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        return b"".join(iter(partial(os.read, descriptor, expected_size + 1), b""))
+    finally:
+        os.close(descriptor)
 
 
 def read_or_none(path: str | Path, most: int = -1) -> bytes | None:
@@ -90,7 +99,7 @@ def _checksum(data: bytes) -> bytes:
 @cache
 def own_fingerprint() -> str:
     """Identifies the code that builds, which can change while the version number stays."""
-    return digest(b"".join(read_or_none(path) or b"" for path in _files(os.path.dirname(__file__))))
+    return digest(b"".join(map(read_all, _files(os.path.dirname(__file__)))))
 
 
 def _files(folder: str) -> Iterator[str]:

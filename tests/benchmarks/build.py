@@ -56,7 +56,9 @@ class Contender:
         self.command = [word.format(**places) for word in shlex.split(template)]
 
     def cold(self):
-        shutil.rmtree(self.folder, ignore_errors=True)
+        # Moved away, since ext4 is slow to make files where thousands were just deleted.
+        if self.folder.exists():
+            self.folder.rename(f"{self.folder}.{time.time_ns()}")
         return measure(self.command)
 
 

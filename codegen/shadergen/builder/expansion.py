@@ -45,6 +45,7 @@ def offer_headers(
 def expand(
     project: Project,
     pairing: Pairing,
+    before: Sequence[Unit],
     current: Mapping[Source, Unit],
     variables: Mapping[str, Any],
     report: Report,
@@ -77,7 +78,14 @@ def expand(
         if not source.params_file and not doubtful:
             each.variants.append(only_variant(source.template))
 
-    kept = names.distinct((pair for each in both for pair in _names(each)), report)
+    # The names of the last build passed these checks, and most edits change none.
+    same = sources == [unit.source for unit in before] and all(
+        encode_names(expansions[unit.source]) == unit.section(VARIANTS)
+        for unit in before
+        if unit.source in expansions
+    )
+    checked = expansions.values() if same and not project.settings.only else both
+    kept = names.distinct((pair for each in checked for pair in _names(each)), report)
     wanted = names.select(kept, project.settings.only, report)
     for each in expansions.values():
         for variant in each.variants:
@@ -85,6 +93,10 @@ def expand(
                 wanted.remove(variant.name)
                 each.selected.append(variant)
     return list(expansions.values())
+
+
+def encode_names(expanded: Expanded) -> bytes:
+    return json.dumps(_names(expanded)).encode()
 
 
 def _names(each: Expanded | Unit) -> list[tuple[str, Location]]:

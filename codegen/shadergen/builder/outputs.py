@@ -51,7 +51,10 @@ class Delivery:
             from shadergen.builder.depfile import check_place
 
             check_place(settings.depfile, (settings.output / name for name in proofs))
-        return Outputs(contents, proofs)
+        return Outputs(contents, proofs, self._before.signatures.keys() == {*proofs, OWNED_LIST})
+
+    def tidy(self) -> None:
+        self._writer.let_go()
 
     def check(self, outputs: Outputs) -> None:
         self._writer.require_current(outputs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from shadergen.builder.compilation import Compilation
@@ -24,6 +24,7 @@ from shadergen.toolchain.session import Session
 def renew(
     project: Project,
     pairing: Pairing,
+    before: Sequence[Unit],
     unchanged: Mapping[Source, Unit],
     session: Session,
     store: Store,
@@ -35,7 +36,7 @@ def renew(
     renderer = Renderer(project.settings, project.preset, project.search)
     offer_headers(project, pairing.sources, renderer.variables, report)
     current = {key: unit for key, unit in unchanged.items() if project.search.unchanged(unit.reads)}
-    expansions = expand(project, pairing, current, renderer.variables, report)
+    expansions = expand(project, pairing, before, current, renderer.variables, report)
     listener.start(sum(len(each.selected) for each in expansions))
     with closing(Compilation(project.settings, session, store, force, listener.tick)) as work:
         return make_units(project, expansions, renderer, work)

@@ -35,11 +35,6 @@ def unchanged_units(
     }
 
 
-def first_jobs(project: Project) -> Counter[Flags]:
-    """A guess for a first build: most shaders are compute shaders for the project's target."""
-    return Counter({Flags("comp", project.settings.target_env): len(project.listing.templates)})
-
-
 def expected_jobs(units: Sequence[Unit], unchanged: Mapping[Source, Unit]) -> Counter[Flags]:
     """About how many compilations the changed units will need, by their flags."""
     jobs: Counter[Flags] = Counter()

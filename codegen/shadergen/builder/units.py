@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from shadergen import emit
 from shadergen.builder import findings
 from shadergen.builder.compilation import Compilation, Compiled
-from shadergen.builder.expansion import Expanded
+from shadergen.builder.expansion import Expanded, encode_names
 from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
 from shadergen.inputs.project import Project
 from shadergen.model import units
@@ -40,6 +41,9 @@ def make_units(
     project: Project, expansions: Sequence[Expanded], renderer: Renderer, work: Compilation
 ) -> Made:
     drafts = [_render(project, expanded, renderer, work) for expanded in expansions]
+    # While the compilers are at work, and not after.
+    emit.import_formats(project.settings)
+    importlib.import_module("shadergen.builder.outputs")
     results = work.finish()
     made = Made([], {}, {name: each.inputs for name, each in results.items() if each.is_new})
     for draft in drafts:
@@ -84,7 +88,7 @@ def _unit(
 
     by_name = sorted(shaders, key=lambda shader: shader.name)
     sections = {
-        VARIANTS: json.dumps([(each.name, each.where) for each in expanded.variants]).encode(),
+        VARIANTS: encode_names(expanded),
         SHADERS: encode_shaders(shaders),
         INPUTS: json.dumps({each.name: results[each.name].inputs for each in shaders}).encode(),
         **emit.sections(by_name, project.settings, project.preset),

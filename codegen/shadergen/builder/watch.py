@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from shadergen.builder import pipeline, reuse
+from shadergen.builder.carryover import Carryover
 from shadergen.builder.listener import Listener
 from shadergen.cache.record import load_record
 from shadergen.diagnostics import BuildError, fault
@@ -17,7 +18,6 @@ from shadergen.inputs.discovery import discover, is_source
 from shadergen.inputs.routes import Routes, links_in
 from shadergen.inputs.settings import load_settings
 from shadergen.model.result import Result
-from shadergen.toolchain.session import Session
 
 _SETTINGS = ("shadergen.toml", "pyproject.toml")
 _SLOW_TO_IMPORT = ("shadergen.builder.renewal", "shadergen.builder.outputs", "shadergen.link")
@@ -32,8 +32,8 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
         hint = "it is shadergen's extra `watch`: pip install watchfiles"
         raise fault("--watch needs the package watchfiles", hint=hint) from None
 
-    with closing(Session()) as session:
-        yield from _rounds(_Project(flags, session), watchfiles)
+    with closing(Carryover()) as carryover:
+        yield from _rounds(_Project(flags, carryover), watchfiles)
 
 
 def _rounds(project: _Project, watchfiles: Any) -> Iterator[Callable[[], Result]]:
@@ -70,9 +70,9 @@ def _rounds(project: _Project, watchfiles: Any) -> Iterator[Callable[[], Result]
 
 
 class _Project:
-    def __init__(self, flags: Mapping[str, Any], session: Session) -> None:
+    def __init__(self, flags: Mapping[str, Any], carryover: Carryover) -> None:
         self._flags = flags
-        self._session = session
+        self._carryover = carryover
         # Every path that a build has read or looked for, as the build spelled it.
         self._needed = {os.path.abspath(flags["config"])} if flags.get("config") else set()
         self._listed: list[str] = []  # the folders that discovery went through
@@ -84,15 +84,21 @@ class _Project:
 
     def build(self) -> Result:
         listener = Listener(read=self._needed.update)
-        return pipeline.run(load_settings(self._flags), listener=listener, session=self._session)
+        return pipeline.run(
+            load_settings(self._flags), listener=listener, carryover=self._carryover
+        )
 
     def get_ready(self) -> None:
         """Do now what the next build would have to wait for."""
+        self._carryover.do_chores()
         for module in _SLOW_TO_IMPORT:
             importlib.import_module(module)
         with suppress(BuildError):  # the build reports it
-            units = load_record(load_settings(self._flags)).units
-            self._session.warm_up(dict(reuse.expected_jobs(units, {}).most_common(_WARM_KINDS)))
+            settings = load_settings(self._flags)
+            record = self._carryover.records.get(settings.output) or load_record(settings)
+            self._carryover.records = {settings.output: record}
+            usual = reuse.expected_jobs(record.units, {}).most_common(_WARM_KINDS)
+            self._carryover.session.warm_up(dict(usual))
 
     def survey(self) -> dict[str, int]:
         """Find out what matters now. Gives the folders to watch, each with its inode."""

@@ -1,6 +1,6 @@
 """The record of an output folder's last good build: one file in the cache.
 
-It holds shadergen's fingerprint, a line of JSON, and then the bytes of the units' sections. Units
+It holds shadergen's fingerprint, JSON, the folder's list of files, and the units' sections. Units
 read much the same files, so the JSON has each answer once, and a unit gives their indices.
 """
 
@@ -43,14 +43,14 @@ def load_record(settings: Settings) -> Record:
         return empty_record()
     if not data.startswith(f"{own_fingerprint()}\n".encode()):
         return OF_ANOTHER_SHADERGEN
-    _, head, sections = data.split(b"\n", 2)
+    head, listing, sections = data.partition(b"\n")[2].split(b"\0", 2)
     (context, survey, units, catalog, written), answers = json.loads(head)
     return Record(
         context,
         Survey(*survey),
         [_unit(fields, answers, sections) for fields in units],
         _catalog(catalog),
-        Written(*written),
+        Written(*written)._replace(listing=listing.decode()),
     )
 
 
@@ -109,8 +109,13 @@ def save_record(settings: Settings, record: Record) -> int:
             sections.append(section)
             end += len(section)
         units.append(unit._replace(sections=places, reads=answers.indices(unit.reads)))
-    head = json.dumps([record._replace(units=units), answers.items], check_circular=False)
-    data = seal(b"".join([f"{own_fingerprint()}\n{head}\n".encode(), *sections]))
+    written = record.written._replace(listing="")
+    head = json.dumps(
+        [record._replace(units=units, written=written), answers.items], check_circular=False
+    )
+    data = seal(
+        b"".join([f"{own_fingerprint()}\n{head}\0{record.written.listing}\0".encode(), *sections])
+    )
     path = _path(settings)
     try:
         before = path.stat().st_size if path.exists() else 0

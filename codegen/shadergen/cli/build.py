@@ -12,7 +12,7 @@ import click
 
 from shadergen.builder import pipeline
 from shadergen.cli.common import config_option, json_option
-from shadergen.cli.printing import progress, spare_the_collector, summary, tell
+from shadergen.cli.printing import progress, summary, tell
 from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
 from shadergen.model.result import Result
@@ -90,7 +90,6 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
             return pipeline.run(load_settings(flags), check=check, listener=listener)
 
     if not watch:
-        spare_the_collector()
         raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)
 
     from shadergen.builder.watch import builds

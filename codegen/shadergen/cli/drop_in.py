@@ -15,7 +15,6 @@ from shadergen.cli.printing import (
     echo,
     progress,
     reporting_errors,
-    spare_the_collector,
     summary,
     tell,
 )
@@ -55,7 +54,6 @@ def _parser() -> argparse.ArgumentParser:
 @reporting_errors()
 def run(arguments: Sequence[str]) -> None:
     started = time.perf_counter()
-    spare_the_collector()
     parser = _parser()
     options = parser.parse_args(arguments)
     assignments = [item for item in options.env if item.strip()]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -15,12 +13,6 @@ from shadergen.diagnostics import BuildError, DeviceError, Diagnostic, Location,
 from shadergen.model.result import Result
 
 _COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
-
-
-def spare_the_collector() -> None:
-    """For a process that ends after one build, which makes many objects and little garbage."""
-    gc.disable()
-    atexit.register(gc.freeze)
 
 
 def echo(line: str) -> None:

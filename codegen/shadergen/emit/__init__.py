@@ -1,6 +1,6 @@
 """Units and their catalog become files.
 
-An output format is a module with two functions, and a line in `_formats`. `section` turns the
+An output format is a module with two functions, and a line in `import_formats`. `section` turns the
 shaders of one template into what the format needs of them, which is stored with their unit.
 `files` makes whole files of all the units.
 """
@@ -27,16 +27,16 @@ class Format(Protocol):
     def files(self, emission: Emission) -> dict[str, Content]: ...
 
 
-def _formats(settings: Settings) -> list[Format]:
+def import_formats(settings: Settings) -> list[Format]:
     names = ["drop_in"] if settings.drop_in else ["python", "cpp"]
     return [importlib.import_module(f"{__name__}.{name}") for name in names]
 
 
 def sections(shaders: Sequence[Shader], settings: Settings, preset: Preset) -> dict[str, bytes]:
-    return {each.SECTION: each.section(shaders, preset) for each in _formats(settings)}
+    return {each.SECTION: each.section(shaders, preset) for each in import_formats(settings)}
 
 
 def files(emission: Emission) -> dict[str, Content]:
     """By their paths in the output folder."""
-    formats = _formats(emission.settings)
+    formats = import_formats(emission.settings)
     return {name: content for each in formats for name, content in each.files(emission).items()}

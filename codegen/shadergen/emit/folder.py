@@ -9,11 +9,10 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from shadergen.model.names import LOCK
-from shadergen.storage import signature
 
 _CLOCK_TICK_NS = 10_000_000
 _COARSE_TICK_NS = 2_000_000_000  # of file systems that keep whole seconds
@@ -50,18 +49,36 @@ class Folder:
             return False
         return True
 
-    def intact(self, signatures: Mapping[str, list[int]]) -> set[str]:
-        prefix = self.prefix
-        return {name for name, known in signatures.items() if signature(prefix + name) == known}
+    def intact(self, signatures: Mapping[str, int]) -> set[str]:
+        found = set()
+        for name, known in signatures.items():
+            try:
+                if _signature(os.stat(self.prefix + name)) == known:
+                    found.add(name)
+            except OSError:
+                continue
+        return found
 
-    def signatures(self, names: Iterable[str]) -> dict[str, list[int]]:
-        """Waits until a further change would get a later time stamp. An empty one fits no file."""
-        found = {name: signature(self.prefix + name) or [] for name in names}
-        times = [each[-1] for each in found.values() if each]
+    def signatures(self, names: Iterable[str]) -> dict[str, int]:
+        """Waits until a further change would get a later time stamp. A doubtful file gets 0."""
+        result = dict.fromkeys(names, 0)
+        found = {}
+        for name in result:
+            with suppress(OSError):
+                found[name] = os.stat(self.prefix + name)
+        times = [status.st_ctime_ns for status in found.values()]
         coarse = all(each % 1_000_000_000 == 0 for each in times)
         tick = _COARSE_TICK_NS if coarse else _CLOCK_TICK_NS
         wait = max(times, default=0) + tick - time.time_ns()
         if 0 < wait <= _CLOCK_TICK_NS:
             time.sleep(wait / 1e9)
         settled = time.time_ns() - tick
-        return {name: each if each and each[-1] <= settled else [] for name, each in found.items()}
+        for name, status in found.items():
+            if status.st_ctime_ns <= settled:
+                result[name] = _signature(status)
+        return result
+
+
+def _signature(status: os.stat_result) -> int:
+    """One number, since a record has thousands. The hash of integers is the same in every run."""
+    return hash((status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns))

@@ -52,6 +52,7 @@ class Ownership:
         self._prefix = os.path.join(settings.output, "")
         self._remembered = remembered
         self.text = self._text_of(OWNED_LIST)
+        self.is_as_remembered = bool(self.text) and self.text == remembered
 
     def _text_of(self, name: str) -> str:
         return (read_or_none(self._prefix + name) or b"").decode("ascii", "replace")
@@ -67,7 +68,7 @@ class Ownership:
     @cached_property
     def _proofs(self) -> dict[str, set[str]]:
         """Each name that a build may have written, and the digests that would show it."""
-        if self.text and self.text == self._remembered:
+        if self.is_as_remembered:
             return self._listed
         proofs = self._told_by_the_folder()
         for source in (self._listed, _read_list(self._remembered)):
@@ -109,11 +110,13 @@ class Ownership:
         head = read_or_none(path, _HEAD_SIZE) if os.path.isfile(path) else None
         if head is None:
             return None
-        known = self._proofs.get(name, {SELF_EVIDENT})
         if is_self_evident(head) and not name.endswith(".glsl"):
             return SELF_EVIDENT
         data = read_or_none(path) or b""
         found = digest(data)
+        if f"\n{found} {name}\n" in self.text:  # as a rule, and then the list need not be parsed
+            return found
+        known = self._proofs.get(name, set())
         # git may have given a text file other line ends.
         if not known.isdisjoint([_ANY_CONTENT, found, digest(data.replace(b"\r\n", b"\n"))]):
             return found

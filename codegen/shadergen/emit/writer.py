@@ -7,6 +7,7 @@ after a `kill -9` the folder is either one whole build or visibly incomplete.
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import signal
@@ -23,12 +24,15 @@ from shadergen.model.names import CORE_FOLDER, KEPT, LOCK, OWNED_LIST, STAGING, 
 from shadergen.model.settings import Settings
 from shadergen.storage import digest, read_or_none, write_atomically, write_if_changed, write_named
 
+_MOST_HELD = 8
+
 
 class Outputs(NamedTuple):
     """All the files of a build."""
 
     contents: Mapping[str, Content]  # but for those that are known to be right already
     proofs: Mapping[str, str]  # of every file, for the folder's list
+    same_names: bool  # as in the list that the cache remembers
 
 
 def proof_of(name: str, content: Content) -> str:
@@ -42,6 +46,7 @@ class Writer:
     def __init__(self, settings: Settings, folder: Folder, remembered: str) -> None:
         """`remembered` is the cache's copy of the folder's list."""
         self.notes: list[Diagnostic] = []
+        self._held: list[int] = []
         self._settings = settings
         self._place = folder
         self._folder = folder.path
@@ -51,7 +56,11 @@ class Writer:
 
     def _differences(self, outputs: Outputs, owner: Ownership) -> tuple[list[str], dict[str, str]]:
         """The files to write, and the stale ones to remove, with their proofs."""
-        left = owner.candidates(other_than=outputs.proofs)
+        left = (
+            []
+            if outputs.same_names and owner.is_as_remembered
+            else owner.candidates(outputs.proofs)
+        )
         stale = {name: proof for name in left if (proof := owner.proof(name))}
         folded = {name.lower() for name in stale}  # where case is ignored, these are one file
         changed = [
@@ -91,6 +100,7 @@ class Writer:
             replaced, altered = self._sort_out(changed, stale, owner)
             staged = self._stage({name: outputs.contents[name] for name in changed})
             write_others(others)
+            self._hold(name for name in changed if outputs.proofs[name] == SELF_EVIDENT)
             for name in altered:
                 self._keep(name)
             final = listing(outputs.proofs)
@@ -103,6 +113,17 @@ class Writer:
             with suppress(OSError):  # the longer list serves as well
                 write_if_changed(self._folder / OWNED_LIST, final.encode())
         return (*changed, *stale), final
+
+    def _hold(self, names: Iterable[str]) -> None:
+        """Freeing a large file is slow, so it is put off by keeping the file open."""
+        for name in itertools.islice(names, _MOST_HELD) if os.name == "posix" else ():
+            with suppress(OSError):
+                self._held.append(os.open(self._prefix + name, os.O_RDONLY | os.O_NONBLOCK))
+
+    def let_go(self) -> None:
+        """Of the files that `write` replaced."""
+        while self._held:
+            os.close(self._held.pop())
 
     def _sort_out(
         self, changed: Iterable[str], stale: Iterable[str], owner: Ownership

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint
 from shadergen.model.settings import Settings
 from shadergen.model.units import Reads
-from shadergen.storage import digest
+from shadergen.storage import digest, read_all
 
 _BYTE_ORDER_MARKS = [
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -56,8 +56,7 @@ def read_bytes(path: str, limit: int) -> bytes:
                 Location(path),
                 limit_hint("file_size"),
             )
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        return read_all(path, status.st_size)
     except OSError as error:
         hint = f"it is a link to {os.readlink(path)}" if os.path.islink(path) else ""
         raise fault(f"cannot read the file: {error.strerror}", Location(path), hint) from None

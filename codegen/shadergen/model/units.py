@@ -105,5 +105,5 @@ class Written(NamedTuple):
     """The output folder as a build left it."""
 
     listing: str  # a copy of the folder's list of its files
-    signatures: dict[str, list[int]]
+    signatures: dict[str, int]
     layouts: dict[str, dict[str, list[int]]]  # file → the key of each piece → its offset and size
