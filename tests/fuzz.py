@@ -28,6 +28,7 @@ from shadergen.inputs.pairing import pair
 from shadergen.inputs.profiles import load_profiles
 from shadergen.inputs.project import open_project
 from shadergen.model.units import Survey
+from shadergen.model.variants import template_at
 from shadergen.ops import formulas
 from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
@@ -155,9 +156,9 @@ class MemoryFiles(Files):
 
 def render_project(settings, contents, ending):
     """Each variant of /p/k.<ending> and /p/k.yaml, rendered."""
-    listing = Listing([], [f"/p/k.{ending}"], [], ["/p/k.yaml"], [])
+    listing = Listing([], [template_at(f"/p/k.{ending}")], [], ["/p/k.yaml"], [], [])
     project, report = open_project(settings, MemoryFiles(contents), listing), Report()
-    renderer = Renderer(settings, project.preset, project.search)
+    renderer = Renderer(settings, project.preset, project.search, bool)
     pairing = pair(project, Survey({}, {}), report)
     expansions = expand(project, pairing, [], {}, renderer.variables, report)
     report.add(*(diagnostic for each in expansions for diagnostic in each.report))

@@ -29,7 +29,7 @@ class Code:
 
     LIMIT = "limit"  # one of [limits] was reached
     UNKNOWN_NAME = "unknown-name"
-    COMPILER = "compiler"  # the compiler is at fault, whichever shader shows it
+    SHARED = "shared"  # one fault of the compiler or the settings, whichever shader shows it
 
 
 class Diagnostic(NamedTuple):

@@ -26,6 +26,7 @@ _BUILTINS = {
     Exception AssertionError KeyError NotImplementedError RuntimeError TypeError
     ValueError""".split()
 } | {"set": sets.Set, "frozenset": sets.FrozenSet}
+FUNCTIONS = (*_BUILTINS, "range", "pow")
 # Frames and code objects lead to everything else, and their attributes have no underscore.
 _HIDDEN_ATTRIBUTE = re.compile(r"_|(gi|cr|ag|tb|f|co)_|mro$")
 _BANNED: dict[type[ast.AST], str] = {

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-_NOT_IN_A_BUILD = ("__pycache__", "cli", "cmake", "inspect", "runtime", "scaffold")
+_NOT_IN_A_BUILD = ("__pycache__", "adopt", "cli", "cmake", "inspect", "runtime", "scaffold")
 _SEAL_MARK = b"shadergen:"
 _CHECKSUM_SIZE = 20
 

@@ -82,7 +82,7 @@ def plain_headers(tree, folder, preset):
     """Headers as the compiler must see them, for the bare runs."""
     settings = load_settings({"config": False, "preset": preset, "sources": [tree]})
     project = open_project(settings, Files(settings.limits.file_size))
-    renderer = Renderer(settings, project.preset, project.search)
+    renderer = Renderer(settings, project.preset, project.search, bool)
     folder.mkdir()
     for path in project.listing.headers:
         (folder / Path(path).name).write_text(renderer.header(path).text)

@@ -50,7 +50,7 @@ MISTAKES = {
     "names-differ-in-case": {"templates/K_1.glslt": "void main() {}\n"},
     "shared-compile-error": {K: TYPED, P: AXES % ("", "DTYPE: [float, int]\n    V: [1, 2, 3]")},
     "missing-extension": dict.fromkeys((K, "templates/a.glslt"), "#extension GL_EXT_future : require\nvoid main() { x; }\n"),
-    "independent-errors": {K: FILL + "$W", "templates/a.glslt": "void main() { x; }", "params/b.yaml": "b: {}"},
+    "independent-errors": {K: FILL + "$W", "templates/a.glslt": "void main() { x; }", "params/b.yaml": "b: {exclude: []}"},
     "include-cycle": {K: '#include "a.h"\n' + FILL, "templates/a.h": '#include "b.h"\n', "templates/b.h": '#include "a.h"\n' * 2},
     "coverage-hole": {K: HALF, P: TWO + "      REGISTER_FOR: [square, half]\n", S: '[profiles.old]\nfeatures = ["shaderFloat16"]\n[coverage]\nsquare = ["half"]\n'},
     "too-many-variants": {P: AXES % ("", "V: [RANGE: [1, 1000000000000]]")},
@@ -62,7 +62,7 @@ MISTAKES = {
     "idle-exclusion": {K: FILL + "oops", P: TWO + "  exclude: [V: true]\n"},
     "import-without-context": {K: '{% import "m.jinja" as m %}\n${m.f()}', "templates/m.jinja": "{% macro f() %}$V{% endmacro %}"},
     "own-line-directive": {K: "#line 100\n\nvoid main() { x; }\n"},
-    "header-named-as-shader": {"templates/util.glsl": "float f() { return 1.0; }\n"},
+    "header-named-as-shader": {"templates/util.comp": "float f() { return 1.0; }\n"},
     "binary-file": {"templates/a.glsl": b"#version 450\n\0\1\2"},
 }  # fmt: skip
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -47,13 +47,14 @@ class Compilation:
         self._jobs: dict[str, Job] = {}
         self._plain_keys: dict[str, str] = {}
         self._optimized_keys: dict[str, str] = {}
+        self._finished: set[str] = set()
+        self._counted: set[tuple[str, str]] = set()  # each source and level that has a result
 
     def close(self) -> None:
         self._pool.close()
 
     def add(self, name: str, job: Job) -> None:
         self._jobs[name] = job
-        self._optimized_keys.pop(name, None)
         # The optimizer strips names and unused bindings, so the interface needs a plain build.
         self._plain_keys[name] = key = self._plain.request(job)
         self._results.when_settled(key, partial(self._compiled, name, job))
@@ -61,19 +62,22 @@ class Compilation:
 
     def _compiled(self, name: str, job: Job, plain: Outcome) -> None:
         if not plain.spirv or job.flags.optimize == "none":
-            self._tick()
+            self._finish(name)
             return
-        key = self._optimize.request(job, plain)
-        if self._jobs[name] is job:  # of two shaders with one name, an error, the last counts
-            self._optimized_keys[name] = key
-        self._results.when_settled(key, lambda _: self._tick())
+        key = self._optimized_keys[name] = self._optimize.request(job, plain)
+        self._results.when_settled(key, lambda _: self._finish(name))
 
-    def finish(self) -> dict[str, Compiled]:
-        self._pool.drain()
-        located = self._undo_line_directives()
-        results = {}
-        counted: set[tuple[str, str]] = set()
-        for name, job in self._jobs.items():
+    def _finish(self, name: str) -> None:
+        self._finished.add(name)
+        self._tick()
+
+    def wait_for(self, names: Sequence[str]) -> dict[str, Compiled]:
+        """The compilers go on with other shaders while the caller works on these."""
+        self._pool.drain(until=lambda: self._finished.issuperset(names))
+        located = self._undo_line_directives(names)
+        results, counted = {}, self._counted
+        for name in names:
+            job = self._jobs[name]
             plain_key = self._plain_keys[name]
             final_key = self._optimized_keys.get(name, plain_key)
             plain, final = self._results.get(plain_key), self._results.get(final_key)
@@ -96,14 +100,14 @@ class Compilation:
             counted.add(source)
         return results
 
-    def _undo_line_directives(self) -> dict[str, tuple[Message, ...]]:
+    def _undo_line_directives(self, names: Sequence[str]) -> dict[str, tuple[Message, ...]]:
         """By key, the messages of sources with `#line`, at the lines of their files."""
         again = {}
-        for name, job in self._jobs.items():
-            key = self._plain_keys[name]
+        for name in names:
+            key, job = self._plain_keys[name], self._jobs[name]
             if self._results.get(key).messages and line_numbers.is_renumbered(job):
                 again[key] = self._plain.request(line_numbers.without_directives(job))
-        self._pool.drain()
+        self._pool.drain(until=lambda: not again)
         get = self._results.get
         return {
             key: line_numbers.located(get(key).messages, get(other).messages)

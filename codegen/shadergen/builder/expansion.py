@@ -60,7 +60,9 @@ def expand(
             each = expansions[source] = Expanded(source, Reads.empty(), Report(), 0, where, [], [])
             with project.files.recording(each.reads), each.report.collecting():
                 project.files.read(source.template.path)
-                if source.params_file:
+                if source in project.called:
+                    expansions[source] = each._replace(declared=len(project.called[source]))
+                elif source.params_file:
                     entry = entries[source] = Entry(source, project, variables)
                     expansions[source] = each._replace(declared=entry.size, where=entry.where)
 
@@ -75,7 +77,9 @@ def expand(
             continue
         # Faulty params may have been meant for this template; its errors would only be noise.
         doubtful = params_failed and "$" in project.files.read(source.template.path)
-        if not source.params_file and not doubtful:
+        if source in project.called:
+            each.variants.extend(project.called[source])
+        elif not source.params_file and not doubtful:
             each.variants.append(only_variant(source.template))
 
     # The names of the last build passed these checks, and most edits change none.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.diagnostics import Code, Diagnostic, Location, some
@@ -13,6 +13,8 @@ from shadergen.model.values import label
 from shadergen.model.variants import Variant
 
 _MOST_PER_LINE = 5
+_MANY_ERRORS = 20
+_SAMPLES = 4
 
 
 class _Subject(NamedTuple):
@@ -30,7 +32,7 @@ def encode_findings(variants: Sequence[Variant], found: Mapping[str, list[Diagno
     return json.dumps(rows).encode()
 
 
-def merge_findings(units: Sequence[Unit]) -> Iterator[Diagnostic]:
+def merge_findings(units: Sequence[Unit]) -> list[Diagnostic]:
     families: dict[int, list[_Subject]] = {}
     shared: dict[object, tuple[Diagnostic, dict[str, _Subject]]] = {}
     for index, unit in enumerate(units):
@@ -39,12 +41,12 @@ def merge_findings(units: Sequence[Unit]) -> Iterator[Diagnostic]:
             subject = _Subject(name, labels, index)
             families.setdefault(index, []).append(subject)
             for diagnostic in map(Diagnostic.restore, found):
-                # What the compiler lacks is one fault, however many files show it.
-                key = diagnostic.message if diagnostic.code == Code.COMPILER else diagnostic
+                key = diagnostic.message if diagnostic.code == Code.SHARED else diagnostic
                 _, affected = shared.setdefault(key, (diagnostic, {}))
                 affected[name] = subject
 
     told: Counter[tuple[Location | None, str]] = Counter()
+    result = []
     for diagnostic, affected in shared.values():
         told[diagnostic.where, diagnostic.severity] += 1
         if told[diagnostic.where, diagnostic.severity] <= _MOST_PER_LINE:
@@ -52,7 +54,28 @@ def merge_findings(units: Sequence[Unit]) -> Iterator[Diagnostic]:
             family = [subject for index in indices for subject in families[index]]
             template = units[family[0].unit].source.template.name
             scope = _scope(list(affected.values()), family, template)
-            yield diagnostic._replace(notes=(*diagnostic.notes, *scope))
+            result.append((diagnostic._replace(notes=(*diagnostic.notes, *scope)), list(indices)))
+    return _shortened(result, units)
+
+
+def _shortened(
+    found: list[tuple[Diagnostic, list[int]]], units: Sequence[Unit]
+) -> list[Diagnostic]:
+    """Where a tree fails all over, a few errors must do. Each is given with its units."""
+    errors = [each for each in found if each[0].severity == "error"]
+    failed = dict.fromkeys(index for _, indices in errors for index in indices)
+    if len(errors) <= _MANY_ERRORS or len(failed) <= _SAMPLES:
+        return [diagnostic for diagnostic, _ in found]
+    first: dict[int, Diagnostic] = {}
+    for diagnostic, indices in sorted(errors, key=lambda each: each[0].code != Code.SHARED):
+        first.setdefault(indices[0], diagnostic)
+    names = some(units[index].source.template.name for index in failed)
+    summary = Diagnostic(
+        f"{len(failed)} templates fail, with {len(errors)} errors: {names}",
+        hint="if they need macros, give --macro or `macros` in params, or let `shadergen adopt` "
+        "read them from your script; --exclude skips files, and --only shows one shader's errors",
+    )
+    return [*list(first.values())[:_SAMPLES], summary]
 
 
 def _scope(affected: list[_Subject], family: list[_Subject], template: str) -> Iterable[str]:

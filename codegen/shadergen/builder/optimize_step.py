@@ -28,7 +28,8 @@ class OptimizeStep:
         """Gives the key of the result."""
         key = keys.optimized_key(plain.digest, job.flags, self._compiler.identity)
         if self._results.claim(key):
-            if self._compiler.optimizer_library and job.flags.target_env in TARGETS:
+            usual = job.flags.target_env in TARGETS and not job.flags.extra  # a flag may steer it
+            if self._compiler.optimizer_library and usual:
                 start = partial(self._start, key, job, plain)
                 self._results.when_settled(self._request_verdict(job.flags), start)
             else:

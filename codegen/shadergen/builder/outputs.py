@@ -67,8 +67,6 @@ class Delivery:
         report.add(*self._writer.notes)
         known = self._before.signatures
         signatures = {name: known[name] for name in outputs.proofs if name in self._intact}
-        layouts = {
-            n: found for n, each in outputs.contents.items() if (found := pieces.layout(each))
-        }
+        layouts = {name: each for name, each in self._writer.layouts.items() if each}
         signatures.update(self._folder.signatures([*outputs.contents, OWNED_LIST]))
         return changed, Written(listing, signatures, layouts)

@@ -30,6 +30,10 @@ def run(
     try:
         with ExitStack() as cleanup:
             project = open_project(settings, files)
+            if settings.commands:
+                from shadergen.calls.variants import with_calls
+
+                project = with_calls(project)
             carryover = carryover or cleanup.enter_context(closing(Carryover()))
             carryover.session.use(find_compiler(project.settings, listener.say), settings)
             carryover.session.warm_up(_guess_jobs(project))
@@ -51,13 +55,14 @@ def run(
 def _guess_jobs(project: Project) -> dict[Flags, int]:
     """By time stamps, which decide nothing else. Most shaders are compute shaders."""
     settings, listing = project.settings, project.listing
-    usual = Flags("comp", settings.target_env, debug=settings.debug)
+    target = settings.target_env or project.preset.target_env
+    usual = Flags("comp", target, debug=settings.debug, target_spv=settings.target_spv or "")
     try:
         built = os.stat(settings.output).st_mtime_ns
     except OSError:
         return {usual: len(listing.templates)}
     with suppress(OSError):
-        for path in (*listing.templates, *listing.params, *listing.headers):
+        for path in (*(each.path for each in listing.templates), *listing.params, *listing.headers):
             if os.stat(path).st_mtime_ns > built:
                 return {usual: 1}
     return {}

@@ -16,7 +16,7 @@ from shadergen.toolchain.pool import Pool
 _NAMELESS = Message(
     "warning",
     "the compiler strips names, so interfaces lack them, and may lack unused bindings too",
-    code=Code.COMPILER,
+    code=Code.SHARED,
     hint="if it is a wrapper that adds -O or strips the SPIR-V, drop that and use shadergen's -O",
 )
 

@@ -18,6 +18,7 @@ from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.project import Project
 from shadergen.model.units import INPUTS, Source, Unit
 from shadergen.render.renderer import Renderer
+from shadergen.toolchain.extensions import Extensions
 from shadergen.toolchain.session import Session
 
 
@@ -33,7 +34,8 @@ def renew(
     report: Report,
 ) -> Made:
     """Make every unit but the `unchanged` ones whose headers' names still mean the same."""
-    renderer = Renderer(project.settings, project.preset, project.search)
+    supports = Extensions(session, project.settings).supports
+    renderer = Renderer(project.settings, project.preset, project.search, supports)
     offer_headers(project, pairing.sources, renderer.variables, report)
     current = {key: unit for key, unit in unchanged.items() if project.search.unchanged(unit.reads)}
     expansions = expand(project, pairing, before, current, renderer.variables, report)

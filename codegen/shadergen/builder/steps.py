@@ -56,6 +56,8 @@ class Steps:
             unchanged = reuse.unchanged_units(project, last.units, self._intact)
             self._session.warm_up(reuse.expected_jobs(last.units, unchanged))
             with project.files.recording() as surveyed:
+                if project.settings.commands:
+                    project.files.digest(str(project.settings.commands))  # for the depfile
                 pairing = pair(project, last.survey, report)
                 units = self._units(pairing, unchanged)
             catalog = self._link(units)

@@ -19,6 +19,7 @@ from shadergen.model.units import FINDINGS, INPUTS, SHADERS, VARIANTS, Unit, pac
 from shadergen.model.values import to_json
 from shadergen.model.variants import BOOKKEEPING, STAGES
 from shadergen.render.renderer import Rendered, Renderer
+from shadergen.spirv.module import stage_of
 from shadergen.storage import digest
 from shadergen.toolchain.messages import translate
 
@@ -44,9 +45,10 @@ def make_units(
     # While the compilers are at work, and not after.
     emit.import_formats(project.settings)
     importlib.import_module("shadergen.builder.outputs")
-    results = work.finish()
-    made = Made([], {}, {name: each.inputs for name, each in results.items() if each.is_new})
+    made = Made([], {}, {})
     for draft in drafts:
+        results = work.wait_for([rendered.variant.name for rendered in draft.rendered])
+        made.compiled.update({name: each.inputs for name, each in results.items() if each.is_new})
         made.units.append(_unit(project, draft, results, made.contents))
     return made
 
@@ -65,6 +67,7 @@ def _render(project: Project, expanded: Expanded, renderer: Renderer, work: Comp
                     break
             else:
                 draft.rendered.append(rendered)
+                draft.found[variant.name] += rendered.warnings
                 work.add(variant.name, rendered.job)
     return draft
 
@@ -126,7 +129,7 @@ def _shader(rendered: Rendered, compiled: Compiled) -> Shader:
     return Shader(
         name=variant.name,
         template=variant.template.name,
-        stage=STAGES[rendered.job.flags.stage],
+        stage=STAGES[rendered.job.flags.stage or stage_of(compiled.spirv or b"")],
         params=to_json(params),
         axes=variant.axes,
         metadata=comment.metadata,

@@ -10,11 +10,12 @@ from shadergen.storage import digest, own_fingerprint
 
 
 def inputs_of(job: Job, compiler_identity: str) -> dict[str, str]:
+    # Debug information holds the file's name, and its ending may give the stage.
+    named = job.flags.debug or not job.flags.stage
     return {
         "the rendered source": job.source.digest,
         **{header.label: header.digest for header in job.headers},
-        # Debug information holds the file's name.
-        "the flags": " ".join(map(str, job.flags)) + (job.source.name if job.flags.debug else ""),
+        "the flags": " ".join([*map(str, job.flags), job.source.name if named else ""]),
         "the compiler": compiler_identity,
         "shadergen": own_fingerprint(),
     }

@@ -16,10 +16,11 @@ from shadergen.cli.printing import progress, summary, tell
 from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
 from shadergen.model.result import Result
-from shadergen.model.settings import OPTIMIZE_LEVELS, TARGET_ENVS
+from shadergen.model.settings import NAME_STYLES, OPTIMIZE_LEVELS, TARGET_ENVS
 from shadergen.presets import PRESETS
 
 _FOLDER = click.Path(file_okay=False)
+_FILE = click.Path(dir_okay=False)
 
 
 def _checked(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
@@ -49,11 +50,26 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
     callback=_assignments,
     help="A global template variable.",
 )
+@click.option(
+    "--macro",
+    "macros",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    callback=_checked,
+    help="A preprocessor macro for every shader [default value: 1].",
+)
+@click.option("--prelude", type=_FILE, help="Text to put after each shader's #version line.")
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Skip files, as .gitignore does.")
+@click.option(
+    "--names", type=click.Choice(NAME_STYLES), help="With path, names have their folders."
+)
+@click.option("--commands", type=_FILE, help="Build the calls of a compilation database.")
 @click.option("-I", "include_dirs", multiple=True, type=_FOLDER, help="An extra include folder.")
 @click.option("-j", "--jobs", type=int, callback=_checked, help="[default: the usable CPUs]")
 @click.option("-O", "--optimize", type=click.Choice(OPTIMIZE_LEVELS), help="[default: none]")
 @click.option("-g", "--debug/--no-debug", default=None, help="Keep debug information.")
 @click.option("--target-env", type=click.Choice(TARGET_ENVS), help="[default: vulkan1.1]")
+@click.option("--target-spv", metavar="1.0..1.6", callback=_checked, help="The SPIR-V version.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="Read files as that project does.")
 @click.option("--compiler", metavar="PATH|pinned", help="glslc or glslang [default: search].")
 @click.option("--cache-dir", type=click.Path(), help="[default: the user's cache folder]")
@@ -68,7 +84,8 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
     metavar="N",
     help="Spread the SPIR-V over N more .cpp files.",
 )
-@click.option("--depfile", type=click.Path(dir_okay=False), help="Write one for Make or Ninja.")
+@click.option("--arrays/--no-arrays", default=None, help="Also write plain C++ arrays.")
+@click.option("--depfile", type=_FILE, help="Write one for Make or Ninja.")
 @click.option("--depfile-target", metavar="PATH", help="The target that the depfile names.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the output is out of date.")
 @click.option("--explain", is_flag=True, help="Say why each shader was compiled.")

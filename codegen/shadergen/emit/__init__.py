@@ -29,6 +29,7 @@ class Format(Protocol):
 
 def import_formats(settings: Settings) -> list[Format]:
     names = ["drop_in"] if settings.drop_in else ["python", "cpp"]
+    names += ["arrays"] if settings.arrays else []
     return [importlib.import_module(f"{__name__}.{name}") for name in names]
 
 

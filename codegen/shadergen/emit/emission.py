@@ -40,6 +40,13 @@ class Emission:
         """The start or the whole of a file, made only if what it depends on has changed."""
         return [self.pieces.get(file, digest(repr(depends_on)), make)]
 
+    def shards(self) -> list[list[Unit]]:
+        """By name, so that a template keeps its shard whatever happens to the others."""
+        shards: list[list[Unit]] = [[] for _ in range(self.settings.cpp_shards)]
+        for unit in self.units if shards else ():
+            shards[int(digest(unit.source.template.name), 16) % len(shards)].append(unit)
+        return shards
+
 
 def _order(unit: Unit) -> tuple[str, str]:
     return unit.source.template.name, unit.codes[0].shader

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
@@ -15,56 +15,70 @@ class Piece(NamedTuple):
     offset: int = 0  # its place in that file
 
 
-Content = list[bytes | Piece]
+class Deferred(NamedTuple):
+    """A piece that is made when its turn comes, so that a file need not fit in memory."""
+
+    key: str
+    make: Callable[[], bytes]
+
+
+Content = list[bytes | Piece | Deferred]
+Layout = dict[str, list[int]]  # the key of each piece → its offset and size
 
 
 class Pieces:
-    def __init__(self, layouts: Mapping[str, Mapping[str, list[int]]]) -> None:
+    def __init__(self, layouts: Mapping[str, Layout]) -> None:
         """`layouts` has the pieces of each file that is still as the last build left it."""
         self._layouts = layouts
 
     def get(self, file: str, key: str, make: Callable[[], bytes]) -> Piece:
+        return _as_piece(self.defer(file, key, make))
+
+    def defer(self, file: str, key: str, make: Callable[[], bytes]) -> Piece | Deferred:
         if place := self._layouts.get(file, {}).get(key):
             offset, size = place
             return Piece(key, size, None, offset)
-        data = make()
-        return Piece(key, len(data), data)
+        return Deferred(key, make)
 
 
-def _as_piece(part: bytes | Piece) -> Piece:
-    return part if isinstance(part, Piece) else Piece("", len(part), part)
+def _as_piece(part: bytes | Piece | Deferred) -> Piece:
+    if isinstance(part, Piece):
+        return part
+    key, data = (part.key, part.make()) if isinstance(part, Deferred) else ("", part)
+    return Piece(key, len(data), data)
 
 
-def layout(content: Content) -> dict[str, list[int]]:
-    places, offset = {}, 0
+def _in_order(content: Content, layout: Layout) -> Iterator[tuple[int, Piece]]:
+    """Each piece with its offset, which is also noted in `layout`."""
+    offset = 0
     for piece in map(_as_piece, content):
         if piece.key:
-            places[piece.key] = [offset, piece.size]
+            layout[piece.key] = [offset, piece.size]
+        yield offset, piece
         offset += piece.size
-    return places
 
 
-def holds(path: str, content: Content) -> bool:
-    """Whether the file has this content."""
-    pieces = [_as_piece(part) for part in content]
+def holds(path: str, content: Content, layout: Layout) -> bool:
+    """Whether the file has this content. If so, `layout` is filled."""
+    if not os.path.isfile(path):
+        return False
     try:
-        if os.path.getsize(path) != sum(piece.size for piece in pieces):
-            return False
         with open(path, "rb") as file:
-            for piece in pieces:
-                if piece.data is not None:
-                    if file.read(piece.size) != piece.data:
+            for offset, piece in _in_order(content, layout):
+                if piece.data is None:
+                    if piece.offset != offset:
                         return False
-                elif file.seek(piece.size, os.SEEK_CUR) != piece.offset + piece.size:
+                    file.seek(offset + piece.size)
+                elif file.read(piece.size) != piece.data:
                     return False
+            return not file.read(1)
     except OSError:
         return False
-    return True
 
 
-def write(content: Content, target: BinaryIO, old_path: str) -> None:
+def write(content: Content, target: BinaryIO, old_path: str, layout: Layout) -> None:
     start = end = 0  # a run of the old file that is still to be copied
-    for piece in map(_as_piece, content):
+    for _, piece in _in_order(content, layout):
         if piece.data is None and piece.offset == end:
             end += piece.size
             continue

@@ -11,6 +11,7 @@ import itertools
 import os
 import shutil
 import signal
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from shadergen.diagnostics import BuildError, Diagnostic, Location, display, fau
 from shadergen.emit import pieces
 from shadergen.emit.folder import Folder
 from shadergen.emit.ownership import SELF_EVIDENT, Ownership, lines_of, listing
-from shadergen.emit.pieces import Content
+from shadergen.emit.pieces import Content, Layout
 from shadergen.model.names import CORE_FOLDER, KEPT, LOCK, OWNED_LIST, STAGING, Names
 from shadergen.model.settings import Settings
 from shadergen.storage import digest, read_or_none, write_atomically, write_if_changed, write_named
@@ -47,6 +48,7 @@ class Writer:
         """`remembered` is the cache's copy of the folder's list."""
         self.notes: list[Diagnostic] = []
         self._held: list[int] = []
+        self.layouts: defaultdict[str, Layout] = defaultdict(dict)  # of the files that it was given
         self._settings = settings
         self._place = folder
         self._folder = folder.path
@@ -66,7 +68,8 @@ class Writer:
         changed = [
             name
             for name, content in outputs.contents.items()
-            if name.lower() in folded or not pieces.holds(self._prefix + name, content)
+            if name.lower() in folded
+            or not pieces.holds(self._prefix + name, content, self.layouts[name])
         ]
         return changed, stale
 
@@ -176,7 +179,7 @@ class Writer:
                     "a folder stands where an output belongs", Location(self._prefix + name)
                 )
             with open(path, "wb") as file:
-                pieces.write(files[name], file, self._prefix + name)
+                pieces.write(files[name], file, self._prefix + name, self.layouts[name])
         return staged
 
     def _swap(self, staged: dict[str, str], stale: list[str]) -> None:

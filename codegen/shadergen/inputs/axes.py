@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import Location, fault
 from shadergen.inputs.yaml_tree import Map, as_map
 
 Spell = Callable[[Any], str]
+_KINDS = ("VALUE", "VALUES", "RANGE")
 
 
 class Choice(NamedTuple):
@@ -52,7 +53,9 @@ def read_axes(forall: Map, spell: Spell) -> list[Axis]:
             axis = _combination(key, forall.mapping(key), spell)
         else:
             parts = [_part(key, item, where, spell) for item, where in forall.items_of(key)]
-            axis = Axis(key, (key,), parts, forall.at(key))
+            given = ([part.name] if isinstance(part, Span) else part.values for part in parts)
+            names = dict.fromkeys(name for each in given for name in each)
+            axis = Axis(key, tuple(names), parts, forall.at(key))
         if not axis.parts:
             raise fault(f"the axis {key} has no values, so there would be no variants", axis.where)
         axes.append(axis)
@@ -65,12 +68,19 @@ def _suffix(entry: Map, key: str, default: str, spell: Spell) -> str:
     return "" if entry[key] is None else spell(entry[key])
 
 
+def _joined(values: Iterable[Any], spell: Spell) -> str:
+    return "_".join(text for text in map(spell, values) if text)
+
+
 def _part(name: str, item: Any, where: Location, spell: Spell) -> Choice | Span:
     if not isinstance(item, Map):
         return Choice(spell(item), {name: item})
-    item.allow(("VALUE", "SUFFIX", "RANGE"))
-    if ("VALUE" in item) == ("RANGE" in item):
-        raise fault("an axis item needs either VALUE or RANGE", where)
+    item.allow((*_KINDS, "SUFFIX"))
+    if sum(kind in item for kind in _KINDS) != 1:
+        raise fault("an axis item needs either VALUE or RANGE, or else VALUES", where)
+    if "VALUES" in item:
+        values = dict(item.mapping("VALUES"))
+        return Choice(_suffix(item, "SUFFIX", _joined(values.values(), spell), spell), values)
     if "VALUE" in item:
         return Choice(_suffix(item, "SUFFIX", spell(item["VALUE"]), spell), {name: item["VALUE"]})
     match item["RANGE"]:
@@ -96,7 +106,6 @@ def _combination(key: str, entry: Map, spell: Spell) -> Axis:
                 combo.at("parameter_values"),
                 f"give one for each of {', '.join(names)}",
             )
-        joined = "_".join(text for text in map(spell, values) if text)
-        suffix = _suffix(combo, "suffix", joined, spell)
+        suffix = _suffix(combo, "suffix", _joined(values, spell), spell)
         parts.append(Choice(suffix, dict(zip(names, values, strict=True))))
     return Axis(key, names, parts, entry.at("parameter_names"))

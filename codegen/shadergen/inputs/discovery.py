@@ -1,12 +1,14 @@
 """Finds the files of the source folders and sorts them by kind."""
 
 import os
+import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from shadergen.diagnostics import Location, display, fault, suggest
 from shadergen.model.names import OWNED_LIST, Names
 from shadergen.model.settings import Settings
-from shadergen.model.variants import STAGES, Template
+from shadergen.model.variants import STAGES, Template, template_at
 
 _TEMPLATE_ENDINGS = ("glslt", "glsl", *STAGES)
 _HEADER_ENDINGS = ("glslh", "h", "hlsl", "hlslh", "inc")
@@ -15,21 +17,25 @@ _YAML_ENDINGS = ("yaml", "yml")
 
 class Listing(NamedTuple):
     folders: list[str]
-    templates: list[str]
+    templates: list[Template]
     headers: list[str]
     params: list[str]
     ops: list[str]
+    excluded: list[Template]  # what would be templates without --exclude
 
 
-def discover(settings: Settings) -> Listing:
+def discover(settings: Settings, by_name: bool = False) -> Listing:
+    """`by_name`: headers are found by their names, so those in excluded folders count too."""
     _check_overlap(settings)
-    listing = Listing([], [], [], [], [])
+    listing = Listing([], [], [], [], [], [])
     visited = {os.path.realpath(folder) for folder in (settings.output, settings.cache_dir)}
     seen: set[tuple[str, str]] = set()
-    pending = [str(source) for source in reversed(settings.sources)]
-    roots = set(pending)
+    is_excluded = _exclusion(settings.exclude)
+    # Each folder with its path below its source folder, and whether it is excluded.
+    pending = [(str(source), "", False) for source in reversed(settings.sources)]
+    roots = set(map(str, settings.sources))
     while pending:
-        folder = pending.pop()
+        folder, below, all_excluded = pending.pop()
         real = os.path.realpath(folder)
         if real in visited:
             continue
@@ -44,15 +50,39 @@ def discover(settings: Settings) -> Listing:
                 continue
             path = os.path.join(real, entry.name)
             if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():
-                subfolders.append(entry.path)
-            elif (kind := _kind(entry.name, listing)) is not None and path != str(settings.tuning):
+                inner = f"{below}{entry.name}/"
+                excluded = all_excluded or is_excluded(inner)
+                if by_name or not excluded:
+                    subfolders.append((entry.path, inner, excluded))
+            elif (kind := _kind(entry.name)) and path != str(settings.tuning):
                 # A link that only repeats a file under its own name adds nothing.
                 identity = (os.path.realpath(path) if entry.is_symlink() else path, entry.name)
+                excluded = all_excluded or is_excluded(below + entry.name)
                 if identity not in seen:
-                    seen.add(identity)
-                    kind.append(path)
+                    seen.update([] if excluded else [identity])
+                    _add(listing, kind, path, below if settings.names == "path" else "", excluded)
         pending += reversed(subfolders)
     return listing
+
+
+def _add(listing: Listing, kind: str, path: str, folders: str, excluded: bool) -> None:
+    if kind == "template":
+        (listing.excluded if excluded else listing.templates).append(template_at(path, folders))
+    elif kind == "header":
+        listing.headers.append(path)
+    elif not excluded:
+        (listing.ops if kind == "ops" else listing.params).append(path)
+
+
+def _exclusion(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda path: False
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file
+    except (ValueError, re.error) as error:
+        raise fault(f"--exclude: {error}", hint="it takes the patterns of .gitignore") from None
 
 
 def _check_overlap(settings: Settings) -> None:
@@ -85,25 +115,15 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def is_source(name: str) -> bool:
     """Whether a build would take up a file of this name."""
-    return not name.startswith(".") and _kind(name, Listing([], [], [], [], [])) is not None
+    return not name.startswith(".") and bool(_kind(name))
 
 
-def _kind(name: str, listing: Listing) -> list[str] | None:
+def _kind(name: str) -> str:
     stem, dot, ending = name.lower().rpartition(".")
     if not dot:
-        return None
+        return ""
     if ending in _YAML_ENDINGS:
-        return listing.ops if stem.endswith(".ops") else listing.params
+        return "ops" if stem.endswith(".ops") else "params"
     if ending in _TEMPLATE_ENDINGS:
-        return listing.templates
-    return listing.headers if ending in _HEADER_ENDINGS else None
-
-
-def template_at(path: str) -> Template:
-    name = os.path.basename(path)
-    jinja = name.lower().endswith(".glslt")
-    for ending in (".glslt", ".glsl", ".comp"):
-        if name.lower().endswith(ending):
-            name = name[: -len(ending)]
-    stem, _, ending = name.lower().rpartition(".")
-    return Template(name, path, ending if stem and ending in STAGES else "comp", jinja)
+        return "template"
+    return "header" if ending in _HEADER_ENDINGS else ""

@@ -4,14 +4,22 @@ A file whose digest is known from the last build is not parsed again.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from shadergen.diagnostics import Location, Report, display, fault
-from shadergen.inputs.discovery import template_at
-from shadergen.inputs.project import Project
+from shadergen.diagnostics import (
+    BuildError,
+    Diagnostic,
+    Location,
+    Report,
+    display,
+    fault,
+    plural,
+    some,
+)
+from shadergen.inputs.project import Project, no_shaders
 from shadergen.model.units import Scan, Source, Survey
-from shadergen.model.variants import HEADER, Template, shader_name
+from shadergen.model.variants import HEADER, Template, shader_name, template_at
 
 
 class Pairing(NamedTuple):
@@ -20,34 +28,102 @@ class Pairing(NamedTuple):
     params_failed: bool
 
 
+class Named(NamedTuple):
+    """A top-level key of a params file."""
+
+    name: str
+    where: Location
+    glsl: str  # the plain source that the entry names, as written
+    has_params_keys: bool
+
+
 def pair(project: Project, known: Survey, report: Report) -> Pairing:
-    survey = Survey({}, {})
+    survey, faults, listing = Survey({}, {}), Report(), project.listing
+    named = _read_params(project, known, survey, faults)
+    called = list(project.called)
+    plain = {each: _plain_template(each, project) for each in named if each.glsl}
+    taken = {template.path for template in (*plain.values(), *(each.template for each in called))}
+
     scans = {}
-    listed = [template_at(path) for path in project.listing.templates]
-    for each in listed:
+    listed = [template for template in listing.templates if template.path not in taken]
+    for one in listed:
         with report.collecting():
-            scans[each.path] = _scan(each.path, each.jinja, project, known, survey)
-    unreadable = {each.name for each in listed if each.path not in scans}
+            scans[one] = _scan(one.path, one.jinja, project, known, survey)
     parts = _included_parts(scans, project, known, survey)
-    everything = _distinct([t for t in listed if t.path in scans and t.path not in parts], report)
+    whole = [template for template in scans if template.path not in parts]
+    claims = {each.name for each in named}
+    everything = _distinct([each for each in whole if not _is_header(each, scans[each], claims)])
 
     # Where k.glsl and k.glslt both exist, the params are for the .glslt.
     templates = {each.name: each for each in sorted(everything, key=lambda each: each.jinja)}
-    for path in project.listing.headers if project.preset.flat_headers else ():
+    for path in listing.headers if project.preset.flat_headers else ():
         stem = os.path.basename(path).partition(".")[0]
         templates.setdefault(stem, Template(stem, path, HEADER, jinja=False))
+    absent = _spellings([*listing.excluded, *(each for each in listed if each not in scans)])
     sources: list[Source] = []
     claimed: dict[Template, Location] = {}
-    faults = Report()
-    for path in project.listing.params:
+    for each in named:
         with faults.collecting():
-            for name, where in _entries(path, project, known, survey):
-                if name not in unreadable:
-                    with faults.collecting():
-                        sources.append(Source(_claim(name, where, templates, claimed), path, name))
+            template = plain.get(each) or _template_for(each, templates)
+            if template is None and each.name not in absent:
+                from shadergen.inputs.params import no_template
+
+                raise no_template(each.name, each.where, templates)
+            if template in claimed:
+                hint = f"the first are at {claimed[template]}"
+                raise fault(f"the template '{each.name}' has params twice", each.where, hint)
+            if template:
+                claimed[template] = each.where
+                sources.append(Source(template, each.where.path, each.name))
     report.add(*faults)
-    sources += [Source(template) for template in everything if template not in claimed]
+    sources += [*(Source(template) for template in everything if template not in claimed), *called]
+    if not sources and not report.failed:
+        raise no_shaders(project.settings)
     return Pairing(sources, survey, faults.failed)
+
+
+def _spellings(templates: Iterable[Template]) -> set[str]:
+    """What params may call these."""
+    return {name for each in templates for name in (each.name, shader_name(each.name))}
+
+
+def _read_params(project: Project, known: Survey, survey: Survey, report: Report) -> list[Named]:
+    """The entries of all params files. Other YAML that lies among the shaders is skipped."""
+    listing, found, stray = project.listing, [], []
+    names = _spellings([*listing.templates, *listing.excluded]) if listing.params else set()
+    for path in listing.params:
+        try:
+            entries = _entries(path, project, known, survey)
+        except BuildError as error:
+            from shadergen.inputs.params import may_be_params
+
+            entries = []
+            if may_be_params(path, project, names):
+                report.add(*error.diagnostics)
+            else:
+                stray.append(path)
+        if any(each.has_params_keys or each.name in names for each in entries):
+            found += entries
+        elif entries:
+            stray.append(path)
+    if stray:
+        message = f"skipped {some(map(display, stray))}: no key of params, and no template's name"
+        report.warn(message, hint="to say that this is meant, use --exclude")
+    return found
+
+
+def _plain_template(entry: Named, project: Project) -> Template:
+    written = os.path.join(os.path.dirname(entry.where.path), entry.glsl)
+    path = project.files.find(written)
+    if path is None:
+        raise fault(f"cannot find the source {entry.glsl} of '{entry.name}'", entry.where)
+    return template_at(path)._replace(name=entry.name, jinja=False, plain=True)
+
+
+def _is_header(template: Template, found: Scan, claims: set[str]) -> bool:
+    """A .glsl with no sign of being a shader, even if nothing includes it."""
+    bare = not (found.has_version or found.has_main) and template.path.lower().endswith(".glsl")
+    return bare and claims.isdisjoint(_spellings([template]))
 
 
 def _scan(path: str, jinja: bool, project: Project, known: Survey, survey: Survey) -> Scan:
@@ -61,32 +137,30 @@ def _scan(path: str, jinja: bool, project: Project, known: Survey, survey: Surve
     return Scan(*fields)
 
 
-def _entries(
-    path: str, project: Project, known: Survey, survey: Survey
-) -> list[tuple[str, Location]]:
-    """The names that a params file has params for."""
+def _entries(path: str, project: Project, known: Survey, survey: Survey) -> list[Named]:
     digest = project.files.digest(path)
-    before, places = known.entries.get(path, ("", ()))
+    before, rows = known.entries.get(path, ("", ()))
     if before != digest:
-        from shadergen.inputs.params import documents
+        from shadergen.inputs.params import outline
 
-        places = [[name, *each.at(name)[1:]] for each in documents(path, project) for name in each]
-    survey.entries[path] = [digest, places]
-    return [(name, Location(path, line, column)) for name, line, column in places]
+        rows = outline(path, project)
+    survey.entries[path] = [digest, rows]
+    return [Named(name, Location(path, *place), *rest) for name, place, *rest in rows]
 
 
 def _included_parts(
-    sources: Mapping[str, Scan], project: Project, known: Survey, survey: Survey
+    sources: Mapping[Template, Scan], project: Project, known: Survey, survey: Survey
 ) -> set[str]:
     """A source that is no whole shader, and that another file includes, is a header."""
     parts: dict[str, list[str]] = {}
-    for path, found in sources.items():
-        if not (found.has_main and (found.has_version or template_at(path).jinja)):
-            parts.setdefault(os.path.basename(path), []).append(path)
-    scans = dict(sources)
-    for path in project.listing.headers if parts else ():
+    for template, found in sources.items():
+        if not (found.has_main and (found.has_version or template.jinja)):
+            parts.setdefault(os.path.basename(template.path), []).append(template.path)
+    scans = {template.path: found for template, found in sources.items()}
+    others = [*project.listing.headers, *(each.path for each in project.listing.excluded)]
+    for path in others if parts else ():
         with Report().collecting():  # a header matters only if it is included
-            scans[path] = _scan(path, False, project, known, survey)
+            scans[path] = _scan(path, template_at(path).jinja, project, known, survey)
     included: set[str | None] = set()
     for includer, found in scans.items():
         for name in found.includes:
@@ -97,29 +171,27 @@ def _included_parts(
     return {path for paths in parts.values() for path in paths if path in included}
 
 
-def _distinct(candidates: list[Template], report: Report) -> list[Template]:
+def _distinct(candidates: list[Template]) -> list[Template]:
     templates: dict[tuple[str, bool], Template] = {}
+    clashes = []
     for template in candidates:
         first = templates.setdefault((template.name, template.jinja), template)
         if first is not template:
-            message = f"two templates are called '{template.name}'"
-            hint = f"the other is {display(first.path)}; rename one"
-            report.error(message, Location(template.path, 1), hint)
+            clashes.append((first, template))
+    if clashes:
+        (first, second), *others = clashes
+        notes = [f"the other is {display(first.path)}"]
+        if others:
+            names = dict.fromkeys(template.name for template, _ in others)
+            notes.append(
+                f"{plural(len(others), 'more file')} have a name that is taken: {some(names)}"
+            )
+        hint = "put folders into the names with --names path, or rename or --exclude one"
+        message = f"two templates are called '{second.name}'"
+        raise BuildError(Diagnostic(message, Location(second.path, 1), hint, tuple(notes)))
     return list(templates.values())
 
 
-def _claim(
-    name: str, where: Location, templates: Mapping[str, Template], claimed: dict[Template, Location]
-) -> Template:
-    template = templates.get(name) or next(
-        (each for each in templates.values() if shader_name(each.name) == name), None
-    )
-    if template is None:
-        from shadergen.inputs.params import no_template
-
-        raise no_template(name, where, templates)
-    if template in claimed:
-        hint = f"the first are at {claimed[template]}"
-        raise fault(f"the template '{name}' has params twice", where, hint)
-    claimed[template] = where
-    return template
+def _template_for(entry: Named, templates: Mapping[str, Template]) -> Template | None:
+    alike = (each for each in templates.values() if shader_name(each.name) == entry.name)
+    return templates.get(entry.name) or next(alike, None)

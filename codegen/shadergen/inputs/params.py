@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from shadergen import sandbox
-from shadergen.diagnostics import Location, Report, fault, nearest, suggest
+from shadergen.diagnostics import BuildError, Location, Report, fault, nearest, suggest
 from shadergen.inputs.axes import Axis, read_axes
+from shadergen.inputs.controls import CONTROL_KEYS, EntryControls
 from shadergen.inputs.project import Project
+from shadergen.inputs.rules import Rules
 from shadergen.inputs.yaml_tree import Map, as_map, load_yaml
 from shadergen.model.units import Source
 from shadergen.model.values import fresh, label
@@ -18,7 +21,9 @@ from shadergen.model.variants import BOOKKEEPING, Template, Variant, shader_name
 
 DEFAULTS = "parameter_names_with_default_values"
 FORALL = "generate_variant_forall"
-ENTRY_KEYS = (DEFAULTS, "parameter_values", "shader_variants", FORALL, "exclude")
+_OWN_KEYS = (DEFAULTS, "parameter_values", "shader_variants", FORALL)  # no other YAML has these
+_LISTS = (*_OWN_KEYS, "exclude")  # no parameter can have one of these names
+ENTRY_KEYS = (*_LISTS, "register", *CONTROL_KEYS)
 _ALWAYS_ALLOWED = ("NAME", "REGISTER_FOR", "STAGE", "VK_VERSION", "SUBGROUP_SIZE", FORALL)
 
 
@@ -27,10 +32,35 @@ def documents(path: str, project: Project) -> list[Map]:
     return load_yaml(text, path, limits, project.preset.python_values)
 
 
+def outline(path: str, project: Project) -> list[list[Any]]:
+    """For each entry of a file: its name, its place, its `glsl`, and whether it has our keys."""
+    rows = []
+    for document in documents(path, project):
+        for name, entry in document.items():
+            keys = set(entry) if isinstance(entry, Map) else set()
+            ours = not keys.isdisjoint(_OWN_KEYS) or (bool(keys) and keys <= set(ENTRY_KEYS))
+            glsl = entry["glsl"] if "glsl" in keys and isinstance(entry["glsl"], str) else ""
+            rows.append([name, document.at(name)[1:], glsl, ours or name in _OWN_KEYS])
+    return rows
+
+
+def may_be_params(path: str, project: Project, template_names: Collection[str]) -> bool:
+    """For a file that could not be parsed. One that cannot even be read may be anything."""
+    try:
+        text = project.files.read(path)
+    except BuildError:
+        return True
+    keys = re.findall(r"""^\W*([\w./-]+)["']?\s*:""", text, re.MULTILINE)
+    stem = os.path.basename(path).rpartition(".")[0]
+    named = any(name in template_names for name in (*keys, stem))
+    return named or any(key in text for key in _OWN_KEYS)
+
+
 def only_variant(template: Template) -> Variant:
     """Of a template that has no params."""
     name, where = shader_name(template.name), Location(template.path, 1)
-    return Variant(name, template, {"NAME": name, "VARIANT_NAME": name}, where, where)
+    params = {"NAME": name, "VARIANT_NAME": name}
+    return Variant(name, template, params, where, where, has_params=False)
 
 
 class _Row(NamedTuple):
@@ -63,7 +93,7 @@ class Entry:
 
     def _check_keys(self) -> None:
         entry = self._entry
-        if key := next((key for key in self._defaults if key in ENTRY_KEYS), None):
+        if key := next((key for key in self._defaults if key in _LISTS), None):
             hint = f"indent it as far as {DEFAULTS}, no further"
             raise fault(f"{key} stands among the default values", self._defaults.at(key), hint)
         for key in entry:
@@ -87,7 +117,8 @@ class Entry:
     def _read_axes(self, owner: Map) -> list[Axis]:
         axes = read_axes(owner.mapping(FORALL), self._spell)
         varied = {name for axis in axes for name in axis.names}
-        if self._preset.refuses_near_misses:
+        # A macro is read by the headers too, so its absence from the source says nothing.
+        if self._preset.refuses_near_misses and not self._entry.get("macros"):
             # An axis may bring in a new parameter; one that nothing reads is a misspelling.
             for name, where in {n: axis.where for axis in axes for n in axis.names}.items():
                 unread = name not in self._defaults and name not in self._source
@@ -115,20 +146,16 @@ class Entry:
         return _Row(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
 
     def variants(self, report: Report) -> Iterator[Variant]:
-        rules = list(self._entry.items_of("exclude"))
         known = {*self._defaults, *BOOKKEEPING, *self._globals}
         known.update(key for row in self._rows for key in row.item)
         known.update(name for row in self._rows for axis in row.axes for name in axis.names)
-        for rule, where in rules:
-            if isinstance(rule, Map):
-                rule.allow(known, "parameter")
-            elif not isinstance(rule, str):
-                raise fault("each item of exclude is a mapping or an expression", where)
+        excluding = Rules(self._entry, "exclude", known, self._settings.limits)
+        registering = Rules(self._entry, "register", known, self._settings.limits)
+        controls = EntryControls(self._entry, known)
 
         if not self._rows:
             message = f"'{self._template.name}' lists no variants, so it gives no shader"
             report.warn(message, self._entry.at("shader_variants"))
-        idle = {where for rule, where in rules if isinstance(rule, Map)}
         for row in self._rows:
             base = fresh({**self._defaults, **row.item})
             base.pop(FORALL, None)
@@ -141,31 +168,20 @@ class Entry:
                     params.update(choice.values)
                 name = "_".join([row.name, *(choice.suffix for choice in choices if choice.suffix)])
                 params.update(NAME=shader_name(name), VARIANT_NAME=row.name)
-                matched = {where for rule, where in rules if self._matches(rule, where, params)}
-                idle -= matched
-                if not matched:
-                    yield Variant(params["NAME"], self._template, params, *places, varied)
-        for where in sorted(idle):
-            hint = "check its values; NAME has the suffixes, and VARIANT_NAME does not"
+                if excluding.match(params, self._globals):
+                    continue
+                registers = "register" not in self._entry or registering.match(
+                    params, self._globals
+                )
+                if not registers:
+                    params["REGISTER_FOR"] = None
+                how = controls.of(params, self._globals, registers)
+                yield Variant(params["NAME"], self._template, params, *places, varied, how)
+        hint = "check its values; NAME has the suffixes, and VARIANT_NAME does not"
+        for where in sorted(excluding.idle):
             report.warn("this rule excludes nothing", where, hint)
-
-    def _matches(self, rule: Any, where: Location, params: Mapping[str, Any]) -> bool:
-        values = {**self._globals, **params}
-        if isinstance(rule, Map):
-            return all(_selects(wanted, values.get(key)) for key, wanted in rule.items())
-        try:
-            return bool(sandbox.evaluate(rule, fresh(values), self._settings.limits))
-        except Exception as error:
-            message, hint = sandbox.describe(error, values)
-            raise fault(f"exclude: {message}", where, hint) from None
-
-
-def _selects(wanted: Any, value: Any) -> bool:
-    options = [wanted, *wanted] if isinstance(wanted, list) else [wanted]
-    # To Python, true equals 1.
-    return any(
-        each == value and isinstance(each, bool) == isinstance(value, bool) for each in options
-    )
+        for where in sorted(registering.idle):
+            report.warn("this rule registers nothing", where, hint)
 
 
 def _nearly_register_for(key: str) -> bool:

@@ -1,12 +1,15 @@
 """All that a build knows before it reads any template."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from shadergen.diagnostics import display, fault
+from shadergen.diagnostics import BuildError, display, fault
 from shadergen.inputs.discovery import Listing, discover
 from shadergen.inputs.files import Files
 from shadergen.inputs.search import Search
 from shadergen.model.settings import Settings
+from shadergen.model.units import Source
+from shadergen.model.variants import Variant
 from shadergen.presets import load_preset
 from shadergen.presets.preset import Preset
 
@@ -17,14 +20,19 @@ class Project(NamedTuple):
     listing: Listing
     files: Files
     search: Search
+    called: Mapping[Source, list[Variant]] = {}  # what the calls of --commands compile
+
+
+def no_shaders(settings: Settings) -> BuildError:
+    places = ", ".join(map(display, settings.sources)) or "templates/"
+    hint = "name the source folders, or start a project with `shadergen init DIR`"
+    return fault(f"found no shaders in {places}", hint=hint)
 
 
 def open_project(settings: Settings, files: Files, listing: Listing | None = None) -> Project:
-    listing = listing or discover(settings)
-    if not listing.templates:
-        places = ", ".join(map(display, settings.sources)) or "templates/"
-        hint = "name the source folders, or start a project with `shadergen init DIR`"
-        raise fault(f"found no shaders in {places}", hint=hint)
     preset = load_preset(settings.preset, settings.drop_in)
+    listing = listing or discover(settings, preset.flat_headers)
+    if not (listing.templates or listing.params or settings.commands):
+        raise no_shaders(settings)
     search = Search(files, settings, listing.headers, preset.flat_headers)
     return Project(settings, preset, listing, files, search)

@@ -13,7 +13,7 @@ _JINJA_INCLUDE = re.compile(r"\{%[-+]?\s*(?:include|import|from|extends)\b(.*?)%
 _STRING = re.compile(r"""["']([^"'\n]+)["']""")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 _VERSION = re.compile(r"#[ \t]*version\b")
-_MAIN = re.compile(r"main\s*\(")
+_MAIN = re.compile(r"\bmain\s*\(")
 
 
 def scan(text: str, jinja: bool) -> Scan:

@@ -21,7 +21,9 @@ class Search:
         self.header_names = [os.path.basename(path) for path in headers]
         self.generated: dict[str, Variant] = {}  # a header made by params, under a made-up path
         self._roots = [str(root) for root in (*settings.sources, *settings.include_dirs)]
-        self.real_roots = [os.path.join(os.path.realpath(root), "") for root in self._roots]
+        self._include_dirs = [str(folder) for folder in settings.include_dirs]
+        labelled = self._roots or [str(settings.root)]
+        self.real_roots = [os.path.join(os.path.realpath(root), "") for root in labelled]
         self._by_name: dict[str, list[str]] = {}
         for path in headers if by_name else ():
             self._by_name.setdefault(os.path.basename(path), []).append(path)
@@ -32,13 +34,24 @@ class Search:
         self.generated[path] = header
         self._by_name[os.path.basename(path)] = [path]
 
-    def find(self, name: str, includer: str) -> str | None:
-        for folder in (os.path.dirname(includer), *self._roots):
-            if found := self.files.find(os.path.join(folder, name.replace("\\", "/"))):
-                return found
+    def find(self, name: str, includer: str, first: Sequence[str] = ()) -> str | None:
+        """`first` are the include folders of a params entry."""
+        if found := self._first_in([os.path.dirname(includer), *first, *self._roots], name):
+            return found
         named = self._by_name.get(name, [])
         self.files.note(Reads({}, {}, {name: named}))
         return named[-1] if named else None
+
+    def find_as_glslc(self, name: str, includer: str | None, first: Sequence[str]) -> str | None:
+        """For plain GLSL. `includer` is None for a name in angle brackets."""
+        own = [os.path.dirname(includer)] if includer else []
+        return self._first_in([*own, *first, *self._include_dirs], name)
+
+    def _first_in(self, folders: Sequence[str], name: str) -> str | None:
+        for folder in folders:
+            if found := self.files.find(os.path.join(folder, name.replace("\\", "/"))):
+                return found
+        return None
 
     def unchanged(self, reads: Reads) -> bool:
         """Whether each bare name of an earlier recording still means the same headers."""

@@ -13,11 +13,14 @@ from typing import Any
 
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, suggest
 from shadergen.inputs.files import decode, read_bytes
+from shadergen.model import macros
 from shadergen.model.identifiers import CPP_RESERVED
 from shadergen.model.names import SOURCE_FOLDER, SPIRV_FOLDER
 from shadergen.model.settings import (
+    NAME_STYLES,
     OPTIMIZE_LEVELS,
     TARGET_ENVS,
+    TARGET_SPVS,
     TUNING_FILE,
     Limits,
     Settings,
@@ -128,6 +131,33 @@ def _profile(value: Any, base: Path) -> Any:
     return {**entry, "file": _path(entry["file"], base)} if "file" in entry else entry
 
 
+def _target_spv(value: Any, base: Path) -> str:
+    version: str = _choice(TARGET_SPVS)(str(value).removeprefix("spv"), base)
+    return version
+
+
+def _macros(value: Any, base: Path) -> dict[str, str | None]:
+    """A table, or a list of NAME[=VALUE] as the flag gives it."""
+    if not isinstance(value, Mapping):
+        parts = [text.partition("=") for text in _list(_text)(value, base)]
+        value = {name.strip(): text if equals else "1" for name, equals, text in parts}
+    result = {}
+    for name, each in value.items():
+        try:
+            result[name] = macros.text_of(name, each)
+        except ValueError as error:
+            raise _BadEntry(name, str(error)) from None
+    return result
+
+
+def _array_names(value: Any, base: Path) -> tuple[str, ...]:
+    patterns: tuple[str, ...] = _list(_text)(value, base)
+    valid = all(re.fullmatch(r"(?![0-9])\w*\{name\}\w*", each, re.ASCII) for each in patterns)
+    if not valid or len(patterns) != 2 or patterns[0] == patterns[1]:
+        raise ValueError('expected two different patterns, as in ["{name}_data", "{name}_len"]')
+    return patterns
+
+
 _READERS: dict[str, Reader] = {
     "sources": _list(_path),
     "output": _path,
@@ -137,6 +167,14 @@ _READERS: dict[str, Reader] = {
     "optimize": _choice(OPTIMIZE_LEVELS),
     "debug": _switch,
     "target_env": _choice(TARGET_ENVS),
+    "target_spv": _target_spv,
+    "exclude": _list(_text),
+    "names": _choice(NAME_STYLES),
+    "macros": _macros,
+    "prelude": _path,
+    "commands": _path,
+    "arrays": _switch,
+    "array_names": _array_names,
     "preset": _choice(tuple(PRESETS)),
     "compiler": _compiler,
     "cache_dir": _path,
@@ -177,9 +215,13 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     values = _read_all(table, root, report, lambda *keys: locate_setting(file, text, *keys))
     for layer in (_environment(), given):
         for key, value in _read_all(layer, Path.cwd(), report, lambda *keys: None).items():
-            if key in ("defines", "limits"):
+            if key in ("defines", "limits", "macros"):
                 value = {**values.get(key, {}), **value}
-            values[key] = value + values.get(key, ()) if key == "include_dirs" else value
+            elif key == "include_dirs":  # the first that has a file wins
+                value = value + values.get(key, ())
+            elif key == "exclude":  # the last that matches wins
+                value = values.get(key, ()) + value
+            values[key] = value
     if diagnostics := [diagnostic.quoting(text) for diagnostic in report]:
         raise BuildError(*diagnostics)
 
@@ -188,6 +230,8 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
         key, _, value = (part.strip() for part in assignment.partition("="))
         typed = read_scalar(value) if value and not preset.python_values else value
         values.setdefault("defines", {})[key] = typed
+    if "commands" in values:  # the calls name their own sources
+        values.setdefault("sources", ())
     defaults: dict[str, Callable[[], Any]] = {
         "sources": lambda: tuple(
             root / name for name in _DEFAULT_SOURCES if (root / name).is_dir()
@@ -196,7 +240,6 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
         "tuning": lambda: root / TUNING_FILE,
         "cache_dir": lambda: user_folder("cache"),
         "jobs": _usable_cpus,
-        "target_env": lambda: preset.target_env,
     }
     values.update({key: make() for key, make in defaults.items() if key not in values})
     values["limits"] = Limits(**values.get("limits", {}))

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from shadergen.diagnostics import Diagnostic, Location
 
+# Ends a `#line` that shadergen added, to give the lines after it the numbers that they had.
+OWN_LINE_MARK = "// as written"
+
 
 class Text(NamedTuple):
     """Rendered text that knows where each of its lines came from."""
@@ -30,10 +33,12 @@ class Staged(NamedTuple):
 
 
 class Flags(NamedTuple):
-    stage: str
+    stage: str  # empty if the compiler is to find it, from a #pragma or the source's ending
     target_env: str
     optimize: str = "none"
     debug: bool = False
+    target_spv: str = ""
+    extra: str = ""  # further flags in the compiler's own words, with spaces between them
 
 
 class Job(NamedTuple):
@@ -50,6 +55,7 @@ class Cause:
     UNKNOWN_EXTENSION = "unknown extension"
     STRAY_DOLLAR = "stray dollar"
     NOT_A_SHADER = "not a shader"
+    TARGET_TOO_LOW = "target too low"  # its subject is a SPIR-V version that works
 
 
 class Message(NamedTuple):

@@ -37,6 +37,9 @@ class Names(NamedTuple):
     def shard(self, index: int) -> str:
         return f"{self.registry}_spirv_{index}.cpp"
 
+    def arrays(self, shard: int | None = None) -> str:
+        return f"{self.registry}_arrays{'' if shard is None else f'_{shard}'}.cpp"
+
     def in_package(self, file: str) -> str:
         return f"{self.registry}/{file}"
 

@@ -11,6 +11,8 @@ from shadergen.diagnostics import Location
 
 OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
+TARGET_SPVS = tuple(f"1.{minor}" for minor in range(7))
+NAME_STYLES = ("file", "path")
 TUNING_FILE = "shadergen.tuning.json"
 # A comment, or a word or string with what would make it a key.
 _TOML_TOKEN = r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?"""
@@ -43,7 +45,13 @@ class Settings(NamedTuple):
     cache_dir: Path
     tuning: Path
     jobs: int
-    target_env: str
+    target_env: str | None = None  # None: the preset's, or a later one for a stage that needs it
+    target_spv: str | None = None
+    exclude: tuple[str, ...] = ()
+    names: str = "file"
+    macros: Mapping[str, str | None] = {}  # None: not defined
+    prelude: Path | None = None
+    commands: Path | None = None
     defines: Mapping[str, Any] = {}
     include_dirs: tuple[Path, ...] = ()
     optimize: str = "none"
@@ -55,6 +63,8 @@ class Settings(NamedTuple):
     only: tuple[str, ...] = ()
     compress: bool = False
     cpp_shards: int = 0
+    arrays: bool = False
+    array_names: tuple[str, ...] = ("{name}_data", "{name}_len")
     depfile: Path | None = None
     depfile_target: str | None = None
     size_budget: int | None = None

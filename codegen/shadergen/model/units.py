@@ -35,8 +35,8 @@ class Source(NamedTuple):
     """A template, and the params entry that names it if there is one."""
 
     template: Template
-    params_file: str = ""
-    entry: str = ""
+    params_file: str = ""  # or the database of compiler calls
+    entry: str = ""  # its key; or a digest of the calls
 
 
 class Code(NamedTuple):
@@ -98,7 +98,9 @@ class Survey(NamedTuple):
     """What pairing templates with params learned of each file, after that file's digest."""
 
     scans: dict[str, list[Any]]  # a source or header → its digest, and its Scan
-    entries: dict[str, list[Any]]  # a params file → its digest, and each entry's name and place
+    entries: dict[
+        str, list[Any]
+    ]  # a params file → its digest, and each entry's name, place and `glsl`
 
 
 class Written(NamedTuple):

@@ -1,5 +1,6 @@
 """Templates, and the variants that params make of them."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -23,9 +24,17 @@ STAGES = {
     "rmiss": "miss",
     "rcall": "callable",
 }
+# Every name of a stage → its file ending: the registry's, and those of glslc that differ.
+STAGE_NAMES = {
+    **{ending: ending for ending in STAGES},
+    **{name: ending for ending, name in STAGES.items()},
+    "tesscontrol": "tesc", "tesseval": "tese", "raygen": "rgen",
+    "intersect": "rint", "anyhit": "rahit", "closest": "rchit",
+}  # fmt: skip
 HEADER = "header"  # in place of a stage: under a preset, params can make variants of a header
 # Parameters that describe a variant's place in the registry rather than its code.
 BOOKKEEPING = ("NAME", "VARIANT_NAME", "REGISTER_FOR")
+READ_BY_SHADERGEN = (*BOOKKEEPING, "STAGE", "VK_VERSION", "SUBGROUP_SIZE")
 
 
 class Template(NamedTuple):
@@ -33,6 +42,20 @@ class Template(NamedTuple):
     path: str
     stage: str
     jinja: bool
+    plain: bool = False  # it is GLSL as a compiler would take it, and no template at all
+
+
+class Controls(NamedTuple):
+    """How a variant is to be compiled, where its params entry or a compiler call says so."""
+
+    macros: Mapping[str, str | None] = {}  # None: not defined
+    optimize: str = "default"  # may hold placeholders
+    optimize_where: Location | None = None
+    registers: bool = True
+    debug: bool = False
+    target_spv: str = ""
+    include_dirs: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()  # passed on to the compiler
 
 
 class Variant(NamedTuple):
@@ -42,12 +65,26 @@ class Variant(NamedTuple):
     where: Location
     register_where: Location
     axes: tuple[str, ...] = ()
+    controls: Controls = Controls()
+    has_params: bool = True
 
 
 class Registration(NamedTuple):
     op: str
     key: str  # as written
     where: Location
+
+
+def template_at(path: str, folders: str = "") -> Template:
+    """`folders` is what `--names path` puts before the name."""
+    name = os.path.basename(path)
+    jinja, compute = name.lower().endswith(".glslt"), False
+    for ending in (".glslt", ".glsl", ".comp"):
+        if name.lower().endswith(ending):
+            name, compute = name[: -len(ending)], ending == ".comp"
+    stem, _, ending = name.lower().rpartition(".")
+    stage = ending if stem and ending in STAGES and not compute else "comp"
+    return Template(folders + name, path, stage, jinja)
 
 
 def shader_name(text: str) -> str:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from shadergen.diagnostics import (
     BuildError,
+    Code,
     Diagnostic,
     Location,
     display,
@@ -52,27 +53,49 @@ class _Reach(NamedTuple):
     reads: Reads
 
 
+class Way(NamedTuple):
+    """How a shader's includes are found and read."""
+
+    plain: bool = False  # as a compiler does, with no templates
+    folders: tuple[str, ...] = ()  # those of its params entry or its compiler call
+
+
 class Includes:
     """What a header is staged as depends on the files alone, not on who asked for it first."""
 
-    def __init__(self, search: Search, render: Callable[[str], Text], max_depth: int) -> None:
+    def __init__(
+        self, search: Search, render: Callable[[str], Text], max_depth: int, way: Way
+    ) -> None:
         self._search = search
         self._render = render
         self._max_depth = max_depth
+        self._way = way
         self._names: dict[str, str] = {}
         self._headers: dict[str, _Node] = {}
         self._reads: dict[str, Reads] = {}
         self._reaches: dict[tuple[str, ...], _Reach] = {}
 
-    def stage(self, name: str, path: str, text: Text) -> tuple[Staged, tuple[Staged, ...]]:
-        """A shader's source, and every header that it can reach."""
+    def stage(
+        self, name: str, path: str, text: Text, prelude: str | None = None
+    ) -> tuple[Staged, tuple[Staged, ...]]:
+        """A shader's source, and every header that it can reach, the prelude too."""
         source = self._rewrite(name, "source", path, text)
+        if prelude:
+            source = source._replace(children={prelude: 1, **source.children})
         key = tuple(source.children)
         if key not in self._reaches:
             self._reaches[key] = self._reach(source)
         reach = self._reaches[key]
         self._search.files.note(reach.reads)
         return self._with_one_counter(source, reach.counting), reach.files
+
+    def directive(self, path: str) -> str:
+        return f'#include "{self._name(path)}"'
+
+    def _find(self, name: str, includer: str, quoted: bool) -> str | None:
+        if self._way.plain:
+            return self._search.find_as_glslc(name, includer if quoted else None, self._way.folders)
+        return self._search.find(name, includer, self._way.folders)
 
     def _rewrite(self, name: str, label: str, path: str, text: Text) -> _Node:
         source = text.text
@@ -88,25 +111,28 @@ class Includes:
             line += source.count("\n", counted_to, match.start())
             counted_to = match.start()
             wanted, padding = match[1] or match[2] or "", "\n" * match[0].count("\n")
-            found = self._search.find(wanted, path)
+            found = self._find(wanted, path, quoted=match[1] is not None)
             if found is None:
                 faults[line] = partial(self._missing, wanted)
                 return _FAULT + padding
             children.setdefault(found, line)
-            return f'#include "{self._name(found)}"{padding}'
+            return self.directive(found) + padding
 
         staged = _DIRECTIVE.sub(redirect, source)
         file = Staged(name, label, staged, digest(staged), text.locate, faults)
         return _Node(file, children, text.counts_bindings)
 
     def _missing(self, wanted: str) -> Diagnostic:
-        hint = suggest(wanted, self._search.header_names)
-        return Diagnostic(f'cannot find the include "{wanted}"', hint=hint)
+        hint = suggest(wanted, self._search.header_names) or "name its folder with -I"
+        return Diagnostic(f'cannot find the include "{wanted}"', hint=hint, code=Code.SHARED)
 
     def _name(self, path: str) -> str:
         if path not in self._names:
             stem = re.sub(r"[^A-Za-z0-9]", "_", os.path.basename(path))[:40]
-            self._names[path] = f"h{digest(self._search.label(path))[:10]}_{stem}.h"
+            # One header may be staged in several ways in a build.
+            way = [*["plain"] * self._way.plain, *map(self._search.label, self._way.folders)]
+            identity = "\n".join([self._search.label(path), *way])
+            self._names[path] = f"h{digest(identity)[:10]}_{stem}.h"
         return self._names[path]
 
     def _header(self, path: str) -> _Node:

@@ -36,9 +36,15 @@ class _Undefined(jinja2.StrictUndefined):
 
 
 class Dialect:
-    def __init__(self, search: Search, limits: Limits, variables: Mapping[str, Any]) -> None:
-        self._plain = _Environment(search, limits, variables, marked=False)
-        self._marked = cache(lambda: _Environment(search, limits, variables, marked=True))
+    def __init__(
+        self,
+        search: Search,
+        read: Callable[[str], str],
+        limits: Limits,
+        variables: Mapping[str, Any],
+    ) -> None:
+        self._plain = _Environment(search, read, limits, variables, marked=False)
+        self._marked = cache(lambda: _Environment(search, read, limits, variables, marked=True))
 
     def render(self, path: str, variables: Mapping[str, Any], again: Callable[[], Any]) -> Text:
         """`again` gives the variables anew, as they were before the template changed any."""
@@ -70,7 +76,12 @@ class _Environment(SandboxedEnvironment):
     intercepted_binops = frozenset(("+", "*", "**"))
 
     def __init__(
-        self, search: Search, limits: Limits, variables: Mapping[str, Any], marked: bool
+        self,
+        search: Search,
+        read: Callable[[str], str],
+        limits: Limits,
+        variables: Mapping[str, Any],
+        marked: bool,
     ) -> None:
         super().__init__(
             variable_start_string=OPEN,
@@ -86,6 +97,7 @@ class _Environment(SandboxedEnvironment):
             loader=_Loader(),
         )
         self.search = search
+        self.read = read
         self.marked = marked
         self.paths: list[str] = []
         self._used: set[jinja2.Template] = set()
@@ -170,7 +182,7 @@ class _Environment(SandboxedEnvironment):
 class _Loader(jinja2.BaseLoader):
     def load(self, environment: Any, name: str, globals: Any = None) -> jinja2.Template:
         # Without its line end, an included file's last line would run into the includer's next.
-        source = environment.search.read(name).removesuffix("\n") + "\n"
+        source = environment.read(name).removesuffix("\n") + "\n"
         mark = len(environment.paths) if environment.marked else None
         environment.paths.append(name)
         key = (source, name, mark)

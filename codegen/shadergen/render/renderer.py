@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from shadergen.diagnostics import BuildError, Code, Diagnostic, Location, fault, suggest
+from shadergen.diagnostics import BuildError, Code, Diagnostic, Location, fault
+from shadergen.inputs.scan import scan
 from shadergen.inputs.search import Search
-from shadergen.model.jobs import Flags, Job, Text
-from shadergen.model.settings import TARGET_ENVS, Settings
+from shadergen.model.jobs import Job, Staged, Text
+from shadergen.model.settings import Settings
 from shadergen.model.values import fresh
-from shadergen.model.variants import STAGES, Registration, Variant, read_register_for
+from shadergen.model.variants import Registration, Variant, read_register_for
 from shadergen.presets.default import BindingCounter
 from shadergen.presets.preset import Preset
-from shadergen.render import lines
+from shadergen.render import advice, lines
 from shadergen.render.comment import Comment, read_comment
-from shadergen.render.includes import Includes
+from shadergen.render.flags import flags_for
+from shadergen.render.includes import Includes, Way
+from shadergen.render.preamble import Prelude, split_prelude, with_preamble
+from shadergen.render.stray_dollars import escape_stray_dollars
+from shadergen.storage import digest
 
 if TYPE_CHECKING:
     from shadergen.render.jinja import Dialect
 
 _VERSION = re.compile(r"^(?:[^\n]*\*/)?[ \t]*#[ \t]*version\b", re.MULTILINE)
-_MUSTACHE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*(?:\|[^{}\n]*)?\}\}")
-_STAGE_NAMES = {**{name: ending for ending, name in STAGES.items()}, **{e: e for e in STAGES}}
 
 
 class Rendered(NamedTuple):
@@ -34,48 +37,129 @@ class Rendered(NamedTuple):
     registrations: tuple[Registration, ...]
     job: Job
     subgroup_size: int
+    warnings: list[Diagnostic]
 
 
 class Renderer:
-    def __init__(self, settings: Settings, preset: Preset, search: Search) -> None:
-        always = {"precision": "highp", "format": "rgba32f"}
+    def __init__(
+        self, settings: Settings, preset: Preset, search: Search, supports: Callable[[str], bool]
+    ) -> None:
+        """`supports` tells whether the compiler has an extension."""
+        always = {"precision": "highp", "format": "rgba32f", "compiler_supports": supports}
         self.variables = {**always, **preset.variables, **settings.defines}
         self._settings = settings
         self._preset = preset
         self._search = search
-        self._includes = Includes(search, self.header, settings.limits.include_depth)
-
-    @cached_property
-    def _jinja(self) -> Dialect:
-        from shadergen.render.jinja import Dialect
-
-        return Dialect(self._search, self._settings.limits, self.variables)
+        self._includes: dict[Way, Includes] = {}
+        self._dialects: dict[bool, Dialect] = {}
+        self._prelude_path = str(settings.prelude or "")
+        self._prelude = Prelude()
+        if settings.prelude:
+            self._prelude = split_prelude(self.header(self._prelude_path).text)
 
     def render(self, variant: Variant) -> Rendered:
         pairs = self._register_for(variant)
+        subgroup_size = _subgroup_size(variant, {**self._settings.defines, **variant.params})
+        text = self._text(variant, pairs)
+        comment = Comment()
+        if not variant.template.plain:
+            comment = read_comment(text, strict=self._preset.refuses_near_misses)
+        own = [Registration(op, key, variant.register_where) for op, keys in pairs for key in keys]
+        registrations = (*own, *comment.registrations) if variant.controls.registers else ()
+
+        includes = self._includes_for(Way(variant.template.plain, variant.controls.include_dirs))
+        name, path = f"{variant.name}.glsl", variant.template.path
+        source, headers = includes.stage(name, path, text, self._prelude_path)
+        level = self._expand(variant.controls.optimize, variant, variant.controls.optimize_where)
+        flags = flags_for(variant, level, (source, *headers), self._settings, self._preset)
+        if not flags.stage:  # then the compiler falls back on the file's ending
+            source = source._replace(name=f"{variant.name}.{variant.template.stage}")
+        warnings = list(
+            advice.undefined_macros(variant, Job(source, headers, flags), self._settings)
+        )
+
+        macros = {**self._settings.macros, **variant.controls.macros}
+        glsl = with_preamble(text.text, macros, self._prelude)
+        job = Job(self._with_preamble(source, macros, includes), headers, flags)
+        return Rendered(variant, glsl, comment, registrations, job, subgroup_size, warnings)
+
+    def _with_preamble(
+        self, source: Staged, macros: Mapping[str, str | None], includes: Includes
+    ) -> Staged:
+        """The compiler gets the prelude as a header, so that an error in it has its own line."""
+        prelude = self._prelude
+        if self._prelude_path:
+            prelude = prelude._replace(text=includes.directive(self._prelude_path))
+        text = with_preamble(source.text, macros, prelude)
+        return source if text is source.text else source._replace(text=text, digest=digest(text))
+
+    def _text(self, variant: Variant, pairs: list[tuple[str, list[str]]]) -> Text:
         # One op prints as a pair and several as a tuple of pairs, whatever the YAML looked like.
         register_for = None if not pairs else pairs[0] if len(pairs) == 1 else tuple(pairs)
-
-        def variables() -> dict[str, Any]:
-            params = {**variant.params, "REGISTER_FOR": register_for}
-            return self._variables_for(params, variant.where.path)
-
-        path, values = variant.template.path, variables()
-        given = {**self._settings.defines, **variant.params}
-        flags, subgroup_size = self._flags(variant, given), _subgroup_size(variant, given)
-        if variant.template.jinja:
-            text = _with_prelude(self._jinja.render(path, values, variables), path, values)
-            text = _noting_the_counter(text, values)
+        params, path = {**variant.params, "REGISTER_FOR": register_for}, variant.template.path
+        variables = partial(self._variables_for, params, variant.where.path)
+        if variant.template.plain:
+            text = self._as_it_is(path)
+        elif variant.template.jinja:
+            text = self._leniently(partial(self._jinja, path, variables), variant.has_params)
         else:
-            text = self._lines(path, values)
+            text = self._leniently(
+                lambda lax: self._lines(path, variables(), lax), variant.has_params
+            )
+        known = self._prelude.version or "-std=" in " ".join(variant.controls.flags)
+        if not known and not _VERSION.search(text.text) and scan(text.text, jinja=False).has_main:
+            hint = "if a script adds it, put that text in a file and name it with --prelude"
+            where = Location(path, 1)
+            raise BuildError(
+                Diagnostic("this shader has no #version line", where, hint, code=Code.SHARED)
+            )
+        return text
 
-        own = [Registration(op, key, variant.register_where) for op, keys in pairs for key in keys]
-        comment = read_comment(text, strict=self._preset.refuses_near_misses)
-        source, headers = self._includes.stage(f"{variant.name}.glsl", path, text)
-        job = Job(source, headers, flags)
-        return Rendered(
-            variant, text.text, comment, (*own, *comment.registrations), job, subgroup_size
-        )
+    def _leniently(self, render: Callable[[bool], Text], has_params: bool) -> Text:
+        """A source without params gets a second try, with the stray `$` of its comments as text."""
+        try:
+            return render(False)
+        except BuildError as error:
+            if has_params or self._preset.script_syntax or error.diagnostics[0].code == Code.LIMIT:
+                raise
+        return render(True)
+
+    def _read(self, path: str, lenient: bool) -> str:
+        source = self._search.read(path)
+        if lenient:
+            known = self._variables_for({"NAME": "", "VARIANT_NAME": ""})
+            source = escape_stray_dollars(source, known)
+        return source
+
+    def _as_it_is(self, path: str) -> Text:
+        return Text(self._search.read(path), partial(Location, path))
+
+    def _jinja(self, path: str, variables: Callable[[], dict[str, Any]], lenient: bool) -> Text:
+        if lenient not in self._dialects:
+            from shadergen.render.jinja import Dialect
+
+            read, limits = partial(self._read, lenient=lenient), self._settings.limits
+            self._dialects[lenient] = Dialect(self._search, read, limits, self.variables)
+        values = variables()
+        text = self._dialects[lenient].render(path, values, variables)
+        if not self._prelude.version:
+            text = _with_default_start(text, path, values)
+        return _noting_the_counter(text, values)
+
+    def _includes_for(self, way: Way) -> Includes:
+        if way not in self._includes:
+            render, depth = (
+                partial(self._included, plain=way.plain),
+                self._settings.limits.include_depth,
+            )
+            self._includes[way] = Includes(self._search, render, depth, way)
+        return self._includes[way]
+
+    def _included(self, path: str, plain: bool) -> Text:
+        if path == self._prelude_path:
+            self._search.read(path)
+            return Text(self._prelude.text, partial(Location, path))
+        return self._as_it_is(path) if plain else self.header(path)
 
     def _variables_for(self, params: Mapping[str, Any], params_file: str = "") -> dict[str, Any]:
         """The variables of one rendering. Counters start anew, and nothing in them is shared."""
@@ -86,8 +170,8 @@ class Renderer:
         self._preset.complete(values, self.variables, params_file)
         return values
 
-    def _lines(self, path: str, values: Mapping[str, Any]) -> Text:
-        source, limits = self._preset.source(self._search.read(path)), self._settings.limits
+    def _lines(self, path: str, values: Mapping[str, Any], lenient: bool = False) -> Text:
+        source, limits = self._preset.source(self._read(path, lenient)), self._settings.limits
         text = lines.render(source, path, values, limits, self._preset.script_syntax)
         return _noting_the_counter(text, values)
 
@@ -97,7 +181,9 @@ class Renderer:
             self._search.read(variant.where.path)  # the header changes with its params
             path, params = variant.template.path, variant.params
         try:
-            return self._lines(path, self._variables_for(params))
+            return self._leniently(
+                lambda lax: self._lines(path, self._variables_for(params), lax), bool(params)
+            )
         except BuildError as error:
             diagnostic = error.diagnostics[0]
             if diagnostic.code == Code.UNKNOWN_NAME:
@@ -106,43 +192,26 @@ class Renderer:
             raise BuildError(diagnostic) from None
 
     def _register_for(self, variant: Variant) -> list[tuple[str, list[str]]]:
-        where = variant.register_where
-
-        def expand(text: str) -> str:
-            if "$" not in text:
-                return text
-            values = self._variables_for(variant.params)
-            try:
-                return lines.render(f">{text}", "", values, self._settings.limits, False).text[1:-1]
-            except BuildError as error:
-                raise BuildError(error.diagnostics[0]._replace(where=where)) from None
-
-        pairs = read_register_for(variant.params.get("REGISTER_FOR"), where)
+        expand = partial(self._expand, variant=variant, where=variant.register_where)
+        pairs = read_register_for(variant.params.get("REGISTER_FOR"), variant.register_where)
         return [(expand(op), [expand(key) for key in keys]) for op, keys in pairs]
 
-    def _flags(self, variant: Variant, values: Mapping[str, Any]) -> Flags:
-        stage, target = variant.template.stage, self._settings.target_env
-        if values.get("STAGE") is not None and self._preset.reads_stage:
-            stage = _STAGE_NAMES.get(str(values["STAGE"]).lower(), "")
-            if not stage:
-                hint = suggest(values["STAGE"], _STAGE_NAMES) or f"known: {', '.join(STAGES)}"
-                raise fault(f"unknown STAGE '{values['STAGE']}'", variant.where, hint)
-        if values.get("VK_VERSION") is not None:
-            target = "vulkan" + str(values["VK_VERSION"]).removeprefix("vulkan")
-            if target not in TARGET_ENVS:
-                message = f"unknown VK_VERSION '{values['VK_VERSION']}'"
-                raise fault(message, variant.where, "give one from 1.0 to 1.4")
-        return Flags(stage, target, self._settings.optimize, self._settings.debug)
+    def _expand(self, text: str, variant: Variant, where: Location | None) -> str:
+        """The placeholders of a value in the params."""
+        if "$" not in text:
+            return text
+        values = self._variables_for(variant.params)
+        try:  # behind a first character, so that the line is no statement
+            line = lines.render(f">{text}", "", values, self._settings.limits, False).text
+        except BuildError as error:
+            raise BuildError(error.diagnostics[0]._replace(where=where)) from None
+        return line.removeprefix(">").removesuffix("\n")
 
     def advice(self, variant: Variant) -> Iterator[Diagnostic]:
-        """`{{ NAME }}` is valid GLSL, but rarely what the author of a parameter meant."""
-        path = variant.template.path
-        source = self._search.read(path) if self._preset.refuses_near_misses else ""
-        for match in _MUSTACHE.finditer(source):
-            if match[1] in variant.params or match[1] in self.variables:
-                where = Location(path, source.count("\n", 0, match.start()) + 1)
-                message = f"{match[0]} is not a placeholder, and stays as it is"
-                yield Diagnostic(message, where, f"write ${{{match[1]}}}", severity="warning")
+        """About a template, given one of its variants."""
+        if self._preset.refuses_near_misses and not variant.template.plain:
+            path, known = variant.template.path, {*variant.params, *self.variables}
+            yield from advice.mustaches(path, self._search.read(path), known)
 
 
 def _noting_the_counter(text: Text, values: Mapping[str, Any]) -> Text:
@@ -156,15 +225,15 @@ def _subgroup_size(variant: Variant, values: Mapping[str, Any]) -> int:
     return max(int(text), 0)
 
 
-def _with_prelude(text: Text, path: str, values: Mapping[str, Any]) -> Text:
+def _with_default_start(text: Text, path: str, values: Mapping[str, Any]) -> Text:
     if _VERSION.search(text.text):
         return text
-    prelude = (
+    start = (
         f"#version 450 core\n#define PRECISION {values['precision']}\n"
         f"#define FORMAT {values['format']}\n"
     )
-    height = prelude.count("\n")
+    height = start.count("\n")
     return Text(
-        prelude + text.text,
+        start + text.text,
         lambda line: text.locate(line - height) if line > height else Location(path, 1),
     )

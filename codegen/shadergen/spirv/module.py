@@ -47,6 +47,13 @@ _SPEC_OPS: dict[int, Callable[..., Any]] = {
     197: operator.or_, 198: operator.xor, 199: operator.and_, 200: operator.invert,
 }  # fmt: skip
 
+# By execution model.
+_STAGES = {
+    0: "vert", 1: "tesc", 2: "tese", 3: "geom", 4: "frag", 5: "comp", 5267: "task", 5268: "mesh",
+    5313: "rgen", 5314: "rint", 5315: "rahit", 5316: "rchit", 5317: "rmiss", 5318: "rcall",
+    5364: "task", 5365: "mesh",
+}  # fmt: skip
+
 
 class InvalidSpirv(ValueError):
     pass
@@ -75,6 +82,12 @@ def instructions(
             raise InvalidSpirv(f"the instruction at word {at} is cut off")
         yield words[at] & 0xFFFF, words[at + 1 : at + count]
         at += count
+
+
+def stage_of(spirv: bytes) -> str:
+    """As a file ending."""
+    operands = next(each for op, each in instructions(words_of(spirv)) if op == Op.ENTRY_POINT)
+    return _STAGES[operands[0]]
 
 
 def has_names(spirv: bytes) -> bool:

@@ -105,7 +105,7 @@ class Batch:
         if status and self._driver.refuses_target(log):
             text = f"{self._name} does not know the target {tasks[0].job.flags.target_env}"
             hint = "use --compiler pinned, or a lower --target-env or VK_VERSION"
-            refusal = Message("error", text, code=Code.COMPILER, hint=hint)
+            refusal = Message("error", text, code=Code.SHARED, hint=hint)
             yield from ((task, Outcome(None, (refusal,))) for task in tasks)
             return
         if self._alone:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -119,7 +120,9 @@ def _identify(path: str, settings: Settings) -> Compiler | None:
         path=path,
         kind=kind,
         version=version.strip().splitlines()[0],
-        identity=digest(" ".join([version, *map(digest, content)])),
+        identity=digest(
+            " ".join([version, *(hashlib.sha256(part).hexdigest() for part in content)])
+        ),
         is_direct=is_direct,
         optimizer_library=_linked(driver.optimizer_library, content[0], parts) if is_direct else "",
     )

@@ -8,10 +8,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from shadergen.model.jobs import Job, Message, Staged
+from shadergen.model.jobs import OWN_LINE_MARK, Job, Message, Staged
 from shadergen.storage import digest
 
-_DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*line[ \t]+\w+(?:[ \t]+(?:\d+|"[^"\n]*"))?', re.MULTILINE)
+_DIRECTIVE = re.compile(
+    rf'^[ \t]*#[ \t]*line[ \t]+(?!\d+ {OWN_LINE_MARK})\w+(?:[ \t]+(?:\d+|"[^"\n]*"))?', re.MULTILINE
+)
 _PREFIX = "n_"  # keeps the files apart from the job's own
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shadergen.diagnostics import Code, Diagnostic
+from shadergen.diagnostics import Code, Diagnostic, Location
 from shadergen.model.jobs import Cause, Job, Message
 
 _MOST_PER_SHADER = 10
+_FIRST_TO_TAKE = {"1.4": "vulkan1.2", "1.5": "vulkan1.2", "1.6": "vulkan1.3"}  # by SPIR-V version
 
 
 def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> list[Diagnostic]:
@@ -17,7 +18,7 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
     for message in messages:
         if message.severity == "note":
             continue
-        if message.code == Code.COMPILER:
+        if message.code == Code.SHARED:
             about = (message.text, None, message.hint, (), message.severity)
             result.append(Diagnostic(*about, code=message.code))
             continue
@@ -30,7 +31,9 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
         if message.cause == Cause.UNKNOWN_EXTENSION:
             hint = "if the name is right, the compiler is too old: use --compiler pinned"
             text = f"the compiler does not support {message.subject}"
-            return [Diagnostic(text, where, hint, code=Code.COMPILER)]
+            return [Diagnostic(text, where, hint, code=Code.SHARED)]
+        if message.cause == Cause.TARGET_TOO_LOW and message.severity == "error":
+            return [_target_too_low(message, job, where)]
         severity = "error" if warnings_fail else message.severity
         hint = "the preset treats warnings as errors" if severity != message.severity else ""
         if message.cause == Cause.STRAY_DOLLAR and warnings_fail:
@@ -39,3 +42,14 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
             hint = "a shader needs a #version line and a main(); end a header's name with .glslh"
         result.append(Diagnostic(message.text, where, hint, notes, severity))
     return result[:_MOST_PER_SHADER]
+
+
+def _target_too_low(message: Message, job: Job, where: Location) -> Diagnostic:
+    spv, flags = message.subject, job.flags
+    works = f"--target-env {_FIRST_TO_TAKE.get(spv, 'vulkan1.1')}"
+    if flags.target_spv:
+        works = f"--target-spv {spv}, or {works} in its place"
+    target = f"SPIR-V {flags.target_spv}" if flags.target_spv else flags.target_env
+    text = f"this needs SPIR-V {spv}, and the target {target} is too low for that"
+    hint = f"use {works}; in params, VK_VERSION sets the target"
+    return Diagnostic(text, where, hint, code=Code.SHARED)

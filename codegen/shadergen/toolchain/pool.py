@@ -80,10 +80,12 @@ class Pool:
             gathered = now - self._waiting_since >= _GATHER_SECONDS
             self._fill(max(self._slots - 1, 1), may_start=gathered)
 
-    def drain(self) -> None:
+    def drain(self, until: Callable[[], bool] = lambda: False) -> None:
         """No more tasks will come but from results, so every core may compile."""
         while self._running or self._again or self._waiting or self._optimizing:
             self._fill(self._slots, may_start=True)
+            if until():
+                break
             self._pause()
             self._collect()
 

@@ -75,6 +75,7 @@ class Session:
         """Whether jobs with these flags can go to a warm compiler."""
         # Debug information holds the file's name, and a wrapper may read its inputs twice.
         usual = os.name == "posix" and self.compiler.is_direct and not flags.debug
+        usual = usual and bool(flags.stage)  # without one, the ending of the file's name counts
         return self._can_wait and usual and self.compiler.driver.batches
 
     def has_idle(self, flags: Flags) -> bool:

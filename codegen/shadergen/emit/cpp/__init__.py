@@ -13,7 +13,6 @@ from shadergen.emit.pieces import Content
 from shadergen.emit.text import render
 from shadergen.model.identifiers import possible_macros
 from shadergen.model.shaders import Shader
-from shadergen.model.units import Unit
 from shadergen.presets.preset import Preset
 from shadergen.storage import digest
 
@@ -61,7 +60,7 @@ def files(emission: Emission) -> dict[str, Content]:
     result = {file: emission.cached(file, *maker) for file, maker in makers.items()}
     if not emission.settings.cpp_shards:
         result[names.cpp] += code.definitions(emission, emission.units, names.cpp, space)
-    for index, units in enumerate(_shards(emission)):
+    for index, units in enumerate(emission.shards()):
         file = names.shard(index)
         result[file] = [
             _shard_head(emission, space),
@@ -81,14 +80,6 @@ def _vulkan_header(common: dict[str, Any]) -> bytes:
     from shadergen.registry import device
 
     return render("vulkan.h", features=features, device=device, **common)
-
-
-def _shards(emission: Emission) -> list[list[Unit]]:
-    """By name, so that a template keeps its shard whatever happens to the others."""
-    shards: list[list[Unit]] = [[] for _ in range(emission.settings.cpp_shards)]
-    for unit in emission.units if shards else ():
-        shards[int(digest(unit.source.template.name), 16) % len(shards)].append(unit)
-    return shards
 
 
 def _shard_head(emission: Emission, space: str) -> bytes:

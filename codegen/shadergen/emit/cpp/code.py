@@ -54,7 +54,9 @@ def definitions(emission: Emission, units: Iterable[Unit], file: str, namespace:
     content: Content = [" ".join(["\nnamespace", *filter(None, [namespace]), "{\n"]).encode()]
     for unit in units:
         for chunk in embedding.chunks_of(unit):
-            content.append(emission.pieces.get(file, chunk.key, partial(_chunk, chunk, embedding)))
+            content.append(
+                emission.pieces.defer(file, chunk.key, partial(_chunk, chunk, embedding))
+            )
         content.append(_array(unit, embedding))
     return [*content, b"\n}  // namespace\n"]
 

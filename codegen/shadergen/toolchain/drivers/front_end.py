@@ -40,6 +40,10 @@ def _with_cause(message: Message) -> Message:
     missing = re.search(r"extension not supported: (\w+)", message.text)
     if missing and message.severity == "error":
         return message._replace(cause=Cause.UNKNOWN_EXTENSION, subject=missing[1])
+    if needed := re.search(r"requires SPIR-V (1\.\d)", message.text):
+        return message._replace(cause=Cause.TARGET_TOO_LOW, subject=needed[1])
+    if "not supported for current targeted SPIR-V version" in message.text:
+        return message._replace(cause=Cause.TARGET_TOO_LOW, subject="1.4")
     if "'$'" in message.text:
         return message._replace(cause=Cause.STRAY_DOLLAR)
     if not message.line and re.match("#version|.*Missing entry point", message.text):

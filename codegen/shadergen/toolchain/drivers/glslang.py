@@ -23,8 +23,11 @@ class Glslang(Driver):
         debug = ["-g"] if flags.debug else []
         # Before version 16, glslang's only optimizing switch is the one for size.
         level = [] if flags.optimize == "none" else ["-Os"]
-        target = ["-V", "-S", flags.stage, "--target-env", flags.target_env]
-        return ["-I..", *debug, *level, *target, "-o", output_name(name), name]
+        target = ["-V", "--target-env", flags.target_env]
+        target += ["--target-env", f"spirv{flags.target_spv}"] if flags.target_spv else []
+        stage = ["-S", flags.stage] if flags.stage else []
+        options = [*debug, *level, *target, *stage, *flags.extra.split()]
+        return ["-I..", *options, "-o", output_name(name), name]
 
     def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:
         return front_end.read_messages(log, job)

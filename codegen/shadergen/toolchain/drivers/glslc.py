@@ -25,14 +25,17 @@ class Glslc(Driver):
 
     def arguments(self, flags: Flags, names: Sequence[str]) -> list[str]:
         debug = ["-g"] if flags.debug else []
-        target = [f"--target-env={flags.target_env}", f"-fshader-stage={flags.stage}"]
-        return ["-I..", *debug, *_LEVELS[flags.optimize], *target, "-c", *names]
+        target = [f"--target-env={flags.target_env}"]
+        target += [f"--target-spv=spv{flags.target_spv}"] if flags.target_spv else []
+        stage = [f"-fshader-stage={flags.stage}"] if flags.stage else []
+        options = [*debug, *_LEVELS[flags.optimize], *target, *stage, *flags.extra.split()]
+        return ["-I..", *options, "-c", *names]
 
     def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:
         return tuple(map(_with_severity, front_end.read_messages(log, job)))
 
     def refuses_target(self, log: str) -> bool:
-        return bool(re.search(r"invalid value .* in '--target-env", log))
+        return bool(re.search(r"invalid value .* in '--target-(env|spv)", log))
 
     def separate(self, names: Sequence[str]) -> list[str]:
         return [word for name in names for word in (name, _SEPARATOR)]

@@ -1,0 +1,80 @@
+"""`--commands`: each call of a database becomes a variant of its source."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from shadergen.calls import naming
+from shadergen.calls.call import Call
+from shadergen.calls.database import read_database
+from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, plural
+from shadergen.inputs.project import Project
+from shadergen.model.units import Source
+from shadergen.model.variants import READ_BY_SHADERGEN, Controls, Template, Variant, template_at
+from shadergen.storage import digest
+
+
+def with_calls(project: Project) -> Project:
+    """The project, with the variants of its database, and with their compiler if it names none."""
+    settings = project.settings
+    database = str(settings.commands)
+    calls = naming.without_repeats(read_database(database, project.files))
+    names = list(map(naming.by_path(calls) if settings.names == "path" else naming.by_file, calls))
+    _check(calls, names, project)
+
+    variants: defaultdict[Template, list[Variant]] = defaultdict(list)
+    for name, call in zip(names, calls, strict=True):
+        path = project.files.find(call.source) or call.source
+        template = template_at(path)._replace(jinja=False, plain=True)
+        variants[template].append(_variant(name, template, call, settings.target_env))
+    called = {Source(key, database, digest(repr(each))): each for key, each in variants.items()}
+    compiler = settings.compiler or compiler_of(calls)
+    return project._replace(settings=settings._replace(compiler=compiler), called=called)
+
+
+def compiler_of(calls: Sequence[Call]) -> str | None:
+    """The program that most of the calls run, if this machine has it."""
+    ((program, _),) = Counter(call.program for call in calls).most_common(1)
+    return program if shutil.which(program) else None
+
+
+def _check(calls: Sequence[Call], names: Sequence[str], project: Project) -> None:
+    if groups := naming.clashes(names):
+        first, second = (calls[index] for index in groups[0][:2])
+        hint = "put their folders into the names with --names path"
+        if first.output == second.output:
+            hint = "give each call an output of its own"
+        notes = [f"they write {display(first.output)} and {display(second.output)}"]
+        notes += [f"so it is with {plural(len(groups) - 1, 'more name')}"] if groups[1:] else []
+        message = f"two calls give the shader '{names[groups[0][0]]}'"
+        raise BuildError(Diagnostic(message, second.where, hint, tuple(notes)))
+    if call := next((call for call in calls if call.as_text), None):
+        hint = "drop it; for C arrays there is --arrays"
+        raise fault(f"shadergen cannot honour the flag {call.as_text}", call.where, hint)
+    report = Report()
+    for source, call in {call.source: call for call in calls}.items():
+        if not project.files.find(source):
+            hint = "if your build makes it, build that first" if not os.path.lexists(source) else ""
+            report.error(f"cannot find the source {display(source)}", call.where, hint)
+    report.stop_on_errors()
+
+
+def _variant(name: str, template: Template, call: Call, asked_target: str | None) -> Variant:
+    params: dict[str, object] = {k: v for k, v in call.macros.items() if k not in READ_BY_SHADERGEN}
+    target = call.target_env or asked_target or "vulkan1.0"  # as the compilers have it
+    params.update(NAME=name, VARIANT_NAME=name, VK_VERSION=target.removeprefix("vulkan"))
+    if call.stage:
+        params["STAGE"] = call.stage
+    controls = Controls(
+        macros=call.macros,
+        optimize=call.optimize,
+        debug=call.debug,
+        target_spv=call.target_spv,
+        include_dirs=call.include_dirs,
+        flags=call.flags,
+    )
+    where = call.where or Location(template.path)
+    return Variant(name, template, params, where, where, controls=controls)

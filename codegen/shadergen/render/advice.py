@@ -1,0 +1,64 @@
+"""Warnings about GLSL that is valid, but rarely what the author of a parameter meant."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from shadergen.diagnostics import Diagnostic, Location
+from shadergen.inputs.scan import without_comments
+from shadergen.model.jobs import Job
+from shadergen.model.settings import Settings
+from shadergen.model.variants import READ_BY_SHADERGEN, Variant
+
+_MUSTACHE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*(?:\|[^{}\n]*)?\}\}")
+_TEST = re.compile(r"#[ \t]*(?:if|elif|ifdef|ifndef)\b((?:\\\n|[^\n])*)")
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
+
+
+def mustaches(path: str, source: str, known: Collection[str]) -> Iterator[Diagnostic]:
+    for match in _MUSTACHE.finditer(source):
+        if match[1] in known:
+            where = Location(path, source.count("\n", 0, match.start()) + 1)
+            message = f"{match[0]} is not a placeholder, and stays as it is"
+            yield Diagnostic(message, where, f"write ${{{match[1]}}}", severity="warning")
+
+
+def undefined_macros(variant: Variant, job: Job, settings: Settings) -> Iterator[Diagnostic]:
+    """Of the variables that the preprocessor tests, though nothing makes them macros."""
+    given: Mapping[str, Any] = {**settings.defines, **variant.params}
+    suspects = given.keys() - {*READ_BY_SHADERGEN, *variant.controls.macros, *settings.macros}
+    files = (job.source, *job.headers)
+    for file in files if suspects else ():
+        for name in sorted(suspects & _tested(file.text)):
+            line = _first_test(file.text, name)
+            if line and not any(name in _defined(each.text) for each in files):
+                suspects.remove(name)
+                hint = f"to define it for the preprocessor, use --macro {name}=... in place of -D"
+                if name in variant.params:
+                    hint = (
+                        f"to define it for the preprocessor, add `macros: [{name}]` to the params"
+                    )
+                message = f"{name} is tested as a macro here, but it is only a template variable"
+                yield Diagnostic(message, file.locate(line), hint, severity="warning")
+
+
+@lru_cache(maxsize=1024)  # a header has one text for all shaders
+def _tested(text: str) -> frozenset[str]:
+    """Quick, and so with the words of comments too."""
+    return frozenset(_WORD.findall(" ".join(_TEST.findall(text))))
+
+
+@lru_cache(maxsize=256)
+def _defined(text: str) -> frozenset[str]:
+    return frozenset(_DEFINE.findall(without_comments(text)))
+
+
+@lru_cache(maxsize=256)
+def _first_test(text: str, name: str) -> int:
+    code = without_comments(text)
+    tests = (test for test in _TEST.finditer(code) if name in _WORD.findall(test[1]))
+    return next((code.count("\n", 0, test.start()) + 1 for test in tests), 0)

@@ -1,0 +1,69 @@
+"""The compiler's flags for a variant: its stage, its targets, and how it is optimized."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from shadergen.diagnostics import fault, suggest
+from shadergen.inputs.scan import without_comments
+from shadergen.model.jobs import Flags, Staged
+from shadergen.model.settings import OPTIMIZE_LEVELS, TARGET_ENVS, Settings
+from shadergen.model.variants import STAGE_NAMES, STAGES, Variant
+from shadergen.presets.preset import Preset
+
+_NEED_VULKAN_1_2 = {"task", "mesh", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"}
+_PRAGMA = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+shader_stage[ \t]*\([ \t]*(\w+)", re.MULTILINE)
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*if", re.MULTILINE)
+
+
+def flags_for(
+    variant: Variant, optimize: str, files: Sequence[Staged], settings: Settings, preset: Preset
+) -> Flags:
+    """`files` are the source and then its headers."""
+    values, controls = {**settings.defines, **variant.params}, variant.controls
+    stage, possible = variant.template.stage, [variant.template.stage]
+    if preset.reads_stage or variant.template.plain:
+        stage, possible = _stage(variant, values, files)
+    if optimize not in (*OPTIMIZE_LEVELS, "default"):
+        hint = f"give {', '.join(OPTIMIZE_LEVELS)} or default"
+        raise fault(f"unknown optimize level '{optimize}'", controls.optimize_where, hint)
+
+    target, spv = settings.target_env, controls.target_spv or settings.target_spv or ""
+    if values.get("VK_VERSION") is not None:
+        target = "vulkan" + str(values["VK_VERSION"]).removeprefix("vulkan")
+        if target not in TARGET_ENVS:
+            message = f"unknown VK_VERSION '{values['VK_VERSION']}'"
+            raise fault(message, variant.where, "give one from 1.0 to 1.4")
+    if not target and not spv and _NEED_VULKAN_1_2.intersection(possible):
+        target = "vulkan1.2"
+    return Flags(
+        stage=stage,
+        target_env=target or preset.target_env,
+        optimize=settings.optimize if optimize == "default" else optimize,
+        debug=settings.debug or controls.debug,
+        target_spv=spv,
+        extra=" ".join(controls.flags),
+    )
+
+
+def _stage(
+    variant: Variant, values: Mapping[str, Any], files: Sequence[Staged]
+) -> tuple[str, list[str]]:
+    """The stage, or none where only the preprocessor can tell; and all that it may be."""
+    if values.get("STAGE") is not None:
+        stage = STAGE_NAMES.get(str(values["STAGE"]).lower(), "")
+        if not stage:
+            hint = suggest(values["STAGE"], STAGE_NAMES) or f"known: {', '.join(STAGES)}"
+            raise fault(f"unknown STAGE '{values['STAGE']}'", variant.where, hint)
+        return stage, [stage]
+    named, certain = [], False
+    for file in (file for file in files if "shader_stage" in file.text):
+        code = without_comments(file.text)
+        for pragma in _PRAGMA.finditer(code):
+            named.append(STAGE_NAMES.get(pragma[1], ""))
+            certain = file is files[0] and not _CONDITION.search(code, 0, pragma.start())
+    if not named:
+        return variant.template.stage, [variant.template.stage]
+    return named[0] if len(named) == 1 and certain else "", named
