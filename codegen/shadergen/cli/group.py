@@ -12,7 +12,9 @@ from shadergen import __version__
 from shadergen.cli.printing import reporting_errors
 from shadergen.diagnostics import nearest
 
-_COMMANDS = "build gen-vulkan-spv init list show explain diff report tune doctor clean".split()
+_COMMANDS = (
+    "build gen-vulkan-spv adopt init list show explain diff report tune doctor clean".split()
+)
 
 
 class _Commands(click.Group):

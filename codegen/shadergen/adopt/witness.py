@@ -1,0 +1,141 @@
+"""Sees what the real compiler calls read and wrote, from a script's run or from a database."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from shadergen.calls.arguments import read_calls
+from shadergen.calls.call import STREAM, Call
+from shadergen.calls.naming import without_repeats
+from shadergen.diagnostics import BuildError, Diagnostic, Report, display, fault, plural, some
+from shadergen.storage import read_or_none
+from shadergen.toolchain.drivers import DRIVERS
+from shadergen.toolchain.find import Compiler
+
+
+class Seen(NamedTuple):
+    call: Call
+    source: bytes  # as the call found it
+    spirv: bytes
+
+
+def watch_script(
+    command: Sequence[str], compiler: Compiler, log: Path, report: Report
+) -> list[Seen]:
+    shims = _make_shims(compiler, log)
+    words = list(command)
+    for program, shim in shims.items():
+        words = [word.replace(f"{{{program}}}", shim) for word in words]
+    path = os.pathsep.join([str(log / "bin"), *os.get_exec_path()])
+    try:
+        status = subprocess.run(words, env={**os.environ, "PATH": path}).returncode
+    except OSError as error:
+        raise fault(f"cannot run {words[0]}: {error.strerror}") from None
+    notes = [json.loads(path.read_bytes()) for path in sorted(log.glob("*.json"))]
+    if status:
+        failed = [shlex.join(note["command"][1:]) for note in notes if note["status"]]
+        message = f"{shlex.join(command)} exited with status {status}, so nothing was written"
+        raise BuildError(
+            Diagnostic(message, notes=tuple(f"failed: {each}" for each in failed[-3:]))
+        )
+    return _choose(notes, log, report)
+
+
+def _make_shims(compiler: Compiler, log: Path) -> dict[str, str]:
+    """A script for each compiler that this machine has, under the compiler's name."""
+    (log / "bin").mkdir()
+    beside = os.pathsep.join([*os.get_exec_path(), os.path.dirname(compiler.path)])
+    shims = {}
+    for program in (program for driver in DRIVERS.values() for program in driver.programs):
+        if real := shutil.which(program, path=beside):
+            shim = Path(__file__).with_name("shim.py")
+            call = [sys.executable, "-I", "-S", str(shim), str(log), os.path.abspath(real)]
+            if os.name == "nt":
+                path, text = (
+                    log / "bin" / f"{program}.bat",
+                    f"@{subprocess.list2cmdline(call)} %*\n",
+                )
+            else:
+                path, text = log / "bin" / program, f'#!/bin/sh\nexec {shlex.join(call)} "$@"\n'
+            path.write_bytes(os.fsencode(text))
+            path.chmod(0o755)
+            shims[program] = str(path)
+    return shims
+
+
+def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Seen]:
+    """The calls that made a shader. The others tried the compiler out, or failed."""
+    written: list[Seen] = []
+    printed: list[Seen] = []
+    failed = []
+    for note in notes:
+        try:
+            calls = read_calls(note["command"], note["directory"])
+        except ValueError as error:
+            if not note["status"]:
+                hint = f"the call was {shlex.join(note['command'])}"
+                raise fault(str(error), hint=hint) from None
+            continue
+        for call in calls:
+            if note["status"]:
+                failed.append(call)
+            elif call.output in note["after"] and call.source in note["before"]:
+                source = (log / note["before"][call.source]).read_bytes()
+                spirv = _spirv((log / note["after"][call.output]).read_bytes(), call)
+                if call.output == STREAM and note["stdout"].endswith(".spv"):
+                    call = call._replace(output=note["stdout"])
+                (printed if call.output == STREAM else written).append(Seen(call, source, spirv))
+    made = {seen.call.output for seen in written}
+    if lost := [call for call in failed if call.output not in made]:
+        names = some(dict.fromkeys(display(call.source) for call in lost))
+        report.warn(f"left out {plural(len(lost), 'call')} that failed, of {names}")
+    if written and printed:
+        names = some(dict.fromkeys(display(seen.call.source) for seen in printed))
+        report.warn(f"left out {plural(len(printed), 'call')} that wrote no file, of {names}")
+    if not written and not printed:
+        hint = (
+            "it must find the compiler through PATH, or be given {glslc} as the compiler's path; "
+            "and a build must start from nothing, so that it compiles every shader"
+        )
+        raise fault("the command made no shader with glslc or glslang", hint=hint)
+    return written or printed
+
+
+def _spirv(output: bytes, call: Call) -> bytes:
+    if not call.as_text:
+        return output
+    words = re.findall(rb"0x([0-9a-fA-F]{8})", output)
+    return b"".join(int(word, 16).to_bytes(4, "little") for word in words)
+
+
+def repeat_calls(calls: Sequence[Call], compiler: Compiler, log: Path, jobs: int) -> list[Seen]:
+    """Runs a database's calls as they are, but with their outputs in `log`."""
+
+    def repeat(number: int, call: Call) -> Seen:
+        program, output = shutil.which(call.program), log / f"{number}.spv"
+        if program is None and call.tool != compiler.kind:
+            raise fault(f"cannot find {call.program}", call.where)
+        command = [program or compiler.path, *call.words, call.source, "-o", str(output)]
+        folder = call.directory if os.path.isdir(call.directory) else None
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode or not output.exists():
+            said = (done.stderr + done.stdout).decode(errors="replace").splitlines()
+            raise BuildError(Diagnostic("this call fails", call.where, notes=tuple(said[:5])))
+        return Seen(call, read_or_none(call.source) or b"", output.read_bytes())
+
+    distinct = without_repeats(calls)
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        return list(pool.map(repeat, range(len(distinct)), distinct))
+    finally:
+        pool.shutdown(cancel_futures=True)
