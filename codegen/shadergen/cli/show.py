@@ -9,7 +9,7 @@ import click
 from shadergen.cli.common import built_option, json_option, output_folder, print_json
 from shadergen.diagnostics import fault, suggest
 from shadergen.inspect.built import read_manifest, registrations
-from shadergen.inspect.diff import describe
+from shadergen.inspect.diff import describe, spell_needs
 from shadergen.inspect.disassemble import disassemble
 from shadergen.model.names import Names
 from shadergen.model.values import label
@@ -51,7 +51,9 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         "parameters": [f"{key} = {label(value)}" for key, value in shader["params"].items()],
         "metadata": [f"{key} = {value}" for key, value in shader["metadata"].items()],
         "interface": list(describe(interface)),
-        "features": list(interface.required_features),
+        "features": spell_needs(interface, interface.required_features),
+        "extensions": spell_needs(interface, interface.required_extensions),
+        "subgroup size": [str(shader["subgroup_size"])] if shader.get("subgroup_size") else [],
         "source": [f"{number:4}  {line}".rstrip() for number, line in enumerate(lines, 1)],
         "disassembly": shader.get("disassembly", "").splitlines(),
     }

@@ -54,6 +54,7 @@ def _record(shader: Shader) -> dict[str, Any]:
         "tile_size": shader.tile_size or (1, 1, 1),
         "weight_storage": shader.weight_storage,
         "bias_storage": shader.bias_storage,
+        "subgroup_size": shader.subgroup_size,
     }
 
 

@@ -77,22 +77,43 @@ def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
         was, now = read_interface(old["interface"]), read_interface(new["interface"])
         for kind, first, second in (
             ("interface", list(describe(was)), list(describe(now))),
-            ("features", list(was.required_features), list(now.required_features)),
+            (
+                "features",
+                spell_needs(was, was.required_features),
+                spell_needs(now, now.required_features),
+            ),
+            (
+                "extensions",
+                spell_needs(was, was.required_extensions),
+                spell_needs(now, now.required_extensions),
+            ),
         ):
             if first != second:
                 added = [line for line in second if line not in first]
                 changes[kind] = {"added": added, "removed": [x for x in first if x not in second]}
     changes.update({k: {"old": old[k], "new": new[k]} for k in _DESCRIPTIVE if old[k] != new[k]})
+    was_size, now_size = old.get("subgroup_size", 0), new.get("subgroup_size", 0)
+    if was_size != now_size:
+        changes["subgroup_size"] = {"old": was_size, "new": now_size}
     return changes
 
 
+def spell_needs(interface: Interface, names: tuple[str, ...]) -> list[str]:
+    """Each required feature or extension, with those that serve as well."""
+    return [" or ".join((name, *interface.alternatives.get(name, ()))) for name in names]
+
+
 def describe(interface: Interface) -> Iterator[str]:
-    """An interface, less its features, as one line for each fact."""
+    """An interface, less its features and extensions, as one line for each fact."""
     for b in interface.bindings:
         count = "" if b.count == 1 else f"[{b.count or ''}]"
         image = "".join(f", {fact}" for fact in (b.dim, b.format or b.scalar) if fact)
         held = f" {{ {'; '.join(map(_member, b.members))} }}" if b.members else ""
         yield f"set {b.set} binding {b.binding}: {b.type} {b.name}{count} ({b.access}{image}){held}"
+    for kind, variables in (("input", interface.inputs), ("output", interface.outputs)):
+        for v in variables:
+            component = f" component {v.component}" if v.component else ""
+            yield f"{kind} {v.location}{component}: {v.type} {v.name}"
     for member in interface.push_constants:
         yield f"push constant: {_member(member)}"
     for c in interface.spec_constants:

@@ -7,10 +7,11 @@ from .record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
 
-__all__ = ["Binding", "Interface", "Member", "SpecConstant", "read_interface"]
+__all__ = ["Binding", "Interface", "Member", "SpecConstant", "Variable", "read_interface"]
 
 
 class Binding(Record):
@@ -26,6 +27,11 @@ class Binding(Record):
     dim: str = ""  # of an image: 1D, 2D, 3D, Cube, 2DArray, ...
     format: str = ""  # of a storage image: rgba32f, ...
     scalar: str = ""  # of an image's texels: float, int or uint
+    count_formula: str = ""  # see `sizes`; empty if no specialization constant sets the count
+
+    def count_at(self, values: Mapping[int, Any]) -> int:
+        """The count with these specialization constants, by id; the others have their defaults."""
+        return _size_at(self.count_formula, values, self.count)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,6 +53,15 @@ class SpecConstant(Record):
     default: bool | int | float
 
 
+class Variable(Record):
+    """An input or output of a graphics stage."""
+
+    location: int
+    name: str
+    type: str  # as in GLSL: "vec3", "mat4", "float[2]"
+    component: int = 0
+
+
 class Interface(Record):
     bindings: tuple[Binding, ...]
     push_constants: tuple[Member, ...]
@@ -56,6 +71,12 @@ class Interface(Record):
     shared_memory: int
     required_features: tuple[str, ...]
     required_limits: tuple[tuple[str, int], ...]
+    required_extensions: tuple[str, ...] = ()
+    # A required feature or extension → the other names, of either kind, that serve as well.
+    alternatives: Mapping[str, tuple[str, ...]] = {}
+    inputs: tuple[Variable, ...] = ()
+    outputs: tuple[Variable, ...] = ()
+    shared_memory_formula: str = ""  # see `sizes`; empty if the size is fixed
 
     def __hash__(self) -> int:
         """Cheap, since a build keys its caches by interfaces and these names tell most apart."""
@@ -64,6 +85,18 @@ class Interface(Record):
     @property
     def push_constant_size(self) -> int:
         return padded_size(self.push_constants)
+
+    def shared_memory_at(self, values: Mapping[int, Any]) -> int:
+        """The bytes with these specialization constants, by id; the others have their defaults."""
+        return _size_at(self.shared_memory_formula, values, self.shared_memory)
+
+
+def _size_at(formula: str, values: Mapping[int, Any], default: int) -> int:
+    if not formula or not values:
+        return default
+    from .sizes import evaluate
+
+    return evaluate(formula, values)
 
 
 def _fields(data: dict[str, Any]) -> dict[str, Any]:
@@ -77,8 +110,15 @@ def _fields(data: dict[str, Any]) -> dict[str, Any]:
 
 def read_interface(data: dict[str, Any]) -> Interface:
     fields = _fields(data)
-    kinds = {"bindings": Binding, "push_constants": Member, "spec_constants": SpecConstant}
+    kinds = {
+        "bindings": Binding,
+        "push_constants": Member,
+        "spec_constants": SpecConstant,
+        "inputs": Variable,
+        "outputs": Variable,
+    }
     for key, kind in kinds.items():
-        fields[key] = tuple([kind(**_fields(item)) for item in data[key]])
+        fields[key] = tuple([kind(**_fields(item)) for item in data.get(key, ())])
     fields["required_limits"] = tuple(map(tuple, data["required_limits"]))
+    fields["alternatives"] = {k: tuple(v) for k, v in data.get("alternatives", {}).items()}
     return Interface(**fields)

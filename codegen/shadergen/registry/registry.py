@@ -42,6 +42,7 @@ class ShaderInfo:
         self.tile_size: tuple[int, ...] = tuple(record["tile_size"])
         self.weight_storage: str | None = record["weight_storage"]
         self.bias_storage: str | None = record["bias_storage"]
+        self.subgroup_size: int = record.get("subgroup_size", 0)
         self._record = record
         self._registry = registry
         self._code_place = code_place
@@ -56,6 +57,9 @@ class ShaderInfo:
         self.shared_memory = interface.shared_memory
         self.required_features = frozenset(interface.required_features)
         self.required_limits = dict(interface.required_limits)
+        self.required_extensions = frozenset(interface.required_extensions)
+        self.inputs = interface.inputs
+        self.outputs = interface.outputs
 
     @property
     def spirv(self) -> bytes:

@@ -11,7 +11,7 @@ from shadergen.emit.emission import Emission
 from shadergen.emit.text import LONGEST_LITERAL, quote
 from shadergen.model.shaders import Shader
 from shadergen.registry.dispatch import OVERRIDE, split_tags
-from shadergen.registry.interface import Binding, Interface, Member, SpecConstant
+from shadergen.registry.interface import Binding, Interface, Member, SpecConstant, Variable
 from shadergen.storage import digest
 
 _to_json = json.JSONEncoder().encode
@@ -69,6 +69,7 @@ class _Rows(_Arrays):
             self._entries(shader.metadata),
             self._interfaces[shader.interface_json],
             self._text(shader.template),
+            str(shader.subgroup_size),
         )
         return ", ".join(fields)
 
@@ -78,6 +79,10 @@ class _Rows(_Arrays):
 
     def _interface(self, interface: Interface) -> str:
         limits = (braces(quote(name), value) for name, value in interface.required_limits)
+        alternatives = (
+            braces(quote(name), self._names(others))
+            for name, others in interface.alternatives.items()
+        )
         fields = (
             self._span("Binding", map(self._binding, interface.bindings)),
             self._span("Member", map(self._member, interface.push_constants)),
@@ -86,10 +91,17 @@ class _Rows(_Arrays):
             braces(*interface.local_size),
             braces(*(-1 if each is None else each for each in interface.local_size_ids)),
             interface.shared_memory,
-            self._span("const char*", map(quote, interface.required_features)),
+            self._names(interface.required_features),
             self._span("Limit", limits),
+            self._names(interface.required_extensions),
+            self._span("Alternative", alternatives),
+            self._span("Variable", map(_variable, interface.inputs)),
+            self._span("Variable", map(_variable, interface.outputs)),
         )
         return ", ".join(map(str, fields))
+
+    def _names(self, names: Iterable[str]) -> str:
+        return self._span("const char*", map(quote, names))
 
     def _binding(self, binding: Binding) -> str:
         return braces(
@@ -153,6 +165,10 @@ class Tables(_Arrays):
         override = self._index[keys[OVERRIDE]] if OVERRIDE in keys else -1
         tuned = self._span("Tuned", self._tuned.get(op, ()))
         return braces(quote(op), override, self._span("Key", plain), tuned)
+
+
+def _variable(variable: Variable) -> str:
+    return braces(variable.location, quote(variable.name), quote(variable.type), variable.component)
 
 
 def _spec_constant(constant: SpecConstant) -> str:

@@ -13,12 +13,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from shadergen.registry.device import DeviceProfile
-from shadergen.registry.interface import Interface
+from shadergen.registry.interface import Binding, Interface
 from shadergen.registry.registry import Registry, ShaderInfo
 
 
 def interface_of(shader: ShaderInfo) -> Interface:
+    """With today's fields and methods, whatever the age of the package."""
+    if not hasattr(shader._interface, "alternatives"):
+        fields = dict(vars(shader._interface))
+        fields["bindings"] = tuple(Binding(**vars(each)) for each in shader.bindings)
+        shader._interface = Interface(**fields)
     return shader._interface
+
+
+def subgroup_size_of(shader: ShaderInfo) -> int:
+    """0 if it asks for none, or if its package is too old to say."""
+    return getattr(shader, "subgroup_size", 0)
 
 
 def digest_of(shader: ShaderInfo) -> str:
