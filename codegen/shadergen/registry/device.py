@@ -38,6 +38,7 @@ class DeviceProfile(Record):
     features: frozenset[str]
     limits: Mapping[str, int]
     name: str  # the Vulkan deviceName, by which tuning knows the device
+    extensions: frozenset[str] | None  # None if the profile does not say, which rules nothing out
 
     def __init__(
         self,
@@ -45,9 +46,11 @@ class DeviceProfile(Record):
         features: Iterable[str] = (),
         limits: Mapping[str, Any] | None = None,
         name: str = "",
+        extensions: Iterable[str] | None = None,
     ) -> None:
-        if isinstance(features, str):
-            raise TypeError(f"features is a collection of names: write {{{features!r}}}")
+        for what, names in (("features", features), ("extensions", extensions)):
+            if isinstance(names, str):
+                raise TypeError(f"{what} is a collection of names: write {{{names!r}}}")
         flat: dict[str, int] = {}
         for key, value in (limits or {}).items():
             if isinstance(value, (list, tuple)):
@@ -57,6 +60,7 @@ class DeviceProfile(Record):
             else:
                 flat[key] = value
         vars(self).update(vendor=vendor or "", features=frozenset(features), limits=flat, name=name)
+        vars(self)["extensions"] = None if extensions is None else frozenset(extensions)
 
     def __hash__(self) -> int:
         return hash((self.vendor, self.features, self.name))

@@ -18,3 +18,24 @@ LIMITS = (
     "maxPerStageDescriptorUniformBuffers",
     "maxPushConstantsSize",
 )
+# The same for VkPhysicalDeviceMeshShaderPropertiesEXT.
+MESH_LIMITS = (
+    "maxMeshOutputPrimitives",
+    "maxMeshOutputVertices",
+    "maxMeshPayloadAndSharedMemorySize",
+    "maxMeshSharedMemorySize",
+    "maxMeshWorkGroupInvocations",
+    "maxMeshWorkGroupSize[0]",
+    "maxMeshWorkGroupSize[1]",
+    "maxMeshWorkGroupSize[2]",
+    "maxTaskPayloadAndSharedMemorySize",
+    "maxTaskPayloadSize",
+    "maxTaskSharedMemorySize",
+    "maxTaskWorkGroupInvocations",
+    "maxTaskWorkGroupSize[0]",
+    "maxTaskWorkGroupSize[1]",
+    "maxTaskWorkGroupSize[2]",
+)
+# The range of sizes that a pipeline may require, in VkPhysicalDeviceSubgroupSizeControlProperties.
+SUBGROUP_LIMITS = ("minSubgroupSize", "maxSubgroupSize")
+ALL_LIMITS = (*LIMITS, *MESH_LIMITS, *SUBGROUP_LIMITS)
