@@ -8,6 +8,11 @@ APT="$APT clang g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libx11-dev"
 CONDA="cmake ninja zlib libvulkan-headers libvulkan-loader vulkan-tools"
 CONDA="$CONDA mesa-lavapipe vulkan-validation-layers"
 prefix="$PWD/.venv/system"
+# A second Vulkan, with mesh shaders, ray queries and float atomics. Only the tests that ask for
+# the fixture `current_vulkan` see it. They hold the layer to exact verdicts, hence the bounds.
+CURRENT="mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341"
+CURRENT="$CURRENT libvulkan-loader=1.4.341 libvulkan-headers=1.4.341 spirv-tools=2026.2"
+current="$PWD/.venv/current-vulkan"
 
 use_prefix() {
   export PATH="$prefix/bin:$PATH" CMAKE_PREFIX_PATH="$prefix"
@@ -38,6 +43,15 @@ complete() {
     echo "$summary" | grep -q llvmpipe &&
     echo "$summary" | grep -q VK_LAYER_KHRONOS_validation
 }
+
+# The list is written last, so an install that broke off is made again. Without it, its tests are
+# skipped, except in CI, where they fail.
+if [ "$(cat "$current/.installed" 2>/dev/null)" != "$CURRENT" ]; then
+  echo "installing from conda-forge: $CURRENT"
+  rm -rf "$current"
+  .venv/bin/python codegen/shadergen/toolchain/conda_install.py "$current" $CURRENT &&
+    echo "$CURRENT" >"$current/.installed"
+fi
 
 [ -d "$prefix" ] && use_prefix
 if ! complete; then

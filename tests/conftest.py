@@ -34,6 +34,28 @@ def toolchain(tmp_path_factory):
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
 
 
+@pytest.fixture(scope="session")
+def current_vulkan(toolchain):
+    """The environment of a subprocess that sees only a current lavapipe, loader and layer.
+
+    Its VULKAN_SDK is their folder, which also has `include/` and `share/vulkan/registry/vk.xml`.
+    """
+    prefix = REPOSITORY / ".venv/current-vulkan"
+    if not (prefix / ".installed").exists():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("no current Vulkan; `sh scripts/with-system.sh true` installs it")
+    (driver,) = (prefix / "share/vulkan/icd.d").glob("lvp_icd.*.json")
+    choices = ("VK_", "SHADERGEN_DEVICE")  # of the machine's own drivers and layers
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith(choices)},
+        "VULKAN_SDK": str(prefix),
+        "LD_LIBRARY_PATH": str(prefix / "lib"),
+        "VK_DRIVER_FILES": str(driver),
+        "VK_LAYER_PATH": str(prefix / "share/vulkan/explicit_layer.d"),
+        "VK_LOADER_LAYERS_DISABLE": "~implicit~",
+    }
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "my project é", tmp_path / "cache")
