@@ -136,6 +136,7 @@ def test_probes_and_failed_calls_are_left_out(project):
         printf '#version 450\\n#extension GL_X_y : require\\n' > probe.comp
         glslc probe.comp -o probe.spv || true
         {CALL} -o - | wc -c
+        {CALL} -S -o listing.txt
         {CALL} -DNEAR=( -o out/a.spv || {CALL} -o out/a.spv
     """.replace("=(", "='('")
     done = adopt(project, script)
@@ -173,7 +174,7 @@ def test_two_outputs_of_one_name_and_text_outputs(project):
             "exited with status 1, so nothing was written",
         ),
         ("%s -Iinc -DT=int src/k.comp -o out/a.spv", "{glslc}"),
-        (f"{CALL} -S -o out/a.s", "cannot honour the flag -S"),
+        (f"{CALL} -flimit='MaxLights 1' -o out/a.spv", "cannot honour the flag -flimit"),
     ],
 )
 def test_a_script_that_cannot_be_adopted_leaves_nothing(project, script, said):

@@ -290,3 +290,14 @@ def test_arrays_link_against_plain_declarations(project, shards):
     assert (project.root / "printed").read_bytes() == project.registry().shader("k_2").spirv
     project.build()
     assert not [name for name in tree(project.output) if "arrays" in name]
+
+
+def test_a_header_in_another_folder_and_a_missing_macro_name_their_flags(project):
+    project.write(
+        {
+            "templates/k.comp": VERSION + '#include "x/h.h"\n' + MAIN,
+            "templates/inc/x/h.h": "int n = SIZE;",
+        }
+    )
+    assert "add -I templates/inc" in project.fails()
+    assert "--macro SIZE=" in project.fails("-I", "templates/inc")

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shadergen.calls.arguments import read_calls
+from shadergen.calls.arguments import read_calls, tool_of
 from shadergen.calls.call import STREAM, Call
 from shadergen.calls.naming import without_repeats
 from shadergen.diagnostics import BuildError, Diagnostic, Report, display, fault, plural, some
@@ -78,7 +78,10 @@ def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Seen
     written: list[Seen] = []
     printed: list[Seen] = []
     failed = []
-    for note in notes:
+    listings = [note for note in notes if _is_listing(note["command"])]
+    if listings:
+        report.warn(f"left out {plural(len(listings), 'call')} that asked for assembly text")
+    for note in (note for note in notes if not _is_listing(note["command"])):
         try:
             calls = read_calls(note["command"], note["directory"])
         except ValueError as error:
@@ -109,6 +112,10 @@ def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Seen
         )
         raise fault("the command made no shader with glslc or glslang", hint=hint)
     return written or printed
+
+
+def _is_listing(command: list[str]) -> bool:
+    return tool_of(command[0]) == "glslc" and "-S" in command
 
 
 def _spirv(output: bytes, call: Call) -> bytes:

@@ -11,8 +11,9 @@ from typing import Any
 from shadergen.calls.call import STREAM, Call
 from shadergen.model import macros
 from shadergen.model.settings import TARGET_ENVS, TARGET_SPVS
-from shadergen.model.variants import STAGE_NAMES, STAGES
+from shadergen.model.variants import STAGE_NAMES
 from shadergen.toolchain.drivers import DRIVERS
+from shadergen.toolchain.drivers.driver import output_name
 
 
 def tool_of(program: str) -> str | None:
@@ -170,8 +171,7 @@ class _Glslc(_Reader):
     def _default_output(self, source: str) -> str:
         if not self._separately or source == STREAM:
             return "a.spv"
-        stem, ending = os.path.splitext(os.path.basename(source))
-        return f"{stem}{ending}.spv" if ending[1:] in STAGES else f"{stem}.spv"
+        return output_name(os.path.basename(source))
 
 
 class _Glslang(_Reader):

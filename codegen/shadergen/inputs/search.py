@@ -18,7 +18,7 @@ class Search:
         """`by_name`: a bare file name finds a header in any folder of the sources."""
         self.files = files
         self.read = files.read
-        self.header_names = [os.path.basename(path) for path in headers]
+        self.headers = headers
         self.generated: dict[str, Variant] = {}  # a header made by params, under a made-up path
         self._roots = [str(root) for root in (*settings.sources, *settings.include_dirs)]
         self._include_dirs = [str(folder) for folder in settings.include_dirs]

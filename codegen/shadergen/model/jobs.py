@@ -54,6 +54,7 @@ class Cause:
 
     UNKNOWN_EXTENSION = "unknown extension"
     STRAY_DOLLAR = "stray dollar"
+    MAYBE_A_MACRO = "maybe a macro"  # an unknown name in capitals
     NOT_A_SHADER = "not a shader"
     TARGET_TOO_LOW = "target too low"  # its subject is a SPIR-V version that works
 

@@ -123,7 +123,10 @@ class Includes:
         return _Node(file, children, text.counts_bindings)
 
     def _missing(self, wanted: str) -> Diagnostic:
-        hint = suggest(wanted, self._search.header_names) or "name its folder with -I"
+        headers, ending = self._search.headers, os.sep + os.path.normpath(wanted)
+        hint = suggest(wanted, map(os.path.basename, headers)) or "name its folder with -I"
+        if elsewhere := next((path for path in headers if path.endswith(ending)), None):
+            hint = f"to find {display(elsewhere)}, add -I {display(elsewhere.removesuffix(ending))}"
         return Diagnostic(f'cannot find the include "{wanted}"', hint=hint, code=Code.SHARED)
 
     def _name(self, path: str) -> str:

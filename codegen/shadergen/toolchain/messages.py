@@ -38,6 +38,8 @@ def translate(messages: Sequence[Message], job: Job, warnings_fail: bool) -> lis
         hint = "the preset treats warnings as errors" if severity != message.severity else ""
         if message.cause == Cause.STRAY_DOLLAR and warnings_fail:
             hint = "under a preset only ${NAME} is a placeholder; without one, $NAME is too"
+        elif message.cause == Cause.MAYBE_A_MACRO:
+            hint = f"to define it, use --macro {message.subject}=..., or `macros` in params"
         elif message.cause == Cause.NOT_A_SHADER:
             hint = "a shader needs a #version line and a main(); end a header's name with .glslh"
         result.append(Diagnostic(message.text, where, hint, notes, severity))

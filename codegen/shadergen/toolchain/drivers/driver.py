@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -46,4 +47,7 @@ class Driver(ABC):
 
 
 def output_name(source_name: str) -> str:
-    return source_name.removesuffix(".glsl") + ".spv"
+    """What `glslc -c` calls it: only the endings of the six oldest stages stay."""
+    stem, ending = os.path.splitext(source_name)
+    stays = ending in (".comp", ".vert", ".frag", ".geom", ".tesc", ".tese")
+    return f"{source_name if stays else stem}.spv"

@@ -44,6 +44,8 @@ def _with_cause(message: Message) -> Message:
         return message._replace(cause=Cause.TARGET_TOO_LOW, subject=needed[1])
     if "not supported for current targeted SPIR-V version" in message.text:
         return message._replace(cause=Cause.TARGET_TOO_LOW, subject="1.4")
+    if unknown := re.fullmatch(r"'([A-Z][A-Z0-9_]+)' : undeclared identifier", message.text):
+        return message._replace(cause=Cause.MAYBE_A_MACRO, subject=unknown[1])
     if "'$'" in message.text:
         return message._replace(cause=Cause.STRAY_DOLLAR)
     if not message.line and re.match("#version|.*Missing entry point", message.text):
