@@ -301,3 +301,16 @@ def test_a_header_in_another_folder_and_a_missing_macro_name_their_flags(project
     )
     assert "add -I templates/inc" in project.fails()
     assert "--macro SIZE=" in project.fails("-I", "templates/inc")
+
+
+def test_a_half_constant_that_the_compiler_made_infinite_draws_a_warning(project):
+    source = """#version 450
+        #extension GL_EXT_shader_16bit_storage : require
+        layout(binding = 0) buffer Y { float16_t y[]; };
+        void main() { y[0] = float16_t(%s); }""".replace("        ", "")
+    project.write({"templates/bad.comp": source % "0", "templates/good.comp": source % "0.0"})
+    # Unset memory then reads as a huge number.
+    said = project.run("build", env={"MALLOC_PERTURB_": "170"}).stderr
+    assert "float16_t constant infinite" in said
+    assert "bad.comp" in said
+    assert "good.comp" not in said

@@ -23,6 +23,7 @@ from shadergen.inputs.settings import load_settings
 from shadergen.model.names import Names
 from shadergen.model.result import Result
 from shadergen.storage import read_or_none
+from shadergen.toolchain import half_constants
 from shadergen.toolchain.find import Compiler, find_compiler
 
 SETTINGS_FILE = "shadergen.toml"
@@ -139,7 +140,9 @@ def compare(adoption: Adoption, result: Result) -> tuple[int, list[Diagnostic]]:
     for name, (call, _, spirv) in adoption.shaders.items():
         if read_or_none(result.output / Names().spirv(name)) != spirv:
             why = ("error", "a header may have changed or gone since the call")
-            if call.debug:
+            if half_constants.suspects(spirv):
+                why = ("warning", "the compiler takes the value of float16_t(0) from unset memory")
+            elif call.debug:
                 why = ("warning", "debug information holds paths and the compiler's arguments")
             elif call.tool != tool:
                 why = ("warning", f"a project has one compiler, and most calls were of {tool}")

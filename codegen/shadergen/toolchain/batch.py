@@ -48,7 +48,7 @@ class Batch:
         self.breakdown = False  # the compiler itself failed on a single shader
         self.over = False
         self._separated = order.separated
-        self._alone = len(order.tasks) == 1
+        self.alone = len(order.tasks) == 1
         self._name = os.path.basename(compiler.path)
         self._driver = driver = compiler.driver
         self._folder = folder
@@ -92,7 +92,7 @@ class Batch:
         written = sum(os.path.exists(self._output(task)) for task in self.remaining)
         before, self._progress = self._progress, (written, min(os.path.getsize(self._log), 1 << 20))
         self._deadline = time.monotonic() + self._seconds
-        return self._alone or before == self._progress
+        return self.alone or before == self._progress
 
     def _output(self, task: Task) -> str:
         return os.path.join(self._folder, output_name(task.job.source.name))
@@ -108,7 +108,7 @@ class Batch:
             refusal = Message("error", text, code=Code.SHARED, hint=hint)
             yield from ((task, Outcome(None, (refusal,))) for task in tasks)
             return
-        if self._alone:
+        if self.alone:
             yield tasks[0], self._verdict(tasks[0], status, log)
             return
         logs = self._driver.split_log(log) if self._separated else []

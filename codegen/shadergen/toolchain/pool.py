@@ -14,6 +14,7 @@ from collections.abc import Callable
 
 from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.spirv.module import is_whole
+from shadergen.toolchain import half_constants
 from shadergen.toolchain.batch import Batch, Order, Task
 from shadergen.toolchain.optimizer import Request
 from shadergen.toolchain.optimizer_queue import OptimizerQueue
@@ -105,7 +106,12 @@ class Pool:
     def _collect(self) -> None:
         for batch in list(self._running):
             for task, outcome in batch.collect():
-                self._done.pop(task.key)(outcome)
+                if isinstance(batch, Batch) and batch.alone:
+                    self._done.pop(task.key)(half_constants.with_warning(outcome))
+                elif half_constants.suspects(outcome.spirv):
+                    self._again.append(Order([task]))
+                else:
+                    self._done.pop(task.key)(outcome)
             if batch.over:
                 self._retire(batch)
         for request, spirv in self._optimizing.collect():
