@@ -2,10 +2,12 @@
 
 import json
 import random
+import re
 
 import pytest
 
-from shadergen.registry.internals import trace_lookup
+from shadergen.registry.device import api_version
+from shadergen.registry.internals import interface_of, trace_lookup
 from support import CHECK, run
 
 TAGS = ["half", "fast", "x.y", "adreno", "mali", "shaderInt64", "shaderFloat64"]
@@ -111,6 +113,67 @@ def test_random_questions(crowded):
     assert [
         q for q, ours, theirs in zip(questions, answers, printed, strict=True) if ours != theirs
     ] == []
+
+
+NEEDY = {
+    "clock": ("GL_ARB_shader_clock", "y[0] = clock2x32ARB().x;"),
+    "bytes": ("GL_EXT_shader_8bit_storage", "y[0] = uint(z[0]);"),
+    "printing": ("GL_EXT_debug_printf", 'debugPrintfEXT("x");'),
+    "sized": ("GL_KHR_shader_subgroup_basic", "y[0] = gl_SubgroupSize;"),
+    "atomic": ("GL_EXT_shader_atomic_float", "atomicAdd(f[0], 1.0);"),
+}
+LACKS = """
+#include <iostream>
+#include "shader_registry.h"
+int main() {
+  for (std::uint64_t version, least, most; std::cin >> version >> least >> most;) {
+    shader_registry::DeviceProfile device;
+    if (version) device.limits.push_back({"apiVersion", version});
+    if (least) device.limits.push_back({"minSubgroupSize", least});
+    if (most) device.limits.push_back({"maxSubgroupSize", most});
+    for (std::string word; std::cin >> word && word != ";";) device.features.push_back(word);
+    for (std::string word; std::cin >> word && word != ";";) device.extensions.push_back(word);
+    for (const auto& shader : shader_registry::shaders()) std::cout << !lacks(device, shader);
+    std::cout << "\\n";
+  }
+}
+"""
+
+
+def test_random_devices_with_extensions_alternatives_and_subgroup_sizes(project):
+    for name, (extension, body) in NEEDY.items():
+        blocks = "layout(binding = 0) buffer Y { uint y[4]; float f[4]; };"
+        blocks += "layout(binding = 1) buffer Z { uint8_t z[]; };" * (name == "bytes")
+        source = (
+            f"#version 450\n#extension {extension} : require\n{blocks}\nvoid main() {{ {body} }}"
+        )
+        project.write({f"templates/{name}.glsl": source})
+    draw = "#version 460\nvoid main() { gl_Position = vec4(gl_DrawID); }"
+    params = "sized: {parameter_names_with_default_values: {SUBGROUP_SIZE: 32}, shader_variants: [{NAME: sized}]}"
+    project.write({"templates/draw.vert": draw, "params/sized.yaml": params}).build()
+    module, rng, questions, answers = project.module(), random.Random(3), [], []
+    shaders = [module.registry.shader(name) for name in module.registry.names()]
+    names = {"VK_KHR_other", "shaderDeviceClock"}
+    for interface in map(interface_of, shaders):
+        names.update(interface.required_features, interface.required_extensions)
+        names.update(*interface.alternatives.values())
+    for _ in range(2000):
+        chosen = [name for name in sorted(names) if rng.random() < 0.6]
+        extensions = [name for name in chosen if re.match("VK_[A-Z]+_[a-z0-9]", name)]
+        features = [name for name in chosen if name not in extensions]
+        extensions = extensions[: rng.randrange(len(extensions) + 1)]
+        limits = {
+            "apiVersion": rng.choice([0, *(api_version(1, minor) for minor in range(4))]),
+            "minSubgroupSize": rng.choice([0, 8, 32, 64]),
+            "maxSubgroupSize": rng.choice([0, 16, 32, 64]),
+        }
+        questions.append(" ".join([*map(str, limits.values()), *features, ";", *extensions, ";"]))
+        listed = {name: value for name, value in limits.items() if value}
+        device = module.DeviceProfile("", features, listed, "", extensions or None)
+        fits = [not device.lacks(interface_of(each), each.subgroup_size) for each in shaders]
+        answers.append("".join(str(int(each)) for each in fits))
+    assert all(set(column) == {"0", "1"} for column in zip(*answers, strict=True))
+    assert run([project.program(LACKS)], input="\n".join(questions)).stdout.split() == answers
 
 
 def test_threads_under_thread_sanitizer(crowded):

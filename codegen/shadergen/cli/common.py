@@ -23,8 +23,8 @@ built_option = click.option(
 )
 
 
-def output_folder(built: Path | None) -> Path:
-    return built or load_settings({}).output
+def output_folder(built: Path | None, config: str | None = None) -> Path:
+    return built or load_settings({"config": config}).output
 
 
 def print_json(data: Any) -> None:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from shadergen.diagnostics import Location, Report, fault, nearest, suggest
+from shadergen.diagnostics import BuildError, Location, Report, fault, nearest, suggest
 from shadergen.inputs.files import Files
-from shadergen.model.features import FEATURE_NAMES
 from shadergen.model.settings import Settings
-from shadergen.registry.device import LIMITS, VENDORS, DeviceProfile
+from shadergen.registry.device import DeviceProfile
+from shadergen.registry.hardware import ALL_LIMITS, VENDORS
 
 # Each key of a profile, and the types that its value may have.
 _KEYS: dict[str, tuple[type, ...]] = {
@@ -19,6 +20,7 @@ _KEYS: dict[str, tuple[type, ...]] = {
     "profile": (str,),
     "vendor": (str,),
     "features": (list, tuple, set),
+    "extensions": (list, tuple, set),
     "limits": (dict,),
     "name": (str,),
 }
@@ -49,10 +51,28 @@ def read_json(path: str, files: Files) -> Any:
         ) from None
 
 
+def profile_to_json(profile: DeviceProfile) -> dict[str, Any]:
+    """The arguments that make it again."""
+    return {
+        key: sorted(value) if isinstance(value, frozenset) else value
+        for key, value in vars(profile).items()
+    }
+
+
 def profile_from_file(path: str, files: Files, name: str | None = None) -> DeviceProfile:
+    from shadergen.registry.profiles import paths_beside, read_profile
+
+    def beside(parent: str) -> Iterator[Any]:
+        for candidate in filter(files.find, paths_beside(path, parent)):
+            try:
+                yield read_json(candidate, files)
+            except BuildError:
+                if os.path.basename(candidate) == f"{parent}.json":  # others need not be profiles
+                    raise
+
     data = read_json(path, files)
     try:
-        return DeviceProfile.from_json(data if isinstance(data, dict) else {}, name)
+        return DeviceProfile(**read_profile(data if isinstance(data, dict) else {}, name, beside))
     except ValueError as error:
         raise fault(str(error), Location(path)) from None
 
@@ -73,22 +93,41 @@ def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
         hint = suggest(_GPU_FAMILIES.get(vendor, vendor), VENDORS.values())
         raise ValueError(f"unknown vendor '{vendor}'; {hint}")
     features = [str(feature) for feature in entry.get("features", ())]
-    for feature in features:
-        if feature in FEATURE_NAMES or re.fullmatch(r"SpvCapability\d+", feature):
-            continue
-        # A feature of another kind may serve as a tag; a near miss of ours is a mistake.
-        if meant := nearest(feature, FEATURE_NAMES, cutoff=0.88):
-            raise ValueError(f"unknown feature '{feature}'; did you mean '{meant}'?")
+    extensions = [str(extension) for extension in entry.get("extensions", ())]
+    if features or extensions:
+        _check_names(features, extensions)
     try:
         limits = DeviceProfile(limits=entry.get("limits")).limits
     except (TypeError, ValueError):
         raise ValueError('apiVersion must look like "1.1"') from None
     for key, value in limits.items():
-        if f"{key}[0]" in LIMITS:
+        if f"{key}[0]" in ALL_LIMITS:
             raise ValueError(f"{key} must be a list of three numbers")
-        if key not in (*LIMITS, "apiVersion"):
-            raise ValueError(f"unknown limit '{key}'; {suggest(key, (*LIMITS, 'apiVersion'))}")
+        if key not in (*ALL_LIMITS, "apiVersion"):
+            raise ValueError(f"unknown limit '{key}'; {suggest(key, (*ALL_LIMITS, 'apiVersion'))}")
         if type(value) is not int:
             raise ValueError(f"{key} must be a whole number")
-    name = entry.get("name", base.name)
-    return DeviceProfile(vendor, [*base.features, *features], {**base.limits, **limits}, name)
+    says_extensions = "extensions" in entry or base.extensions is not None
+    return DeviceProfile(
+        vendor,
+        [*base.features, *features],
+        {**base.limits, **limits},
+        entry.get("name", base.name),
+        [*(base.extensions or ()), *extensions] if says_extensions else None,
+        base.guaranteed,
+    )
+
+
+def _check_names(features: list[str], extensions: list[str]) -> None:
+    """A name that the tables lack may be newer, or serve as a tag. A near miss is a mistake."""
+    from shadergen.khronos.vulkan import EXTENSIONS, FEATURE_NAMES
+
+    for kind, names, known in (
+        ("feature", features, FEATURE_NAMES),
+        ("extension", extensions, frozenset(EXTENSIONS)),
+    ):
+        for name in names:
+            if name in known or re.fullmatch(r"SpvCapability\d+", name):
+                continue
+            if meant := nearest(name, known, cutoff=0.88):
+                raise ValueError(f"unknown {kind} '{name}'; did you mean '{meant}'?")

@@ -9,8 +9,10 @@ from shadergen.diagnostics import fault, suggest
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import profile_from_file
 from shadergen.model.settings import Limits
+from shadergen.model.verdicts import name_missing_features, version_hint
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.internals import (
+    interface_of,
     profiles_of,
     trace_lookup,
 )
@@ -37,5 +39,7 @@ def explain(
         winner, verdicts = trace_lookup(registry, op, tags, device)
     except LookupError as error:
         raise fault(str(error)) from None
+    verdicts = name_missing_features(verdicts, tags, device)
+    hint = version_hint(verdicts, tags, device, lambda name: interface_of(registry.shader(name)))
     keys = [{"key": key, "shader": shader, "lost": why or None} for key, shader, why in verdicts]
-    return {"op": op, "tags": list(tags), "winner": winner, "keys": keys}
+    return {"op": op, "tags": list(tags), "winner": winner, "keys": keys, "hint": hint or None}

@@ -21,7 +21,7 @@ from shadergen.registry.internals import (
 def report(output: Path) -> str:
     manifest, registry = read_manifest(output), open_output(output)
     profiles = profiles_of(registry)
-    interfaces = [interface_of(registry.shader(name)) for name in registry.names()]
+    shaders = [registry.shader(name) for name in registry.names()]
     coverage = [
         (op, tags, [explain(registry, op, (tags,), device) for device in profiles.values()])
         for op, keys in manifest["table"].items()
@@ -42,7 +42,7 @@ def report(output: Path) -> str:
         profiles=profiles,
         coverage=coverage,
         runnable={
-            name: sum(not device.lacks(interface) for interface in interfaces)
+            name: sum(not device.lacks(interface_of(s), s.subgroup_size) for s in shaders)
             for name, device in profiles.items()
         },
         templates=templates.most_common(),

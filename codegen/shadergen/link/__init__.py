@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from shadergen.diagnostics import BuildError, Report
-from shadergen.inputs.profiles import load_profiles
+from shadergen.inputs.profiles import load_profiles, profile_to_json
 from shadergen.inputs.project import Project
 from shadergen.link.coverage import check_coverage
 from shadergen.link.table import build_table, warn_of_disagreements
@@ -58,10 +58,7 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
         tuned=[[entry.op, entry.device, entry.key, entry.shader] for entry in tuned],
         # Through JSON, so that a new catalog is exactly what a stored one gives back.
         ops=json.loads(json.dumps({name: ops[name].to_json() for name in sorted(ops)})),
-        profiles={
-            name: {**vars(profile), "features": sorted(profile.features)}
-            for name, profile in profiles.items()
-        },
+        profiles={name: profile_to_json(profile) for name, profile in profiles.items()},
         coverage={op: list(tags) for op, tags in coverage.items()},
         diagnostics=list(report),
     )

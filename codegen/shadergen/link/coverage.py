@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from itertools import product
+from typing import NamedTuple
 
 from shadergen.diagnostics import Diagnostic, Report, suggest
-from shadergen.model.features import workgroup_limits
 from shadergen.model.key_index import KeyIndex
 from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
+from shadergen.model.shaders import Shader
+from shadergen.model.verdicts import version_hint
 from shadergen.ops.definition import Op, Step
+from shadergen.ops.specialization import known_constants, known_values
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import CATCHALL
 from shadergen.registry.interface import Interface
@@ -42,11 +46,16 @@ def check_coverage(
         for op in matches:
             wanted[op] += requests
             for tags, (profile, device) in product(requests, devices.items()):
-                if notes := ops.hole(op, tags, device):
+                if hole := ops.hole(op, tags, device):
                     on = f" on the profile '{profile}'" if profile else ""
                     message = f"no shader serves '{op}' with tags {tags}{on}"
-                    report.add(Diagnostic(message, where, notes=notes))
+                    report.add(Diagnostic(message, where, hole.hint, notes=hole.notes))
     return {op: tuple(dict.fromkeys(requests)) for op, requests in wanted.items()}
+
+
+class _Hole(NamedTuple):
+    notes: tuple[str, ...]
+    hint: str = ""
 
 
 class _Ops:
@@ -57,11 +66,10 @@ class _Ops:
         self._definitions = definitions
         self._registered, self._defined = sorted(registry.table), sorted(definitions)
         self._keys: dict[str, KeyIndex] = {}
-        self._sized_steps: defaultdict[str, list[tuple[str, Step]]] = defaultdict(list)
+        self._steps: defaultdict[str, list[tuple[Op, Step]]] = defaultdict(list)
         for definition in (definitions[name] for name in self._defined):
             for step in definition.steps:
-                if step.local_size:
-                    self._sized_steps[step.op].append((definition.name, step))
+                self._steps[step.op].append((definition, step))
 
     def registered(self, pattern: str) -> list[str]:
         """An op with steps stands for the ops of its steps."""
@@ -70,21 +78,33 @@ class _Ops:
         named = dict.fromkeys([*_matching(self._registered, pattern), *steps])
         return [op for op in named if op in self._registry.table]
 
-    def hole(self, op: str, tags: str, device: DeviceProfile | None) -> tuple[str, ...]:
-        """Why nothing serves a request; empty if something does."""
+    def hole(self, op: str, tags: str, device: DeviceProfile | None) -> _Hole | None:
+        """Why nothing serves a request; None if something does."""
+        shaders = self._registry.shaders
+        winner = self._winner(op, tags, device)
+        if winner is None:
+            verdicts = self._keys[op].verdicts([tags], device)
+            return _Hole(
+                tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts),
+                version_hint(verdicts, [tags], device, lambda name: shaders[name].interface),
+            )
+        if device is None:
+            return None
+        notes: list[str] = []
+        for definition, step in self._steps[op]:
+            first = self._winner(definition.steps[0].op, tags, device)
+            values = known_values(definition, first.params if first else {}, winner.params)
+            constants = known_constants(definition, step, winner.interface, values)
+            notes += _exceeded(definition.name, winner, constants, device)
+        return _Hole(tuple(dict.fromkeys(notes))) if notes else None
+
+    def _winner(self, op: str, tags: str, device: DeviceProfile | None) -> Shader | None:
+        if op not in self._registry.table:
+            return None
         if op not in self._keys:
             self._keys[op] = KeyIndex(self._registry, op)
-        winner = self._keys[op].winner([tags], device)
-        if winner is None:
-            return self._keys[op].why_each_lost([tags], device)
-        if device is None:
-            return ()
-        interface = self._registry.shaders[winner].interface
-        return tuple(
-            f"the local_size of {name} needs {', '.join(missing)}"
-            for name, step in self._sized_steps[op]
-            if (missing := device.lacks(_with_local_size(interface, step)))
-        )
+        name = self._keys[op].winner([tags], device)
+        return self._registry.shaders[name] if name else None
 
 
 def _matching(sorted_names: list[str], pattern: str) -> list[str]:
@@ -97,9 +117,21 @@ def _matching(sorted_names: list[str], pattern: str) -> list[str]:
     return [op for op in sorted_names[first:end] if op == pattern or fnmatchcase(op, pattern)]
 
 
-def _with_local_size(interface: Interface, step: Step) -> Interface:
-    local = list(interface.local_size)
-    for axis, size in enumerate(step.local_size):
-        if interface.local_size_ids[axis] is not None and isinstance(size.tree, int):
-            local[axis] = size.tree
-    return Interface(**{**vars(interface), "required_limits": workgroup_limits(local)})
+def _exceeded(
+    op: str, shader: Shader, constants: Mapping[int, int], device: DeviceProfile
+) -> Iterator[str]:
+    """The limits that a shader exceeds once the op has specialized it."""
+    interface = shader.interface
+    local = [
+        default if number is None else constants.get(number, default)
+        for number, default in zip(interface.local_size_ids, interface.local_size, strict=True)
+    ]
+    workgroup = [(f"maxComputeWorkGroupSize[{axis}]", size) for axis, size in enumerate(local)]
+    workgroup.append(("maxComputeWorkGroupInvocations", math.prod(local)))
+    memory = [("maxComputeSharedMemorySize", interface.shared_memory_at(constants))]
+    for subject, limits in (
+        (f"the local_size of {op}", workgroup),
+        (f"{shader.name}, as {op} specializes it,", memory),
+    ):
+        if missing := device.lacks(Interface(**{**vars(interface), "required_limits": limits})):
+            yield f"{subject} needs {', '.join(missing)}"

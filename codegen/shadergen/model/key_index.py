@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shadergen.model.registry import Registry
+from shadergen.model.verdicts import Verdict, name_missing_features
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import OVERRIDE, asked_tags, decide, split_tags
 from shadergen.registry.interface import Interface
@@ -26,11 +27,12 @@ class KeyIndex:
         possible = [
             self._by_tags[each] for each in (*subsets, (OVERRIDE,)) if each in self._by_tags
         ]
-        return decide({key: self._keys[key] for key in possible}, tags, self._interface, device)[0]
+        return decide({key: self._keys[key] for key in possible}, tags, self._needs, device)[0]
 
-    def why_each_lost(self, tags: Sequence[str], device: DeviceProfile | None) -> tuple[str, ...]:
-        _, verdicts = decide(self._keys, tags, self._interface, device)
-        return tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts)
+    def verdicts(self, tags: Sequence[str], device: DeviceProfile | None) -> list[Verdict]:
+        _, verdicts = decide(self._keys, tags, self._needs, device)
+        return name_missing_features(verdicts, tags, device)
 
-    def _interface(self, shader: str) -> Interface:
-        return self._shaders[shader].interface
+    def _needs(self, name: str) -> tuple[Interface, int]:
+        shader = self._shaders[name]
+        return shader.interface, shader.subgroup_size

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 CATCHALL = "catchall"
 OVERRIDE = "override"
-_TUNED = "(tuned)"  # stands in for a key where the tuned shader is listed
+TUNED = "(tuned)"  # stands in for a key where the tuned shader is listed
 _LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}  # ASCII only, as in C++
 
 
@@ -29,18 +29,22 @@ def asked_tags(tags: Iterable[str], device: DeviceProfile | None) -> list[str]:
     """The caller's tags, then those that the device adds."""
     if device is None:
         return split_tags(tags)
-    return split_tags([*tags, device.vendor, *sorted(split_tags(device.features))])
+    features = split_tags([*device.features, *device.guaranteed])
+    return split_tags([*tags, device.vendor, *sorted(features)])
 
 
 def decide(
     keys: Mapping[str, str],
     tags: Iterable[str],
-    interface: Callable[[str], Interface],
+    needs: Callable[[str], tuple[Interface, int]],
     device: DeviceProfile | None = None,
     override: str | None = None,
     tuned: str | None = None,
 ) -> tuple[str | None, list[tuple[str, str, str]]]:
-    """The winner, if any, and each candidate as (key, shader, why it lost or "")."""
+    """The winner, if any, and each candidate as (key, shader, why it lost or "").
+
+    `needs` gives a shader's interface and its subgroup size.
+    """
     asked = asked_tags(tags, device)
     position = {tag: index for index, tag in enumerate(asked)}
 
@@ -54,7 +58,7 @@ def decide(
     if override:
         candidates.append((OVERRIDE, override, []))
     if tuned:
-        candidates.append((_TUNED, tuned, []))
+        candidates.append((TUNED, tuned, []))
     for key in sorted(keys.keys() - {OVERRIDE}, key=lambda key: (precedence(key), key)):
         candidates.append((key, keys[key], [t for t in split_tags([key]) if t not in position]))
 
@@ -63,13 +67,13 @@ def decide(
     for key, shader, unasked in candidates:
         if unasked:
             why = f"{'+'.join(unasked)} was not asked for"
-        elif device is not None and (missing := device.lacks(interface(shader))):
+        elif device is not None and (missing := device.lacks(*needs(shader))):
             why = f"the device lacks {', '.join(missing)}"
         elif override and key != OVERRIDE:
             why = "the override comes first"
         elif winning_key is None:
             winner, winning_key, why = shader, key, ""
-        elif winning_key == _TUNED:
+        elif winning_key == TUNED:
             why = "the tuned shader comes first"
         elif len(split_tags([winning_key])) > len(split_tags([key])):
             why = f"{winning_key} has more tags"

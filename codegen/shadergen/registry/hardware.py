@@ -39,3 +39,17 @@ MESH_LIMITS = (
 # The range of sizes that a pipeline may require, in VkPhysicalDeviceSubgroupSizeControlProperties.
 SUBGROUP_LIMITS = ("minSubgroupSize", "maxSubgroupSize")
 ALL_LIMITS = (*LIMITS, *MESH_LIMITS, *SUBGROUP_LIMITS)
+
+
+def api_version(major: int, minor: int) -> int:
+    return major << 22 | minor << 12
+
+
+def read_version(text: str) -> int:
+    """From "1", "1.3" or "1.3.250"; the patch number plays no part."""
+    major, *rest = text.split(".")
+    return api_version(int(major), int(rest[0]) if rest else 0)
+
+
+def spell_version(version: int) -> str:
+    return f"{version >> 22 & 127}.{version >> 12 & 1023}"

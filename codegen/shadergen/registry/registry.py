@@ -144,10 +144,11 @@ class Registry:
         if not all(isinstance(tag, str) for tag in tags):
             raise TypeError("give each tag as text, and a profile as device=...")
         tuned = self._tuned.get((op, device.name, make_key(tags))) if device else None
-        return decide(self._keys(op), tags, self._interface, device, self._overrides.get(op), tuned)
+        return decide(self._keys(op), tags, self._needs, device, self._overrides.get(op), tuned)
 
-    def _interface(self, name: str) -> Interface:
-        return self.shader(name)._interface
+    def _needs(self, name: str) -> tuple[Interface, int]:
+        shader = self.shader(name)
+        return shader._interface, shader.subgroup_size
 
     def _section(self, name: str) -> Any:
         """A part that a plain look-up does not need: ops, profiles or coverage."""

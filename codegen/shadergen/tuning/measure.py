@@ -17,6 +17,7 @@ from shadergen.registry.interface import Interface
 from shadergen.registry.internals import (
     interface_of,
     overrides_of,
+    subgroup_size_of,
 )
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import arguments
@@ -103,7 +104,7 @@ class _Trial:
             return self._call(shaders)
 
         # The standard is the shader that the author registered, not an earlier winner.
-        standard = decide(keys, tags, self._interface, self._device.profile)[0] or current
+        standard = decide(keys, tags, self._needs, self._device.profile)[0] or current
         expected = self._results(using(registry.shader(standard)))
         templates = {registry.shader(name).template for name in keys.values()}
         # A few numbers can agree by chance, so another op's shader is never taken on that evidence.
@@ -134,12 +135,13 @@ class _Trial:
             winner = winner or standard
         return Contest(registered, make_key(tags), current, standard, timings, rejected, winner)
 
-    def _interface(self, shader: str) -> Interface:
-        return interface_of(self._registry.shader(shader))
+    def _needs(self, name: str) -> tuple[Interface, int]:
+        shader = self._registry.shader(name)
+        return interface_of(shader), subgroup_size_of(shader)
 
     def _unfit(self, shader: ShaderInfo, steps: list[int]) -> str:
         interface = interface_of(shader)
-        if missing := self._device.profile.lacks(interface):
+        if missing := self._device.profile.lacks(interface, subgroup_size_of(shader)):
             return f"the device lacks {', '.join(missing)}"
         for index in steps:
             if problem := misfit(self.op, index, shader):

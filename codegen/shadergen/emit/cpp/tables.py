@@ -11,6 +11,7 @@ from shadergen.emit.emission import Emission
 from shadergen.emit.text import LONGEST_LITERAL, quote
 from shadergen.model.shaders import Shader
 from shadergen.registry.dispatch import OVERRIDE, split_tags
+from shadergen.registry.hardware import api_version
 from shadergen.registry.interface import Binding, Interface, Member, SpecConstant, Variable
 from shadergen.storage import digest
 
@@ -44,10 +45,16 @@ class _Arrays:
 
 
 def rows(shaders: Sequence[Shader]) -> Any:
-    """The arrays that one template's shaders need, and the fields of each shader's row."""
+    """For one template's shaders: their arrays, the fields of their rows, and their extensions."""
     writer = _Rows()
     fields = [writer.shader(shader) for shader in shaders]
-    return writer.arrays, fields
+    extensions = {
+        name
+        for interface in {shader.interface for shader in shaders}
+        for needed in interface.required_extensions
+        for name in (needed, *interface.alternatives.get(needed, ()))
+    }
+    return writer.arrays, fields, sorted(extensions)
 
 
 class _Rows(_Arrays):
@@ -139,11 +146,14 @@ class Tables(_Arrays):
     def __init__(self, emission: Emission, rows_of_each_unit: Sequence[Any]) -> None:
         super().__init__()
         by_name = {}
-        for unit, (arrays, fields) in zip(emission.units, rows_of_each_unit, strict=True):
+        extensions: set[str] = set()
+        for unit, (arrays, fields, needed) in zip(emission.units, rows_of_each_unit, strict=True):
             self.arrays.update(arrays)
+            extensions.update(needed)
             for index, code in enumerate(unit.codes):
                 by_name[code.shader] = braces(fields[index], f"spirv::{array_name(unit)} + {index}")
         self.shaders = self._span("ShaderInfo", (by_name[name] for name in emission.shaders))
+        self.extensions = self._span("Extension", map(self._extension, sorted(extensions)))
 
         table = emission.catalog.table
         self._index = {name: index for index, name in enumerate(emission.shaders)}
@@ -156,6 +166,13 @@ class Tables(_Arrays):
         by_bytes = sorted(table, key=lambda op: op.encode())  # as C++ compares them
         self.ops = self._span("Op", [self._op(op, table[op]) for op in by_bytes])
         self.op_count = len(by_bytes)
+
+    def _extension(self, name: str) -> str:
+        from shadergen.registry.guarantees import signs_of_extension
+
+        minor, features = signs_of_extension(name)
+        version = 0 if minor is None else api_version(1, minor)
+        return braces(quote(name), version, self._span("const char*", map(quote, features)))
 
     def _op(self, op: str, keys: Mapping[str, str]) -> str:
         def tags(key: str) -> str:

@@ -1,0 +1,99 @@
+"""What one block of a profile's JSON says that a device has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from .hardware import ALL_LIMITS
+from .vulkan_tables import PROPERTY_FLAGS, RENAMED_FEATURES, SUBGROUP_BITS
+
+_SUBGROUP_KEYS = ("supportedOperations", "subgroupSupportedOperations")
+_TRUE = (True, "true")
+_COMPUTE_STAGE = 0x20
+_COMPUTE_STAGE_NAMES = {"VK_SHADER_STAGE_COMPUTE_BIT", "VK_SHADER_STAGE_ALL"}
+# A bit's present name comes before its aliases in the table.
+_SUBGROUP_NAMES = {bit: name for name, bit in reversed(SUBGROUP_BITS.items())}
+
+
+class Offer(NamedTuple):
+    features: set[str]
+    extensions: set[str]
+    limits: dict[str, int]
+
+
+def subgroup_features(mask: int) -> list[str]:
+    return [name for bit, name in sorted(_SUBGROUP_NAMES.items()) if mask >> bit & 1]
+
+
+def read_offer(block: Any) -> Offer:
+    offer = Offer(set(), set(map(str, block.get("extensions", ()))), {})
+    for name, struct in _structs(block, "features"):
+        renamed = RENAMED_FEATURES.get(name, {})
+        members = struct.get("features", struct)
+        offer.features.update(renamed.get(key, key) for key, on in members.items() if on in _TRUE)
+    for name, struct in _structs(block, "properties"):
+        offer.features.update(_features_among_properties(struct))
+        # NVIDIA's own mesh shaders have limits of the same names.
+        if name != "VkPhysicalDeviceMeshShaderPropertiesNV":
+            offer.limits.update(_limits(struct))
+    return offer
+
+
+def all_of(offers: Iterable[Offer]) -> Offer:
+    """What a device has if it meets every one of these."""
+    total = Offer(set(), set(), {})
+    for offer in offers:
+        total.features.update(offer.features)
+        total.extensions.update(offer.extensions)
+        for name, value in offer.limits.items():
+            best = min if name.startswith("min") else max
+            total.limits[name] = best(total.limits.get(name, value), value)
+    return total
+
+
+def one_of(offers: Sequence[Offer]) -> Offer:
+    """What a device has whichever of these it meets."""
+    limits = {}
+    for name in offers[0].limits:
+        if all(name in offer.limits for offer in offers):
+            worst = max if name.startswith("min") else min
+            limits[name] = worst(offer.limits[name] for offer in offers)
+    return Offer(
+        set.intersection(*(offer.features for offer in offers)),
+        set.intersection(*(offer.extensions for offer in offers)),
+        limits,
+    )
+
+
+def _structs(block: Any, section: str) -> list[tuple[str, Any]]:
+    return [item for item in block.get(section, {}).items() if isinstance(item[1], dict)]
+
+
+def _features_among_properties(struct: Any) -> list[str]:
+    found = [name for name in PROPERTY_FLAGS if struct.get(name) in _TRUE]
+    for operations in (struct[key] for key in _SUBGROUP_KEYS if key in struct):
+        if isinstance(operations, int):
+            found += subgroup_features(operations)
+        else:
+            found += (_SUBGROUP_NAMES.get(SUBGROUP_BITS.get(n, -1), str(n)) for n in operations)
+    return found
+
+
+def _limits(struct: Any) -> dict[str, int]:
+    members = struct.get("limits", struct)
+    limits = {}
+    for name in ALL_LIMITS:
+        # "maxComputeWorkGroupSize[0]" is the first item of a list in the JSON.
+        key, _, index = name.rstrip("]").partition("[")
+        if key in members:
+            limits[name] = max(0, members[key][int(index)] if index else members[key])
+    if not _has_compute(members.get("requiredSubgroupSizeStages", _COMPUTE_STAGE)):
+        limits["maxSubgroupSize"] = 0  # it has several sizes, but a pipeline cannot choose
+    return limits
+
+
+def _has_compute(stages: Any) -> bool:
+    if isinstance(stages, int):
+        return bool(stages & _COMPUTE_STAGE)
+    return not _COMPUTE_STAGE_NAMES.isdisjoint(stages)
