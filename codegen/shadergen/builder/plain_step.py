@@ -30,13 +30,13 @@ class PlainStep:
         job = job._replace(flags=job.flags._replace(optimize="none"))
         key = keys.key_of(keys.inputs_of(job, self._compiler.identity))
         if self._results.claim(key):
-            self._pool.compile(key, job, partial(self._compiled, key))
+            self._pool.compile(key, job, partial(self._compiled, key, job.flags.target_env))
         return key
 
-    def _compiled(self, key: str, outcome: Outcome) -> None:
+    def _compiled(self, key: str, target_env: str, outcome: Outcome) -> None:
         if spirv := outcome.spirv:
             try:
-                outcome = outcome._replace(interface=reflect(spirv))
+                outcome = outcome._replace(interface=reflect(spirv, target_env))
                 if not has_names(spirv):
                     outcome = outcome._replace(messages=(*outcome.messages, _NAMELESS))
             except InvalidSpirv as error:

@@ -20,6 +20,7 @@ from shadergen.model.values import to_json
 from shadergen.model.variants import BOOKKEEPING, STAGES
 from shadergen.render.renderer import Rendered, Renderer
 from shadergen.spirv.module import stage_of
+from shadergen.spirv.reflect import with_subgroup_size
 from shadergen.storage import digest
 from shadergen.toolchain.messages import translate
 
@@ -137,7 +138,9 @@ def _shader(rendered: Rendered, compiled: Compiled) -> Shader:
         weight_storage=comment.weight_storage,
         bias_storage=comment.bias_storage,
         subgroup_size=rendered.subgroup_size,
-        interface_json=compiled.interface,
+        interface_json=with_subgroup_size(
+            compiled.interface, rendered.subgroup_size, rendered.job.flags.target_env
+        ),
         digest=compiled.digest,
         size=len(compiled.spirv or b""),
         path=variant.template.path,

@@ -1,51 +1,29 @@
-"""Reads the declarations of a SPIR-V module. The numbers are those of the specification."""
+"""Reads the declarations of a SPIR-V module."""
 
 from __future__ import annotations
 
-import operator
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
+
+from shadergen.registry.sizes import signed
+from shadergen.spirv.codes import Decoration as Decoration
+from shadergen.spirv.codes import Op as Op
+from shadergen.spirv.codes import Storage as Storage
+from shadergen.spirv.constants import Constants, Term
 
 MAGIC = b"\x03\x02\x23\x07"
 HEADER_WORDS = 5
 
-
-class Op:
-    NAME, MEMBER_NAME, ENTRY_POINT, EXECUTION_MODE, CAPABILITY = 5, 6, 15, 16, 17
-    BOOL, INT, FLOAT, VECTOR, MATRIX, IMAGE, SAMPLER, SAMPLED_IMAGE = range(20, 28)
-    ARRAY, RUNTIME_ARRAY, STRUCT, POINTER, ACCELERATION_STRUCTURE = 28, 29, 30, 32, 5341
-    TRUE, FALSE, CONSTANT, COMPOSITE, NULL = 41, 42, 43, 44, 46
-    SPEC_TRUE, SPEC_FALSE, SPEC_CONSTANT, SPEC_COMPOSITE, SPEC_OP = range(48, 53)
-    FUNCTION, FUNCTION_END, VARIABLE, TEXEL_POINTER, LOAD = 54, 56, 59, 60, 61
-    ACCESS_CHAIN, IN_BOUNDS_ACCESS_CHAIN, POINTER_ACCESS_CHAIN = 65, 66, 67
-    DECORATE, MEMBER_DECORATE, EXECUTION_MODE_ID = 71, 72, 331
-    EXTRACT_DYNAMIC, COMPOSITE_EXTRACT, I_ADD = 77, 81, 128
-
-
-class Decoration:
-    SPEC_ID, BUFFER_BLOCK, ROW_MAJOR, ARRAY_STRIDE, MATRIX_STRIDE, BUILT_IN = 1, 3, 4, 6, 7, 11
-    NON_WRITABLE, NON_READABLE, BINDING, DESCRIPTOR_SET, OFFSET = 24, 25, 33, 34, 35
-
-
-class Storage:
-    UNIFORM_CONSTANT, UNIFORM, WORKGROUP, PUSH_CONSTANT, IMAGE, STORAGE_BUFFER = 0, 2, 4, 9, 11, 12
-
-
-_TYPES = {*range(19, 34), Op.ACCELERATION_STRUCTURE}
-_CONSTANTS = {*range(Op.TRUE, Op.SPEC_OP + 1)}
-# What the length of an array may be computed with.
-_SPEC_OPS: dict[int, Callable[..., Any]] = {
-    113: int, 114: int, 124: int, 126: operator.neg, 128: operator.add, 130: operator.sub,
-    132: operator.mul, 134: operator.floordiv, 135: lambda a, b: int(a / b), 137: operator.mod,
-    138: lambda a, b: a - b * int(a / b), 139: operator.mod, 164: operator.eq, 165: operator.ne,
-    166: operator.or_, 167: operator.and_, 168: operator.not_, 169: lambda c, a, b: a if c else b,
-    170: operator.eq, 171: operator.ne, 172: operator.gt, 173: operator.gt, 174: operator.ge,
-    175: operator.ge, 176: operator.lt, 177: operator.lt, 178: operator.le, 179: operator.le,
-    194: operator.rshift, 195: operator.rshift, 196: lambda a, b: a << min(b, 64),
-    197: operator.or_, 198: operator.xor, 199: operator.and_, 200: operator.invert,
-}  # fmt: skip
+_FUNCTION = struct.pack("<I", 5 << 16 | Op.FUNCTION)
+_TYPES = frozenset(
+    (*range(19, 34), Op.ACCELERATION_STRUCTURE, Op.TENSOR, Op.UNTYPED_POINTER, Op.LONG_VECTOR)
+)
+_CONSTANTS = frozenset(
+    (*range(Op.TRUE, Op.SPEC_OP + 1), Op.UNDEF, Op.REPLICATE, Op.SPEC_REPLICATE, Op.SIZE_OF)
+)
 
 # By execution model.
 _STAGES = {
@@ -65,9 +43,13 @@ def is_whole(spirv: bytes) -> bool:
     return spirv.startswith(MAGIC) and len(spirv) % 4 == 0 and spirv.endswith(last)
 
 
-def words_of(spirv: bytes) -> tuple[int, ...]:
+def _check_start(spirv: bytes) -> None:
     if not spirv.startswith(MAGIC) or len(spirv) % 4 or len(spirv) < 4 * HEADER_WORDS:
         raise InvalidSpirv("it does not start as SPIR-V does")
+
+
+def words_of(spirv: bytes) -> tuple[int, ...]:
+    _check_start(spirv)
     return struct.unpack(f"<{len(spirv) // 4}I", spirv)
 
 
@@ -99,82 +81,121 @@ class Module:
     """Reads only as far as the first function, which is a small part of most modules."""
 
     def __init__(self, spirv: bytes) -> None:
-        self.words = words_of(spirv)
+        _check_start(spirv)
         self._spirv = spirv
+        self.minor = spirv[5]  # of its SPIR-V version
+        self.stage = ""  # as a file ending
         self.capabilities: list[int] = []
-        self.modes: dict[int, Sequence[int]] = {}
-        self.types: dict[int, tuple[int, Sequence[int]]] = {}
-        self.constants: dict[int, tuple[int, Sequence[int]]] = {}
-        self.variables: list[Sequence[int]] = []
+        self.extensions: list[str] = []
+        self.all_modes: list[tuple[int, ...]] = []  # each with its operands; a mode may repeat
+        # A type of which reflection knows nothing reads as opcode 0.
+        self.types: defaultdict[int, tuple[int, tuple[int, ...]]] = defaultdict(lambda: (0, ()))
+        self.constants: dict[int, tuple[int, tuple[int, ...]]] = {}
+        self.variables: list[tuple[int, ...]] = []  # the pointer's type, the id, the storage, ...
         # Keyed by an id, or by (a struct's id, a member's index).
         self.decorations: defaultdict[Any, dict[int, int]] = defaultdict(dict)
-        self._names: dict[Any, tuple[int, int]] = {}  # the first word, and the one after the last
-        self._values: dict[int, Any] = {}
-        self._read_declarations()
+        self._names: dict[Any, int] = {}  # the word at which each starts
+        self._values = Constants(self, {})
 
-    def _read_declarations(self) -> None:
-        """Every build spends much of its time here, so it does without `instructions`."""
-        words, names, decorations = self.words, self._names, self.decorations
-        end, size = HEADER_WORDS, len(words)
-        while end < size:
-            at = end
-            op, end = words[at] & 0xFFFF, at + (words[at] >> 16)
-            if not at < end <= size:
-                raise InvalidSpirv(f"the instruction at word {at} is cut off")
-            if op == Op.NAME:  # the commonest are tested first
-                names[words[at + 1]] = (at + 2, end)
+        # Only the declarations are unpacked, unless a literal among them looks like a function.
+        guess = spirv.find(_FUNCTION, 4 * HEADER_WORDS)
+        self.code_start = HEADER_WORDS  # the word of the first function
+        if guess > 0 and guess % 4 == 0:
+            self._read_declarations(struct.unpack_from(f"<{guess // 4}I", spirv))
+        if self.code_start * 4 != guess:
+            self._read_declarations(self.words)
+            if self.code_start < len(self.words):
+                next(instructions(self.words, self.code_start))  # objects if it is cut off
+        self.modes = {each[0]: each[1:] for each in self.all_modes}
+
+    @cached_property
+    def words(self) -> tuple[int, ...]:
+        return words_of(self._spirv)
+
+    def _read_declarations(self, words: tuple[int, ...]) -> None:
+        """Goes on from `code_start`, up to a function or an instruction that is not whole.
+
+        Every build spends much of its time here, so it does without `instructions`.
+        """
+        names, decorations = self._names, self.decorations
+        types, constants = self.types, self.constants
+        name, decorate = Op.NAME, Op.DECORATE
+        member_name, member_decorate = Op.MEMBER_NAME, Op.MEMBER_DECORATE
+        at, size = self.code_start, len(words)
+        while at < size:
+            first = words[at]
+            op, end = first & 0xFFFF, at + (first >> 16)
+            if end > size or end == at:
+                break
+            if op == name:  # the commonest are tested first
+                names[words[at + 1]] = at + 2
             elif op in _TYPES:
-                self.types[words[at + 1]] = (op, words[at + 2 : end])
+                types[words[at + 1]] = (op, words[at + 2 : end])
             elif op in _CONSTANTS:
-                self.constants[words[at + 2]] = (op, words[at + 1 : end])
-            elif op == Op.DECORATE:
+                constants[words[at + 2]] = (op, words[at + 1 : end])
+            elif op == decorate:
                 decorations[words[at + 1]][words[at + 2]] = words[end - 1]
-            elif op == Op.MEMBER_DECORATE:
-                decorations[words[at + 1 : at + 3]][words[at + 3]] = words[end - 1]
-            elif op == Op.MEMBER_NAME:
-                names[words[at + 1 : at + 3]] = (at + 3, end)
-            elif op == Op.VARIABLE:
+            elif op == member_decorate:
+                decorations[words[at + 1], words[at + 2]][words[at + 3]] = words[end - 1]
+            elif op == member_name:
+                names[words[at + 1], words[at + 2]] = at + 3
+            elif op == Op.VARIABLE or op == Op.UNTYPED_VARIABLE:
                 self.variables.append(words[at + 1 : end])
             elif op == Op.CAPABILITY:
                 self.capabilities.append(words[at + 1])
-            elif op in (Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID):
-                self.modes[words[at + 2]] = words[at + 3 : end]
+            elif op == Op.EXTENSION:
+                self.extensions.append(self._text(at + 1))
+            elif op == Op.EXECUTION_MODE or op == Op.EXECUTION_MODE_ID:
+                self.all_modes.append(words[at + 2 : end])
+            elif op == Op.ENTRY_POINT:
+                self.stage = self.stage or _STAGES.get(words[at + 1], "")
             elif op == Op.FUNCTION:
                 break
+            at = end
+        self.code_start = at
+
+    def _text(self, word: int) -> str:
+        return self._spirv[word * 4 : self._spirv.find(0, word * 4)].decode("utf-8", "replace")
 
     def name(self, target: Any) -> str:
-        start, end = self._names.get(target, (0, 0))
-        return self._spirv[start * 4 : end * 4].partition(b"\0")[0].decode("utf-8", "replace")
+        return self._text(self._names[target]) if target in self._names else ""
+
+    def may_have(self, starts: Sequence[bytes]) -> bool:
+        """False if no instruction of a function starts with any of these bytes."""
+        return any(self._spirv.find(each, self.code_start * 4) >= 0 for each in starts)
+
+    def pointee(self, variable: Sequence[int]) -> int | None:
+        """The type that a variable holds. An untyped one need not say."""
+        op, operands = self.types[variable[0]]
+        if op == Op.UNTYPED_POINTER:
+            return variable[3] if len(variable) > 3 else None
+        return operands[1]
+
+    def has_initializer(self, variable: Sequence[int]) -> bool:
+        return len(variable) > (4 if self.types[variable[0]][0] == Op.UNTYPED_POINTER else 3)
 
     def specialize(self, values: Mapping[int, Any]) -> None:
         """Set specialization constants by id."""
-        ids = {each: self.decorations[each].get(Decoration.SPEC_ID) for each in self.constants}
-        self._values = {each: values[n] for each, n in ids.items() if n is not None and n in values}
+        self._values = Constants(self, dict(values))
 
-    def value(self, constant: int) -> Any:
-        """A constant's value, with specialization constants at their defaults unless set."""
-        if constant not in self._values:
-            self._values[constant] = self._evaluate(*self.constants[constant])
-        return self._values[constant]
+    def term(self, constant: int) -> Term:
+        """An integer constant, with specialization constants at their defaults unless set."""
+        term: Term = self._values[constant]
+        return term
 
-    def _evaluate(self, op: int, operands: Sequence[int]) -> Any:
-        rest = operands[2:]
-        if op in (Op.TRUE, Op.SPEC_TRUE, Op.FALSE, Op.SPEC_FALSE):
+    def value(self, constant: int) -> int:
+        """The same as a plain number, with the sign that its type gives it."""
+        op, operands = self.types[self.constants[constant][1][0]]
+        pattern = self.term(constant).value
+        return signed(pattern, operands[0]) if op == Op.INT and operands[1] else pattern
+
+    def literal(self, constant: int) -> bool | int | float:
+        """The value that a scalar constant is declared with."""
+        op, (type_id, _, *words) = self.constants[constant]
+        if not words:
             return op in (Op.TRUE, Op.SPEC_TRUE)
-        if op in (Op.COMPOSITE, Op.SPEC_COMPOSITE):
-            return [self.value(part) for part in rest]
-        if op == Op.SPEC_OP and rest[0] == Op.COMPOSITE_EXTRACT:
-            return self.value(rest[1])[rest[2]]
-        if op == Op.SPEC_OP and rest[0] in _SPEC_OPS:
-            try:
-                result = _SPEC_OPS[rest[0]](*map(self.value, rest[1:]))
-            except ZeroDivisionError:  # a default of 0 is often just a stand-in
-                return 0
-            return (result + 2**63) % 2**64 - 2**63
-        if op not in (Op.CONSTANT, Op.SPEC_CONSTANT):
-            return 0
-        kind, (bits, *signed) = self.types[operands[0]]
-        raw = struct.pack(f"<{len(rest)}I", *rest)[: bits // 8]
-        if kind == Op.FLOAT:
-            return struct.unpack({16: "<e", 32: "<f", 64: "<d"}[bits], raw)[0] if bits > 8 else 0.0
-        return int.from_bytes(raw, "little", signed=bool(signed[0]))
+        kind, (bits, *rest) = self.types[type_id]
+        raw = struct.pack(f"<{len(words)}I", *words)[: bits // 8]
+        if kind == Op.FLOAT and not rest:  # bfloat16 and the like are bits to a host
+            return float(struct.unpack({16: "<e", 32: "<f", 64: "<d"}[bits], raw)[0])
+        return int.from_bytes(raw, "little", signed=kind == Op.INT and bool(rest[0]))
