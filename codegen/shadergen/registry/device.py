@@ -86,7 +86,7 @@ class DeviceProfile(Record):
             if (offered := self.limits.get(name, needed)) < needed:
                 if name == "apiVersion":
                     missing.append(f"Vulkan {spell_version(needed)}")
-                else:
+                elif (name, needed) != ("maxSubgroupSize", subgroup_size):  # said below
                     missing.append(f"{name} of {needed} (it has {offered})")
         if subgroup_size:
             least = self.limits.get("minSubgroupSize", 1)
