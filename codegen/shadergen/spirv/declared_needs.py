@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from shadergen.spirv.block_rules import SCALAR, layout_needs
+from shadergen.spirv.block_rules import RELAXED, SCALAR, layout_needs
 from shadergen.spirv.codes import Capability, Decoration, Mode, Op, Storage
 from shadergen.spirv.layout import Json, Layouts
 from shadergen.spirv.module import Module
@@ -15,6 +15,10 @@ _BY_MODE = {
     4421: "shaderSubgroupUniformControlFlow",
     6023: "shaderMaximalReconvergence",
     **dict.fromkeys((5017, *range(5079, 5085)), "shaderEarlyAndLateFragmentTests"),
+}
+_BY_EXTENSION = {
+    "SPV_KHR_relaxed_extended_instruction": "shaderRelaxedExtendedInstruction",
+    "SPV_KHR_terminate_invocation": "shaderTerminateInvocation",
 }
 # Each of these modes has the width of the floats as its operand.
 _FLOAT_CONTROLS = {
@@ -49,7 +53,8 @@ def declared_needs(
         blocks += [(layouts.members(each), False) for each in _loose_blocks(module, layouts)]
     for members, uniform in blocks:
         for name in layout_needs(members, uniform):
-            needs.add((name,) if name == SCALAR else (name, SCALAR))
+            core = ("VK_VERSION_1_1",) if name == RELAXED else ()
+            needs.add((name,) if name == SCALAR else (name, *core, SCALAR))
     return needs
 
 
@@ -59,8 +64,10 @@ def _features(module: Module, layouts: Layouts, bindings: list[Json]) -> Iterato
             yield _BY_MODE[mode]
         elif mode in _FLOAT_CONTROLS:
             yield f"shader{_FLOAT_CONTROLS[mode]}Float{operands[0]}"
-    if "SPV_KHR_relaxed_extended_instruction" in module.extensions:
-        yield "shaderRelaxedExtendedInstruction"
+    yield from (_BY_EXTENSION[each] for each in module.extensions if each in _BY_EXTENSION)
+    # Before SPIR-V 1.6, a pipeline with cooperative matrices must ask for full subgroups.
+    if Capability.COOPERATIVE_MATRIX in module.capabilities and module.minor < 6:
+        yield "computeFullSubgroups"
     vendor = "NV" if Capability.MESH_NV in module.capabilities else ""
     if vendor or Capability.MESH in module.capabilities:
         yield f"meshShader{vendor}"

@@ -96,7 +96,7 @@ class _Found:
         names = [name for name in need if not name.startswith(_VERSION)]
         version = min(_minors(need), default=None)
         # A feature is reported even where the version would do, as a driver may still heed it.
-        by_extension = all(map(_is_extension, names))
+        by_extension = all(map(_is_extension, names[:1]))
         if version is not None and by_extension and (version <= self._target or not names):
             self.minor = max(self.minor, version)
             return
