@@ -15,6 +15,7 @@ NOT_JUDGED = {
     "shaderTerminateInvocation": "no capability names it, and the layer checks only its extension",
     "shaderMaximalReconvergence": "no capability names it, and the layer checks only its extension",
     "VK_KHR_shader_non_semantic_info": "the layer lets debugPrintfEXT pass on any device",
+    "subgroupBroadcastDynamicId": "both allow a dynamic id in any SPIR-V from 1.5 on",
 }
 # Not judged either: these are properties, which a device cannot switch off.
 PROPERTIES = {f"VK_SUBGROUP_FEATURE_{each}_BIT" for each in ("BASIC", "ARITHMETIC", "BALLOT")}
