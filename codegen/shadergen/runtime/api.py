@@ -32,9 +32,13 @@ NULL: Any = ffi.NULL
 Handle = Any
 
 
+def failure(result: int, what: str) -> DeviceError:
+    return DeviceError(f"{what} failed: {ffi.string(ffi.cast('VkResult', result))}")
+
+
 def check(result: int, what: str) -> None:
     if result < 0:
-        raise DeviceError(f"{what} failed: {ffi.string(ffi.cast('VkResult', result))}")
+        raise failure(result, what)
 
 
 def text(characters: Any) -> str:

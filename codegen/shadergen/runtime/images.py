@@ -140,7 +140,7 @@ class Image:
         cleanup.callback(vk.vkDestroyImage, device, self._handle, NULL)
         ask = vk.vkGetImageMemoryRequirements
         needs = api.fetch("VkMemoryRequirements", ask, device, self._handle)
-        memory = self.device.memory.allocate(needs, mapped=False)
+        memory, _ = self.device.memory.allocate(needs, "device")
         cleanup.callback(vk.vkFreeMemory, device, memory, NULL)
         api.check(vk.vkBindImageMemory(device, self._handle, memory, 0), "vkBindImageMemory")
         self.view = api.create(
@@ -179,7 +179,7 @@ class Image:
         device, result = self.device, np.empty(self.shape, self.dtype)
         with device.lock:
             device.check_open()
-            target, region = device.memory.buffer(result.nbytes, host=True), self._region()
+            target, region = device.memory.readback(result.nbytes), self._region()
             recording = device.commands.begin()
             vk.vkCmdCopyImageToBuffer(recording, self._handle, LAYOUT, target.handle, 1, region)
             device.commands.finish()

@@ -11,14 +11,13 @@ from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, check, ffi, vk
 from shadergen.runtime.commands import Commands
 from shadergen.runtime.instance import Physical
+from shadergen.runtime.memory_types import CACHED, COHERENT, MemoryType, Use, memory_types, ranked
 
 _MOST_IDLE_BYTES = 256 << 20
 _MOST_IDLE_BUFFERS = 512  # some drivers allow only 4,096 allocations
 _ZERO_VEC4 = bytes(16)
-_LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-_CACHED = vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
-# Vulkan promises coherent memory, and it needs no flushes.
-_HOST = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+_MOST_READBACK_BYTES = 32 << 20  # a longer array comes back in pieces
+_WHOLE_SIZE = 2**64 - 1
 _USAGE = (
     vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
@@ -37,20 +36,22 @@ class _Block(NamedTuple):
     memory: Handle
     capacity: int
     mapped: Any  # None where the host cannot reach it
+    use: Use
+    flags: int  # of its memory type
 
 
 class Buffer:
     """A lease on a pooled buffer, which ends with the last reference to it."""
 
-    __slots__ = ("_block", "_returned", "handle", "mapped", "size")
+    __slots__ = ("_returned", "block", "handle", "mapped", "size")
 
     def __init__(self, block: _Block, size: int, returned: deque[_Block]) -> None:
-        self._block, self._returned = block, returned
+        self.block, self._returned = block, returned
         self.handle, self.mapped, self.size = block.handle, block.mapped, size
 
     def __del__(self) -> None:
         # The collector can run this in any thread at any time, so it must not touch the pool.
-        self._returned.append(self._block)
+        self._returned.append(self.block)
 
 
 class Memory:
@@ -58,13 +59,12 @@ class Memory:
         self, device: Handle, physical: Physical, commands: Commands, staging: bool
     ) -> None:
         self._device, self._commands = device, commands
-        ask = vk.vkGetPhysicalDeviceMemoryProperties
-        found = api.fetch("VkPhysicalDeviceMemoryProperties", ask, physical.handle)
-        self._types = [found.memoryTypes[i].propertyFlags for i in range(found.memoryTypeCount)]
+        self._types = memory_types(physical.handle)
+        self._has_cached = any(each.flags & CACHED for each in self._types)
         # On a discrete GPU the host's window into device memory is small, and slow to read.
         self.staging = staging or physical.type not in ("cpu", "integrated")
         self._blocks: dict[Handle, _Block] = {}
-        self._idle: defaultdict[tuple[int, bool], list[_Block]] = defaultdict(list)
+        self._idle: defaultdict[tuple[int, Use], list[_Block]] = defaultdict(list)
         self._idle_bytes = self._idle_count = 0
         self._returned: deque[_Block] = deque()
         self._retired: deque[Callable[[], None]] = deque()
@@ -76,17 +76,29 @@ class Memory:
 
     def buffer(self, size: int, host: bool = False) -> Buffer:
         """A buffer with any content. `host` asks for one that is mapped even when staging."""
+        if host or self.staging:
+            return self._lease(size, "host" if host else "device")
+        try:
+            return self._lease(size, "host")
+        except DeviceError:  # an integrated GPU may have room left that the host cannot see
+            return self._lease(size, "device")
+
+    def readback(self, size: int) -> Buffer:
+        """A buffer for the device to write, and for `download` to read."""
+        return self._lease(size, "readback")
+
+    def _lease(self, size: int, use: Use) -> Buffer:
         if self._returned or self._retired:
             self.collect()
-        size, mapped = padded(size), host or not self.staging
+        size = padded(size)
         # Capacities come in four steps between powers of two: easy to reuse, under 25% waste.
         step = 1 << max(size.bit_length() - 3, 8)
         capacity = (size + step - 1) // step * step
-        if idle := self._idle[capacity, mapped]:
+        if idle := self._idle[capacity, use]:
             self._idle_bytes -= capacity
             self._idle_count -= 1
             return Buffer(idle.pop(), size, self._returned)
-        return Buffer(self._create(capacity, mapped), size, self._returned)
+        return Buffer(self._create(capacity, use), size, self._returned)
 
     def upload(self, data: Any, host: bool = False) -> Buffer:
         """A buffer that holds these bytes, and zeros in its padding."""
@@ -104,51 +116,62 @@ class Memory:
         return False
 
     def download(self, buffer: Buffer, into: Any) -> None:
-        source = buffer if buffer.mapped is not None else self.copy(buffer, host=True)
+        quick_to_read = buffer.block.flags & CACHED or not self._has_cached
+        if buffer.mapped is not None and quick_to_read:
+            self._read(buffer, into)
+            return
+        for start in range(0, len(into), _MOST_READBACK_BYTES):
+            piece = into[start : start + _MOST_READBACK_BYTES]
+            self._read(self._transfer(buffer, start, self.readback(len(piece))), piece)
+
+    def _read(self, source: Buffer, into: Any) -> None:
+        if not source.block.flags & COHERENT:
+            whole = api.new("MappedMemoryRange", memory=source.block.memory, size=_WHOLE_SIZE)
+            check(vk.vkInvalidateMappedMemoryRanges(self._device, 1, whole), "reading memory")
         ffi.memmove(into, source.mapped, len(into))
 
-    def copy(self, source: Buffer, host: bool = False) -> Buffer:
-        target = self.buffer(source.size, host)
-        region = api.new("BufferCopy", size=source.size)
+    def copy(self, source: Buffer) -> Buffer:
+        return self._transfer(source, 0, self.buffer(source.size))
+
+    def _transfer(self, source: Buffer, start: int, target: Buffer) -> Buffer:
+        region = api.new("BufferCopy", srcOffset=start, size=target.size)
         vk.vkCmdCopyBuffer(self._commands.begin(), source.handle, target.handle, 1, region)
         self._commands.finish()
         return target
 
-    def allocate(self, needs: Any, mapped: bool) -> Handle:
-        """Memory that meets a VkMemoryRequirements. Gives up the idle buffers before it fails."""
-        choices = [_LOCAL, 0]
-        if mapped:
-            near = [] if self.staging else [_HOST | _LOCAL | _CACHED, _HOST | _LOCAL]
-            choices = [*near, _HOST | _CACHED, _HOST]
-        index = next(
-            index
-            for flags in choices
-            for index, offered in enumerate(self._types)
-            if needs.memoryTypeBits >> index & 1 and offered & flags == flags
-        )
-        info = api.new("MemoryAllocateInfo", allocationSize=needs.size, memoryTypeIndex=index)
-        memory = ffi.new("VkDeviceMemory*")
-        if vk.vkAllocateMemory(self._device, info, NULL, memory) < 0:
-            self._trim()
+    def allocate(self, needs: Any, use: Use) -> tuple[Handle, MemoryType]:
+        """Memory that meets a VkMemoryRequirements, of the best type that has room."""
+        memory, result = ffi.new("VkDeviceMemory*"), vk.VK_ERROR_OUT_OF_DEVICE_MEMORY
+        for kind in ranked(self._types, use, self.staging):
+            if not needs.memoryTypeBits >> kind.number & 1 or needs.size > kind.heap_size:
+                continue
+            info = api.new(
+                "MemoryAllocateInfo", allocationSize=needs.size, memoryTypeIndex=kind.number
+            )
             result = vk.vkAllocateMemory(self._device, info, NULL, memory)
-            check(result, f"allocating {needs.size:,} bytes of device memory")
-        return memory[0]
+            if result < 0 and self._idle_count:  # better to give those up than take a slower type
+                self._trim()
+                result = vk.vkAllocateMemory(self._device, info, NULL, memory)
+            if result >= 0:
+                return memory[0], kind
+        raise api.failure(result, f"allocating {needs.size:,} bytes of device memory")
 
-    def _create(self, capacity: int, mapped: bool) -> _Block:
+    def _create(self, capacity: int, use: Use) -> _Block:
         device, memory = self._device, NULL
         handle = api.create("Buffer", device, size=capacity, usage=_USAGE)
         try:
             ask = vk.vkGetBufferMemoryRequirements
-            memory = self.allocate(api.fetch("VkMemoryRequirements", ask, device, handle), mapped)
+            needs = api.fetch("VkMemoryRequirements", ask, device, handle)
+            memory, kind = self.allocate(needs, use)
             check(vk.vkBindBufferMemory(device, handle, memory, 0), "vkBindBufferMemory")
             address = None
-            if mapped:
-                start = api.fetch("void*", vk.vkMapMemory, device, memory, 0, capacity, 0)
+            if use != "device":
+                start = api.fetch("void*", vk.vkMapMemory, device, memory, 0, _WHOLE_SIZE, 0)
                 address = ffi.cast("char*", start)
         except DeviceError:
-            self._destroy(_Block(handle, memory, capacity, None))
+            self._destroy(_Block(handle, memory, capacity, None, use, 0))
             raise
-        self._blocks[handle] = _Block(handle, memory, capacity, address)
+        self._blocks[handle] = _Block(handle, memory, capacity, address, use, kind.flags)
         return self._blocks[handle]
 
     def adopt(self, destroy: Callable[[], None]) -> Callable[[], None]:
@@ -169,7 +192,7 @@ class Memory:
             crowded = self._idle_count >= _MOST_IDLE_BUFFERS
             if crowded or self._idle_bytes + block.capacity > _MOST_IDLE_BYTES:
                 self._trim()  # what came back last is the likeliest to be wanted again
-            self._idle[block.capacity, block.mapped is not None].append(block)
+            self._idle[block.capacity, block.use].append(block)
             self._idle_bytes += block.capacity
             self._idle_count += 1
 
