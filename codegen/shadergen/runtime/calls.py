@@ -86,6 +86,12 @@ class Call:
                 feeds[block.set, block.binding] = len(op.tensors) + len(self._uniforms)
                 self._uniforms.append(device.memory.upload(data, host=True))
             infos = launch.descriptors.infos
+            for binding in shader.bindings:
+                if (count := len(infos[binding.set, binding.binding])) != 1:
+                    raise ValueError(
+                        f"{op.name}: '{binding.name}' in {shader.name} is an array of {count} "
+                        "descriptors with these constants, and an op binds only one"
+                    )
             self._steps.append((launch, [(infos[place][0], at) for place, at in feeds.items()]))
         # A shader that can read its result may add to it, as a histogram does.
         self._zeroed = [at for at, how in first_access.items() if at >= first and how != "write"]

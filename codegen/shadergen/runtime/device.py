@@ -23,6 +23,7 @@ from shadergen.runtime.instance import choose, open_devices
 from shadergen.runtime.loop_guard import LoopGuard
 from shadergen.runtime.memory import Memory, padded
 from shadergen.runtime.pipelines import Pipelines
+from shadergen.runtime.subgroups import subgroup_sizes
 from shadergen.storage import user_folder
 
 __all__ = ["Device", "DeviceArray", "Image", "Sampler", "list_devices"]
@@ -110,6 +111,7 @@ class Device:
         _devices.add(self)
         self._samplers: dict[tuple[Sampler, bool], Handle] = {}
         self.name = physical.name
+        self.subgroup_sizes = subgroup_sizes(physical, self.profile)
         self.limits = physical.properties.limits
         self.max_workgroups: tuple[int, ...] = tuple(self.limits.maxComputeWorkGroupCount)
 

@@ -17,11 +17,11 @@ from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arguments import read_shape
 from shadergen.runtime.arrays import DeviceArray
+from shadergen.runtime.bindings import Place
 from shadergen.runtime.device import Device
 from shadergen.runtime.host_arrays import WritableArrays
 from shadergen.runtime.images import LAYOUT, Image, Sampler
-from shadergen.runtime.launch import Launch, block_sizes
-from shadergen.runtime.programs import Place
+from shadergen.runtime.launch import Launch, block_sizes, specialize
 
 Resources = Mapping[Any, Any] | Sequence[Any]
 _BUFFERS = ("storage_buffer", "uniform_buffer")
@@ -51,7 +51,7 @@ def run(
         device.check_open()
         feeder = _Feeder(device, constants, block_sizes(device, shader, constants, group))
         infos = {}
-        for place, binding in {(b.set, b.binding): b for b in shader.bindings}.items():
+        for place, binding in specialize(device, shader, constants, group).program.declared.items():
             writable = any(
                 b.access != "read" for b in shader.bindings if (b.set, b.binding) == place
             )
@@ -120,7 +120,7 @@ class _Feeder:
             given = {name: self._constants[name] for name in names if name in self._constants}
         if given is None:
             raise TypeError(f"{label}: nothing is given for this {binding.type}")
-        items = given if isinstance(given, list) and binding.count > 1 else [given]
+        items = given if isinstance(given, list) else [given]
         if len(items) != binding.count:
             raise TypeError(f"{label}: expected a list of {binding.count} resources")
         if binding.type in _BUFFERS:

@@ -5,20 +5,28 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from shadergen.diagnostics import DeviceError
 from shadergen.registry.interface import Member
+from shadergen.registry.internals import subgroup_size_of
 from shadergen.registry.pack import pack, pack_scalar
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import chunks
 from shadergen.runtime.api import NULL, Handle, vk
+from shadergen.runtime.bindings import Place, bindings_at
 from shadergen.runtime.device import Device
-from shadergen.runtime.programs import COMPUTE, Place
+from shadergen.runtime.programs import COMPUTE, Program
 from shadergen.spirv.layout import Layouts, extent
 from shadergen.spirv.module import Decoration, Module, Storage
 
 _BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
+
+
+class Specialized(NamedTuple):
+    program: Program
+    values: dict[int, bytes]  # by id
+    local_size: list[int]
 
 
 def _values_by_id(
@@ -33,8 +41,8 @@ def _values_by_id(
 
 def specialize(
     device: Device, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
-) -> tuple[dict[int, bytes], list[int]]:
-    """The specialization constants by id, and the workgroup size that follows from them."""
+) -> Specialized:
+    """Raises for constants that the shader or the device cannot take."""
     values = _values_by_id(shader, constants, local_size)
     local = [
         default if number is None else values.get(number, default)
@@ -56,7 +64,10 @@ def specialize(
         )
     if shader.shared_memory and values:
         _check_shared_memory(device, shader, values)
-    return packed, local
+    if size := subgroup_size_of(shader):
+        device.subgroup_sizes.check(shader.name, size, math.prod(local))
+    program = device.pipelines.program(shader, bindings_at(shader, values))
+    return Specialized(program, packed, local)
 
 
 def _check_shared_memory(device: Device, shader: ShaderInfo, values: Mapping[int, Any]) -> None:
@@ -119,13 +130,12 @@ class Launch:
     ) -> None:
         pushed = {m.name: constants[m.name] for m in shader.push_constants if m.name in constants}
         self._push = pack(shader.push_constants, pushed, shader.name)
-        values, local = specialize(device, shader, constants, local_size)
+        program, values, local = specialize(device, shader, constants, local_size)
         sizes = [*global_size, 1, 1][:3]
         groups = [(size + side - 1) // side for size, side in zip(sizes, local, strict=True)]
         if any(count * side > 2**32 for count, side in zip(groups, local, strict=True)):
             raise ValueError(f"{shader.name}: the global size {tuple(sizes)} needs over 32 bits")
 
-        program = device.pipelines.program(shader)
         self._layout = program.layout
         self.descriptors = program.descriptors(slot)
         self._dispatches: list[tuple[Handle, Sequence[int]]] = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -19,15 +20,15 @@ class LoopGuard:
         self._physical, self._memory = physical, memory
         self._words: Any = [loop_probe.PASSES, 0]  # those of the buffer, once there is one
 
-    def binding(self, shader: ShaderInfo) -> Binding | None:
+    def binding(self, shader: ShaderInfo, others: Collection[Binding]) -> Binding | None:
         """A free binding for the probe's buffer; None if the shader gets no probe."""
         if not self._physical.name.startswith("llvmpipe"):
             return None
-        used = sum(b.count for b in shader.bindings if b.type == "storage_buffer")
+        used = sum(b.count for b in others if b.type == "storage_buffer")
         most = self._physical.properties.limits.maxPerStageDescriptorStorageBuffers
         if used >= most or not loop_probe.has_loops(shader.spirv):
             return None
-        free = max((b.binding + 1 for b in shader.bindings if b.set == 0), default=0)
+        free = max((b.binding + 1 for b in others if b.set == 0), default=0)
         return Binding(set=0, binding=free, name="", type="storage_buffer", access="read_write")
 
     @cached_property

@@ -131,9 +131,8 @@ class Operator:
                     self._create(shader, fixed, compute(op, step.local_size, values))
 
     def _create(self, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Shape) -> None:
-        pipelines = self._device.pipelines
-        values, _ = specialize(self._device, shader, constants, local_size)
-        pipelines.get(pipelines.program(shader), values)
+        program, values, _ = specialize(self._device, shader, constants, local_size)
+        self._device.pipelines.get(program, values)
 
     def _served(self) -> list[list[ShaderInfo]]:
         found = list(served(self._registry, self._device.profile, self.definition))

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
+from shadergen.registry.interface import Binding
 from shadergen.registry.internals import (
     digest_of,
     interface_of,
+    subgroup_size_of,
 )
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
+from shadergen.runtime.bindings import Place, check_counts
 from shadergen.runtime.instance import Physical
 from shadergen.runtime.loop_guard import LoopGuard
 from shadergen.runtime.loop_probe import add_probe
@@ -35,7 +38,7 @@ def _local_size(shader: ShaderInfo, values: Specialization) -> list[int]:
 
 class Pipelines:
     def __init__(self, device: Handle, physical: Physical, folder: Path, guard: LoopGuard) -> None:
-        self._device, self._guard = device, guard
+        self._device, self._physical, self._guard = device, physical, guard
         self._cleanup = ExitStack()
         self._programs: dict[Any, Program] = {}
         self._pipelines: dict[Any, Handle] = {}
@@ -54,11 +57,15 @@ class Pipelines:
     def __len__(self) -> int:
         return len(self._pipelines)
 
-    def program(self, shader: ShaderInfo) -> Program:
+    def program(self, shader: ShaderInfo, bindings: Mapping[Place, Binding]) -> Program:
         # Optimized shaders can have the same code and yet declare different bindings.
-        key = (digest_of(shader), interface_of(shader))
+        counts = (binding.count for binding in bindings.values())
+        key = (digest_of(shader), interface_of(shader), subgroup_size_of(shader), *counts)
         if key not in self._programs:
-            self._programs[key] = Program(self._device, shader, self._cleanup, self._guard)
+            physical = self._physical
+            check_counts(shader.name, bindings.values(), physical.name, physical.properties.limits)
+            program = Program(self._device, shader, bindings, self._cleanup, self._guard)
+            self._programs[key] = program
         return self._programs[key]
 
     def get(self, program: Program, values: Specialization, patched: bool = False) -> Handle:
@@ -87,6 +94,9 @@ class Pipelines:
         try:
             stage = {"stage": COMPUTE, "module": module, "pName": "main"}
             stage["pSpecializationInfo"] = [specialization] if entries else []
+            if size := subgroup_size_of(program.shader):
+                kind = "PipelineShaderStageRequiredSubgroupSizeCreateInfo"
+                stage["pNext"] = api.new(kind, requiredSubgroupSize=size)
             info = api.new("ComputePipelineCreateInfo", stage=stage, layout=program.layout)
             made = ffi.new("VkPipeline*")
             result = vk.vkCreateComputePipelines(self._device, self._cache, 1, info, NULL, made)

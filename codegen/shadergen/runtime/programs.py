@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
@@ -11,10 +12,10 @@ from shadergen.registry.interface import Binding
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api, chunks
 from shadergen.runtime.api import NULL, Handle, ffi, vk
+from shadergen.runtime.bindings import Place
 from shadergen.runtime.loop_guard import LoopGuard
 
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
-Place = tuple[int, int]  # set, binding
 
 
 def _descriptor_type(binding: Binding) -> int:
@@ -23,12 +24,17 @@ def _descriptor_type(binding: Binding) -> int:
 
 class Program:
     def __init__(
-        self, device: Handle, shader: ShaderInfo, cleanup: ExitStack, guard: LoopGuard
+        self,
+        device: Handle,
+        shader: ShaderInfo,
+        bindings: Mapping[Place, Binding],
+        cleanup: ExitStack,
+        guard: LoopGuard,
     ) -> None:
         self.device, self.shader, self.cleanup = device, shader, cleanup
-        # Several declarations may share a place, to see one buffer as several types.
-        self.bindings = {(binding.set, binding.binding): binding for binding in shader.bindings}
-        self.guard, self.probe = guard, guard.binding(shader)
+        self.declared = bindings
+        self.bindings = dict(bindings)  # and the probe's
+        self.guard, self.probe = guard, guard.binding(shader, bindings.values())
         if self.probe:
             self.bindings[self.probe.set, self.probe.binding] = self.probe
         self.set_layouts = []
