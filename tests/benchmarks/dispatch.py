@@ -17,6 +17,7 @@ import numpy as np
 
 import shadergen
 from shadergen.runtime.api import NULL, ffi, new, vk
+from shadergen.runtime.launch import specialize
 from shadergen.runtime.programs import COMPUTE
 
 COUNT, ROUNDS, CALLS = 256, 40, 250
@@ -26,7 +27,7 @@ MOST_GROWTH = 1 << 20
 def bare_dispatch(lib, x):
     """Record, submit and wait for the same shader, with every structure and descriptor ready."""
     device, commands = lib.device, lib.device.commands
-    program = device.pipelines.program(lib.registry.lookup("relu", "float"))
+    program = specialize(device, lib.registry.lookup("relu", "float"), {}, ()).program
     pipeline, sets = device.pipelines.get(program, {}), program.descriptors(slot=1)
     y = device.array(np.zeros(COUNT, np.float32))
     for info, array in zip(sets.infos.values(), (y, x), strict=True):

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
-from shadergen.model.features import CORE_FEATURES, FEATURE_STRUCTS
-from shadergen.registry.device import LIMITS, DeviceProfile, api_version
-from shadergen.registry.profiles import subgroup_features
+from shadergen.khronos.enabling import PORTABILITY, PROPERTIES, with_dependencies
+from shadergen.registry.device import DeviceProfile
+from shadergen.registry.hardware import ALL_LIMITS, LIMITS
+from shadergen.registry.vulkan_tables import PROPERTY_FLAGS, SUBGROUP_BITS
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
+from shadergen.runtime.chains import Chain
 from shadergen.runtime.instance import Physical
-
-# The first must be enabled wherever it exists; the second admits debug information and printf.
-_EXTENSIONS = ("VK_KHR_portability_subset", "VK_KHR_shader_non_semantic_info")
+from shadergen.runtime.shader_needs import (
+    SHADER_EXTENSIONS,
+    SHADER_FEATURES,
+    SHADER_STRUCTS,
+    compatible,
+)
 
 
 def open_device(physical: Physical, without: Collection[str]) -> tuple[Handle, int, DeviceProfile]:
@@ -23,51 +28,66 @@ def open_device(physical: Physical, without: Collection[str]) -> tuple[Handle, i
     Features are fixed when a device is made, before its libraries are known. So all that a shader
     can ask for are enabled, and no others: robustness, for one, would slow every kernel.
     """
+    minor = physical.version >> 12 & 1023
     offered = api.extension_names(vk.vkEnumerateDeviceExtensionProperties, physical.handle, NULL)
-    extensions = [name for name in _EXTENSIONS if name in offered]
-    groups: list[tuple[Any, Iterable[str]]] = []
-    chain = NULL
-    for struct in FEATURE_STRUCTS:
-        core = struct.core_minor and physical.version >= api_version(1, struct.core_minor)
-        if core or struct.extension in offered:
-            if not core:
-                extensions.append(struct.extension)
-            kind = getattr(vk, f"VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_{struct.type}")
-            chain = api.new(f"PhysicalDevice{struct.name}", sType=kind, pNext=chain)
-            groups.append((chain[0], struct.features))
-    head = api.new("PhysicalDeviceFeatures2", pNext=chain)
-    vk.vkGetPhysicalDeviceFeatures2(physical.handle, head)
+    supported = _supported_features(physical, minor, offered)
+    allowed = compatible((supported | offered) - set(without))
 
-    enabled = set(_subgroup_features(physical)) - set(without)
-    for values, wanted in (*groups, (head.features, CORE_FEATURES)):
-        for name, _ in ffi.typeof(values).fields:
-            if name in wanted and name not in without and getattr(values, name):
-                enabled.add(name)
-            elif name not in ("sType", "pNext"):
-                setattr(values, name, 0)
+    usable, extensions = set(), offered & {PORTABILITY}
+    for name in allowed & SHADER_EXTENSIONS:
+        if (needed := with_dependencies(name, minor, allowed)) is not None:
+            usable.add(name)
+            extensions |= needed
+    structs = [struct for struct in SHADER_STRUCTS if struct.known(minor, extensions)]
+    features = allowed & {name for struct in structs for name in struct.words}
+    chain = Chain(structs)
+    chain.enable_only(features)
 
     family = _compute_family(physical)
     info = api.new(
         "DeviceCreateInfo",
-        pNext=head,
+        pNext=chain.head,
         queueCreateInfoCount=1,
         pQueueCreateInfos=[{"queueFamilyIndex": family, "queueCount": 1, "pQueuePriorities": [1]}],
         enabledExtensionCount=len(extensions),
-        ppEnabledExtensionNames=extensions,
+        ppEnabledExtensionNames=sorted(extensions),
     )
     handle = api.fetch("VkDevice", vk.vkCreateDevice, physical.handle, info, NULL)
-    return handle, family, DeviceProfile(physical.vendor, enabled, _limits(physical), physical.name)
+
+    properties = _properties(physical, minor, extensions)
+    profile = DeviceProfile(
+        physical.vendor,
+        features | (_flags(properties) - set(without)),
+        _limits(physical, properties),
+        physical.name,
+        extensions=usable | extensions,
+    )
+    return handle, family, profile
 
 
-def _subgroup_features(physical: Physical) -> list[str]:
-    subgroup = api.new("PhysicalDeviceSubgroupProperties")
-    properties = api.new("PhysicalDeviceProperties2", pNext=subgroup)
-    vk.vkGetPhysicalDeviceProperties2(physical.handle, properties)
-    return subgroup_features(subgroup.supportedOperations)
+def _supported_features(physical: Physical, minor: int, extensions: Collection[str]) -> set[str]:
+    chain = Chain(struct for struct in SHADER_STRUCTS if struct.known(minor, extensions))
+    vk.vkGetPhysicalDeviceFeatures2(physical.handle, ffi.cast("void*", chain.head))
+    return {name for name, on in chain.read().items() if on and name in SHADER_FEATURES}
 
 
-def _limits(physical: Physical) -> dict[str, Any]:
+def _properties(physical: Physical, minor: int, extensions: Collection[str]) -> dict[str, int]:
+    chain = Chain(struct for struct in PROPERTIES if struct.known(minor, extensions))
+    head = api.new("PhysicalDeviceProperties2", pNext=chain.head)
+    vk.vkGetPhysicalDeviceProperties2(physical.handle, head)
+    return chain.read()
+
+
+def _flags(properties: dict[str, int]) -> set[str]:
+    """The properties that a profile lists among its features."""
+    operations = properties["supportedOperations"]
+    flags = {name for name, bit in SUBGROUP_BITS.items() if operations >> bit & 1}
+    return flags | {name for name in PROPERTY_FLAGS if properties.get(name)}
+
+
+def _limits(physical: Physical, properties: dict[str, int]) -> dict[str, Any]:
     limits: dict[str, Any] = {"apiVersion": physical.version}
+    limits.update({name: properties[name] for name in ALL_LIMITS if name in properties})
     for name in {name.partition("[")[0] for name in LIMITS}:
         value = getattr(physical.properties.limits, name)
         limits[name] = value if isinstance(value, int) else list(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import ExitStack
+from functools import cache
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import DeviceError
@@ -13,9 +14,17 @@ from shadergen.runtime.api import NULL, Handle, ffi, vk
 
 _LAYER = "VK_LAYER_KHRONOS_validation"
 _PORTABILITY = "VK_KHR_portability_enumeration"  # without it the loader hides MoltenVK
-_OLDEST, _NEWEST = api_version(1, 1), api_version(1, 3)
+_OLDEST = api_version(1, 1)
 _TYPES = ("other", "integrated", "discrete", "virtual", "cpu")
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "cpu")
+
+
+@cache
+def _newest() -> int:
+    """The version to ask for. The layers that come with an older loader object to 1.4."""
+    has_versions = hasattr(vk, "vkEnumerateInstanceVersion")  # a loader of Vulkan 1.0 has not
+    loader = api.fetch("uint32_t", vk.vkEnumerateInstanceVersion) if has_versions else 0
+    return api_version(1, 4 if loader >= api_version(1, 4) else 3)
 
 
 class Physical(NamedTuple):
@@ -28,7 +37,7 @@ class Physical(NamedTuple):
     @property
     def version(self) -> int:
         """The version whose functions the runtime may call."""
-        return min(int(self.properties.apiVersion), _NEWEST)
+        return min(int(self.properties.apiVersion), _newest())
 
     def describe(self) -> dict[str, Any]:
         version = self.properties.apiVersion
@@ -54,7 +63,7 @@ def open_devices(cleanup: ExitStack, messages: list[str] | None = None) -> list[
             "Instance",
             None,
             flags=flags,
-            pApplicationInfo=[{"pEngineName": "shadergen", "apiVersion": _NEWEST}],
+            pApplicationInfo=[{"pEngineName": "shadergen", "apiVersion": _newest()}],
             enabledLayerCount=len(layers),
             ppEnabledLayerNames=layers,
             enabledExtensionCount=len(extensions),

@@ -76,10 +76,9 @@ def _ops_header(emission: Emission) -> bytes:
 
 
 def _vulkan_header(common: dict[str, Any]) -> bytes:
-    from shadergen.model import features
-    from shadergen.registry import device
+    from shadergen.emit.cpp import vulkan
 
-    return render("vulkan.h", features=features, device=device, **common)
+    return vulkan.header(common)
 
 
 def _shard_head(emission: Emission, space: str) -> bytes:
