@@ -50,6 +50,7 @@ def readable(code):
     """Without the SPIR-V, and without the digests and sizes that vary with the compiler or zlib."""
     code = re.sub(r'(spirv_\w+\[\] =)\n"[^;]*;', r'\1 "...";', code)
     code = re.sub(r"(chunk_\w+\{spirv_\w+), \d+,", r"\1, SIZE,", code)
+    code = re.sub(r"(?s)(// The tables begin\.\n).*(// The tables end)", r"\1\2", code)
     numbers = {}
     return re.sub(
         r"(?:(?<=spirv_)|(?<=codes_)|(?<=chunk_)|(?<=Layout_)|(?<=\bk)|(?<=0x)|(?<=\"))[0-9a-f]{12,}\b",

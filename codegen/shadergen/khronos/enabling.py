@@ -59,7 +59,9 @@ def _since(core_minor: int | None) -> int:
 
 
 def _feature_structs() -> list[Struct]:
-    summaries = [s for s in FEATURE_STRUCTS.values() if s.name.startswith("VkPhysicalDeviceVulkan1")]
+    summaries = [
+        s for s in FEATURE_STRUCTS.values() if s.name.startswith("VkPhysicalDeviceVulkan1")
+    ]
     summary_of = {name: summary for summary in summaries for name in summary.features}
 
     def until(struct: FeatureStruct) -> int:

@@ -31,7 +31,7 @@ def open_device(physical: Physical, without: Collection[str]) -> tuple[Handle, i
     minor = physical.version >> 12 & 1023
     offered = api.extension_names(vk.vkEnumerateDeviceExtensionProperties, physical.handle, NULL)
     supported = _supported_features(physical, minor, offered)
-    allowed = compatible((supported | offered) - set(without))
+    allowed = compatible(supported | offered, without)
 
     usable, extensions = set(), offered & {PORTABILITY}
     for name in allowed & SHADER_EXTENSIONS:

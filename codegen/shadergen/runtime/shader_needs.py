@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from shadergen.khronos import spirv
 from shadergen.khronos.enabling import COMPANIONS, FEATURES
 
@@ -40,8 +42,9 @@ _SUCCESSORS = {
 }
 
 
-def compatible(names: set[str]) -> set[str]:
-    """The features and extensions among these that a device can have at the same time."""
+def compatible(offered: set[str], without: Collection[str]) -> set[str]:
+    """The features and extensions that a device can have all at once, with some left off."""
+    off = set(without)
+    names = offered - off
     kept = {name for name in names if names.isdisjoint(_SUCCESSORS.get(name, ()))}
-    missing = SHADER_FEATURES - kept
-    return {name for name in kept if missing.isdisjoint(COMPANIONS.get(name, ()))}
+    return {name for name in kept if off.isdisjoint(COMPANIONS.get(name, ()))}
