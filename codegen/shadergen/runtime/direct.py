@@ -120,7 +120,8 @@ class _Feeder:
             given = {name: self._constants[name] for name in names if name in self._constants}
         if given is None:
             raise TypeError(f"{label}: nothing is given for this {binding.type}")
-        items = given if isinstance(given, list) else [given]
+        is_array = binding.count > 1 or binding.count_formula
+        items = given if isinstance(given, list) and is_array else [given]
         if len(items) != binding.count:
             raise TypeError(f"{label}: expected a list of {binding.count} resources")
         if binding.type in _BUFFERS:
