@@ -126,7 +126,7 @@ int main(int, char** arguments) {
 
 @pytest.fixture(scope="module")
 def built(toolchain, tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("features"))
+    project = Project(tmp_path_factory.mktemp("features"), tmp_path_factory.mktemp("cache"))
     project.write(SHADERS).build()
     project.program(CPP, "-lvulkan")
     return project
