@@ -10,6 +10,7 @@ from shadergen.runtime.bindings import bindings_at
 LAST = {
     "templates/last.comp": """
         #version 460
+        // REGISTER_FOR = ('last', ['catchall'])
         layout(constant_id = 0) const int N = 1;
         layout(binding = 0) buffer Y { float v[]; } y[N];
         void main() { y[N - 1].v[0] = 7.0; }
@@ -94,3 +95,17 @@ def test_a_subgroup_size_that_the_device_cannot_give_is_refused(load, open_devic
     lesser = open_device(without=["subgroupSizeControl"])
     with pytest.raises(shadergen.DeviceError, match=r"subgroupSizeControl|no choice of size"):
         load(SIZED, device=lesser).run("eight", [y], 8, 8)
+
+
+def test_an_op_refuses_constants_that_make_a_binding_an_array(load):
+    op = """
+        last:
+          outputs: {y: "float[4]"}
+          attrs: {n: int}
+          constants: {N: n}
+          global_size: 1
+    """
+    lib = load({**LAST, "params/last.ops.yaml": op})
+    assert lib.last(n=1)[0] == 7
+    with pytest.raises(ValueError, match="an array of 3 descriptors"):
+        lib.last(n=3)
