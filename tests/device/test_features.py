@@ -99,8 +99,16 @@ int main(int, char** arguments) {
   for (const auto& each : profile.extensions) std::printf("extension %s\n", each.c_str());
   for (const auto& each : profile.limits) std::printf("limit %s=%lu\n", each.name, each.value);
 
+  // This one gets its doubles only if the second of its alternatives is taken.
+  const char *wished[] = {"abacus"}, *others[] = {"slideRule", "shaderFloat64"};
+  const sr::Alternative alternative{"abacus", {others, 2}};
+  std::vector<sr::ShaderInfo> shaders(sr::shaders().begin(), sr::shaders().end());
+  sr::ShaderInfo& second = shaders.emplace_back(VK_KERNEL(wide));
+  second.name = "second";
+  second.required_features = {wished, 1}, second.alternatives = {&alternative, 1};
+
   // A device for each shader, so that none lives on what another has enabled.
-  for (const sr::ShaderInfo& shader : sr::shaders()) {
+  for (const sr::ShaderInfo& shader : shaders) {
     sr::DeviceSetup setup(gpu, app.apiVersion);
     ok(setup.enable("timelineSemaphore") && !setup.enable("abacus"));
     const char* missing = setup.add(shader);
@@ -162,7 +170,7 @@ def test_cpp_and_python_find_the_same_and_the_layer_is_silent(built, driver):
     assert compatible(cpp["extension"] & SHADER_EXTENSIONS, ()) <= set(python["extensions"])
     assert set(python["extensions"]) <= cpp["extension"]
     assert cpp["limit"] == {f"{name}={value}" for name, value in python["limits"].items()}
-    assert cpp["made"] >= {"aliases", "bytes", "wide"}
+    assert cpp["made"] >= {"aliases", "bytes", "second", "wide"}
     assert cpp["aliases"] == {"3"}
 
 
@@ -172,7 +180,7 @@ def test_what_is_newer_than_the_headers_is_found_and_enabled(built, current_vulk
     assert {"meshShader", "rayQuery", "shaderQuadControl"} <= set(python["features"])
     assert python["limits"]["maxMeshOutputVertices"] >= 256
     cpp = from_cpp(built, current_vulkan, 1 << 22 | 2 << 12)
-    assert cpp["made"] == {"aliases", "bytes", "rays", "sum", "wide"}
+    assert cpp["made"] == {"aliases", "bytes", "rays", "second", "sum", "wide"}
 
 
 def test_the_instance_bounds_the_version(built, driver):
