@@ -22,7 +22,7 @@ class Offer(NamedTuple):
     limits: dict[str, int]
 
 
-def subgroup_features(mask: int) -> list[str]:
+def _subgroup_features(mask: int) -> list[str]:
     return [name for bit, name in sorted(_SUBGROUP_NAMES.items()) if mask >> bit & 1]
 
 
@@ -74,7 +74,7 @@ def _features_among_properties(struct: Any) -> list[str]:
     found = [name for name in PROPERTY_FLAGS if struct.get(name) in _TRUE]
     for operations in (struct[key] for key in _SUBGROUP_KEYS if key in struct):
         if isinstance(operations, int):
-            found += subgroup_features(operations)
+            found += _subgroup_features(operations)
         else:
             found += (_SUBGROUP_NAMES.get(SUBGROUP_BITS.get(n, -1), str(n)) for n in operations)
     return found

@@ -11,11 +11,8 @@ from typing import Any
 
 from .guarantees import guaranteed_features, guaranteed_limits
 from .hardware import VENDORS, read_version
-from .offers import all_of, one_of, read_offer, subgroup_features
+from .offers import all_of, one_of, read_offer
 
-__all__ = ["SUBGROUP_OPERATIONS", "paths_beside", "read_profile", "subgroup_features"]
-
-SUBGROUP_OPERATIONS = subgroup_features(0xFF)
 # Tools name a profile so when it is all that one device reported, and not a promise about many.
 _REPORTS = ("VP_VULKANINFO_", "VP_GPUINFO_")
 
