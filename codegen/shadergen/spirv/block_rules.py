@@ -7,10 +7,13 @@ from shadergen.spirv.layout import Json
 
 RELAXED, STANDARD_UNIFORM = "VK_KHR_relaxed_block_layout", "uniformBufferStandardLayout"
 SCALAR = "scalarBlockLayout"
+_AGGREGATE_KEYS = frozenset(("array", "members", "matrix_stride"))
 
 
 def layout_needs(members: list[Json], uniform: bool) -> tuple[str, ...]:
     """The least that a device must enable for a block with these members."""
+    if len(members) == 1 and _is_plain_start(members[0]):  # most uniform blocks
+        return ()
     for least in (16, 1) if uniform else (1,):
         standard = (STANDARD_UNIFORM,) if uniform and least == 1 else ()
         if _fits(members, 0, least, relaxed=False):
@@ -18,6 +21,10 @@ def layout_needs(members: list[Json], uniform: bool) -> tuple[str, ...]:
         if _fits(members, 0, least, relaxed=True):
             return (*standard, RELAXED)
     return (SCALAR,)
+
+
+def _is_plain_start(member: Json) -> bool:
+    return not member["offset"] and _AGGREGATE_KEYS.isdisjoint(member)
 
 
 def _width(member: Json) -> int:
@@ -44,7 +51,7 @@ def _fits(members: list[Json], start: int, least: int, relaxed: bool) -> bool:
         if offset < free:
             return False
         free = offset + size
-        if "array" in member or "members" in member or "matrix_stride" in member:
+        if not _AGGREGATE_KEYS.isdisjoint(member):
             if not _aggregate_fits(member, offset, alignment, least, relaxed):
                 return False
             free += -free % alignment

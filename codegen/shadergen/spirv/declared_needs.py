@@ -48,7 +48,8 @@ def declared_needs(
 ) -> set[Need]:
     needs: set[Need] = {(name,) for name in _features(module, layouts, bindings)}
     blocks = [(b["members"], b["type"] == "uniform_buffer") for b in bindings if "members" in b]
-    blocks.append((push_constants, False))
+    if push_constants:
+        blocks.append((push_constants, False))
     if not _LOOSE_BLOCKS.isdisjoint(module.capabilities):
         blocks += [(layouts.members(each), False) for each in _loose_blocks(module, layouts)]
     for members, uniform in blocks:

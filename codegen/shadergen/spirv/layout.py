@@ -11,6 +11,7 @@ from shadergen.spirv.memory import memory_of
 from shadergen.spirv.module import InvalidSpirv, Module
 
 Json = dict[str, Any]
+_ARRAYS = (Op.ARRAY, Op.RUNTIME_ARRAY)
 _MOST_MEMBERS = 100_000  # structs of structs multiply
 
 
@@ -54,7 +55,7 @@ class Layouts:
         """The element type of nested arrays, with their lengths and strides."""
         lengths: list[int] = []
         strides: list[int] = []
-        while (found := self._module.types[type_id])[0] in (Op.ARRAY, Op.RUNTIME_ARRAY):
+        while (found := self._module.types[type_id])[0] in _ARRAYS:
             self.visit()
             op, operands = found
             lengths.append(max(self._module.value(operands[1]), 1) if op == Op.ARRAY else 0)

@@ -158,7 +158,8 @@ class Module:
         return self._spirv[word * 4 : self._spirv.find(0, word * 4)].decode("utf-8", "replace")
 
     def name(self, target: Any) -> str:
-        return self._text(self._names[target]) if target in self._names else ""
+        word = self._names.get(target)
+        return self._text(word) if word else ""
 
     def may_have(self, starts: Sequence[bytes]) -> bool:
         """False if no instruction of a function starts with any of these bytes."""
@@ -185,7 +186,10 @@ class Module:
 
     def value(self, constant: int) -> int:
         """The same as a plain number, with the sign that its type gives it."""
-        op, operands = self.types[self.constants[constant][1][0]]
+        op, declared = self.constants[constant]
+        if op == Op.CONSTANT:  # by far the commonest
+            return int(self.literal(constant))
+        op, operands = self.types[declared[0]]
         pattern = self.term(constant).value
         return signed(pattern, operands[0]) if op == Op.INT and operands[1] else pattern
 
@@ -195,6 +199,8 @@ class Module:
         if not words:
             return op in (Op.TRUE, Op.SPEC_TRUE)
         kind, (bits, *rest) = self.types[type_id]
+        if kind == Op.INT and bits == 32:
+            return signed(words[0], bits) if rest[0] else words[0]
         raw = struct.pack(f"<{len(words)}I", *words)[: bits // 8]
         if kind == Op.FLOAT and not rest:  # bfloat16 and the like are bits to a host
             return float(struct.unpack({16: "<e", 32: "<f", 64: "<d"}[bits], raw)[0])

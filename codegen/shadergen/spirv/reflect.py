@@ -21,7 +21,9 @@ from shadergen.spirv.stage_variables import stage_variables
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _WORKGROUP_SIZE = 25
-_SPECIALIZABLE = (Op.SPEC_TRUE, Op.SPEC_FALSE, Op.SPEC_CONSTANT)
+_SPECIALIZABLE = frozenset((Op.SPEC_TRUE, Op.SPEC_FALSE, Op.SPEC_CONSTANT))
+_REPLICATED = (Op.REPLICATE, Op.SPEC_REPLICATE)
+_COMPOSITES = frozenset((Op.COMPOSITE, Op.SPEC_COMPOSITE, *_REPLICATED))
 
 
 def reflect(spirv: bytes, target_env: str = "") -> str:
@@ -131,10 +133,10 @@ def _local_size(module: Module) -> tuple[list[int], list[int | None]]:
     if parts is None:
         for constant, (op, operands) in module.constants.items():
             if (
-                op in (Op.COMPOSITE, Op.SPEC_COMPOSITE, Op.REPLICATE, Op.SPEC_REPLICATE)
+                op in _COMPOSITES
                 and module.decorations[constant].get(Decoration.BUILT_IN) == _WORKGROUP_SIZE
             ):
-                parts = operands[2:] * (3 if op in (Op.REPLICATE, Op.SPEC_REPLICATE) else 1)
+                parts = operands[2:] * (3 if op in _REPLICATED else 1)
     if parts is None:
         return list(module.modes.get(Mode.LOCAL_SIZE, (1, 1, 1))), [None] * 3
     ids = [module.decorations[part].get(Decoration.SPEC_ID) for part in parts]
