@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from shadergen.registry.device import DeviceProfile
 from shadergen.registry.interface import read_interface
 from shadergen.spirv.reflect import reflect
 from support import run
@@ -90,6 +91,16 @@ def test_a_version_that_stands_in_for_an_extension_is_required(interface):
     found = interface("EXT_expect_assume", "void main() { assumeEXT(true); }", "vulkan1.4")
     assert found.required_extensions == ()
     assert dict(found.required_limits)["apiVersion"] == 1 << 22 | 4 << 12
+
+
+@pytest.mark.parametrize(
+    ("stages", "fits"), [(0x21, True), (0x30, False), (["VK_SHADER_STAGE_ALL_GRAPHICS"], True)]
+)
+def test_subgroup_operations_need_their_stage(interface, stages, fits):
+    found = interface("KHR_shader_subgroup_basic", "void main() { subgroupElect(); }", stage="vert")
+    subgroups = {"supportedStages": stages, "supportedOperations": 1}
+    report = {"VkPhysicalDeviceProperties": {}, "VkPhysicalDeviceSubgroupProperties": subgroups}
+    assert (DeviceProfile.from_json(report).lacks(found) == []) == fits
 
 
 def test_sizes_follow_specialization(interface):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .hardware import QUAD_STAGES, SUBGROUP_STAGES
 from .vulkan_tables import EXTENSIONS, PROMISES
 
 TYPE_CHECKING = False
@@ -57,7 +58,7 @@ _PROPERTIES = {
 
 
 def guaranteed_limits(minor: int, listed: dict[str, int]) -> dict[str, int]:
-    limits = {**LEAST_LIMITS, **listed}
+    limits = {**LEAST_LIMITS, **dict.fromkeys((*SUBGROUP_STAGES, QUAD_STAGES), 0), **listed}
     if minor >= 4:
         for name, least in _RAISED_BY_1_4.items():
             # Less than any version allows is no leftover from an older profile: it is meant.

@@ -38,6 +38,24 @@ MESH_LIMITS = (
 )
 # The range of sizes that a pipeline may require, in VkPhysicalDeviceSubgroupSizeControlProperties.
 SUBGROUP_LIMITS = ("minSubgroupSize", "maxSubgroupSize")
+# Outside compute shaders subgroup operations are optional. Each of these limits is 1 or 0, for a
+# bit of `subgroupSupportedStages`. The stages go by their file endings.
+SUBGROUP_STAGES = {
+    "subgroupSupportedStages[vert]": (0, "VERTEX"),
+    "subgroupSupportedStages[tesc]": (1, "TESSELLATION_CONTROL"),
+    "subgroupSupportedStages[tese]": (2, "TESSELLATION_EVALUATION"),
+    "subgroupSupportedStages[geom]": (3, "GEOMETRY"),
+    "subgroupSupportedStages[frag]": (4, "FRAGMENT"),
+    "subgroupSupportedStages[task]": (6, "TASK"),
+    "subgroupSupportedStages[mesh]": (7, "MESH"),
+    "subgroupSupportedStages[rgen]": (8, "RAYGEN"),
+    "subgroupSupportedStages[rahit]": (9, "ANY_HIT"),
+    "subgroupSupportedStages[rchit]": (10, "CLOSEST_HIT"),
+    "subgroupSupportedStages[rmiss]": (11, "MISS"),
+    "subgroupSupportedStages[rint]": (12, "INTERSECTION"),
+    "subgroupSupportedStages[rcall]": (13, "CALLABLE"),
+}
+QUAD_STAGES = "subgroupQuadOperationsInAllStages"
 ALL_LIMITS = (*LIMITS, *MESH_LIMITS, *SUBGROUP_LIMITS)
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from .hardware import ALL_LIMITS
+from .hardware import ALL_LIMITS, QUAD_STAGES, SUBGROUP_STAGES
 from .vulkan_tables import PROPERTY_FLAGS, RENAMED_FEATURES, SUBGROUP_BITS
 
 _SUBGROUP_KEYS = ("supportedOperations", "subgroupSupportedOperations")
 _TRUE = (True, "true")
-_COMPUTE_STAGE = 0x20
-_COMPUTE_STAGE_NAMES = {"VK_SHADER_STAGE_COMPUTE_BIT", "VK_SHADER_STAGE_ALL"}
+_COMPUTE = 5  # its bit in a mask of stages
 # A bit's present name comes before its aliases in the table.
 _SUBGROUP_NAMES = {bit: name for name, bit in reversed(SUBGROUP_BITS.items())}
 
@@ -88,12 +87,22 @@ def _limits(struct: Any) -> dict[str, int]:
         key, _, index = name.rstrip("]").partition("[")
         if key in members:
             limits[name] = max(0, members[key][int(index)] if index else members[key])
-    if not _has_compute(members.get("requiredSubgroupSizeStages", _COMPUTE_STAGE)):
+    if not _has_stage(
+        members.get("requiredSubgroupSizeStages", 1 << _COMPUTE), _COMPUTE, "COMPUTE"
+    ):
         limits["maxSubgroupSize"] = 0  # it has several sizes, but a pipeline cannot choose
+    for key in members.keys() & {"supportedStages", "subgroupSupportedStages"}:
+        for name, (bit, stage) in SUBGROUP_STAGES.items():
+            limits[name] = int(_has_stage(members[key], bit, stage))
+    for key in members.keys() & {"quadOperationsInAllStages", QUAD_STAGES}:
+        limits[QUAD_STAGES] = int(members[key] in _TRUE)
     return limits
 
 
-def _has_compute(stages: Any) -> bool:
+def _has_stage(stages: Any, bit: int, stage: str) -> bool:
+    """`stages` is a mask, or the names of its bits."""
     if isinstance(stages, int):
-        return bool(stages & _COMPUTE_STAGE)
-    return not _COMPUTE_STAGE_NAMES.isdisjoint(stages)
+        return bool(stages >> bit & 1)
+    if "VK_SHADER_STAGE_ALL" in stages or (bit < 5 and "VK_SHADER_STAGE_ALL_GRAPHICS" in stages):
+        return True
+    return any(name.startswith(f"VK_SHADER_STAGE_{stage}_BIT") for name in stages)

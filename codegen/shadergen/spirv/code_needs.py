@@ -71,6 +71,13 @@ def code_needs(module: Module, arrays: Mapping[int, str]) -> set[str]:
     return set()
 
 
+def subgroup_operations(module: Module) -> set[int]:
+    """The opcodes of those that it has."""
+    if Capability.GROUP_NON_UNIFORM in module.capabilities or _SUBGROUPS & {*module.capabilities}:
+        return _GROUP_OPERATIONS & {op for op, _ in instructions(module.words, module.code_start)}
+    return set()
+
+
 def _can_matter(module: Module) -> bool:
     capabilities = module.capabilities
     if not _ALWAYS_WALK.isdisjoint(capabilities):

@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from shadergen.registry.hardware import QUAD_STAGES
+from shadergen.spirv.code_needs import subgroup_operations
 from shadergen.spirv.codes import Capability, Mode, Storage
 from shadergen.spirv.layout import Json, extent
 from shadergen.spirv.memory import memory_of
 from shadergen.spirv.module import Module
 
+_QUAD_OPERATIONS = (365, 366)
 _DESCRIPTOR_LIMITS = {
     "storage_buffer": "maxPerStageDescriptorStorageBuffers",
     "uniform_buffer": "maxPerStageDescriptorUniformBuffers",
@@ -34,6 +37,11 @@ def limits_of(module: Module, interface: Json) -> dict[str, int]:
         limits[limit] = limits.get(limit, 0) + count
     limits["maxPushConstantsSize"] = extent(interface["push_constants"])
     limits.update(_workgroup(module, interface["local_size"], interface["shared_memory"]))
+    if module.stage != "comp" and (operations := subgroup_operations(module)):
+        limits[f"subgroupSupportedStages[{module.stage}]"] = 1
+        limits[QUAD_STAGES] = int(
+            module.stage != "frag" and not operations.isdisjoint(_QUAD_OPERATIONS)
+        )
     return {name: value for name, value in limits.items() if value}
 
 
