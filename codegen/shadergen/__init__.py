@@ -11,14 +11,22 @@ from os import PathLike
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from shadergen.diagnostics import BuildError, DeviceError
+from shadergen.diagnostics import BuildError, DeviceError, KernelFault
 
 if TYPE_CHECKING:
     from shadergen.result import BuildResult
     from shadergen.runtime.device import Device
     from shadergen.runtime.library import Library
 
-__all__ = ["BuildError", "BuildResult", "DeviceError", "__version__", "build", "load"]
+__all__ = [
+    "BuildError",
+    "BuildResult",
+    "DeviceError",
+    "KernelFault",
+    "__version__",
+    "build",
+    "load",
+]
 __version__ = "0.1.0"
 
 

@@ -107,6 +107,10 @@ class DeviceError(RuntimeError):
         )
 
 
+class KernelFault(DeviceError):
+    """The checking mode found a mistake in a shader."""
+
+
 def fault(message: str, where: Location | None = None, hint: str = "") -> BuildError:
     return BuildError(Diagnostic(message, where, hint))
 

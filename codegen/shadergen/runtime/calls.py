@@ -17,7 +17,7 @@ from shadergen.registry.internals import (
 )
 from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
-from shadergen.runtime.api import vk
+from shadergen.runtime.api import Handle, vk
 from shadergen.runtime.arrays import DeviceArray
 from shadergen.runtime.device import Device
 from shadergen.runtime.launch import Launch, block_sizes
@@ -107,18 +107,43 @@ class Call:
     def run(self, inputs: list[Buffer], repeats: int = 1, wipe: bool = False) -> list[DeviceArray]:
         """`wipe` zeroes every result first, so that none can be left over from an earlier call."""
         device = self._device
-        commands = device.commands
-        buffers = [*inputs, *map(device.memory.buffer, self._sizes), *self._uniforms]
+        buffers = self._bind(inputs)
+        zeroed = range(len(inputs), len(inputs) + len(self._sizes)) if wipe else self._zeroed
+        self._record(device.commands.begin(), buffers, zeroed, repeats)
+        device.commands.finish()
+        device.loop_guard.check(self._name)
+        return [
+            DeviceArray(device, buffers[at], shape, dtype) for at, shape, dtype in self._outputs
+        ]
+
+    def time(self, inputs: list[Buffer]) -> float:
+        """The device's seconds for one run of all steps, which is never checked.
+
+        Some drivers compile a pipeline in its first run, so do not count that one.
+        """
+        device = self._device
+        buffers = self._bind(inputs)
+        seconds = device.stopwatch.measure(lambda to: self._record(to, buffers, self._zeroed, 1))
+        device.loop_guard.check(self._name)
+        return seconds
+
+    def _bind(self, inputs: list[Buffer]) -> list[Buffer]:
+        memory = self._device.memory
+        buffers = [*inputs, *map(memory.buffer, self._sizes), *self._uniforms]
         for at in self._copied:
-            buffers[at] = device.memory.copy(buffers[at])
+            buffers[at] = memory.copy(buffers[at])
         for launch, feeds in self._steps:
             for info, at in feeds:
                 buffer = buffers[at]
                 info.buffer, info.range = buffer.handle, buffer.size
             launch.descriptors.update()
+        return buffers
 
-        zeroed = range(len(inputs), len(inputs) + len(self._sizes)) if wipe else self._zeroed
-        recording = commands.begin()
+    def _record(
+        self, recording: Handle, buffers: list[Buffer], zeroed: Sequence[int], repeats: int
+    ) -> None:
+        device = self._device
+        commands = device.commands
         busy = False
         for at in self._padded:
             busy |= device.memory.clear_padding(buffers[at], recording)
@@ -134,8 +159,3 @@ class Call:
                 launch.record(recording)
                 busy = True
         device.loop_guard.reset()
-        commands.finish()
-        device.loop_guard.check(self._name)
-        return [
-            DeviceArray(device, buffers[at], shape, dtype) for at, shape, dtype in self._outputs
-        ]

@@ -22,7 +22,7 @@ _READS = (
 
 class Commands:
     def __init__(self, device: Handle, family: int, cleanup: ExitStack) -> None:
-        self._device = device
+        self._device, self.family = device, family
         self.pending = False  # stays set if the wait for a submission is interrupted
         self._queue = api.fetch("VkQueue", vk.vkGetDeviceQueue, device, family, 0)
         self._pool = api.create("CommandPool", device, queueFamilyIndex=family)

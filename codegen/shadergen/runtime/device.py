@@ -8,6 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Collection
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from shadergen.runtime.instance import choose, open_devices
 from shadergen.runtime.loop_guard import LoopGuard
 from shadergen.runtime.memory import Memory, padded
 from shadergen.runtime.pipelines import Pipelines
+from shadergen.runtime.stopwatch import Stopwatch
 from shadergen.runtime.subgroups import subgroup_sizes
 from shadergen.storage import user_folder
 
@@ -75,7 +77,7 @@ class Device:
     """Closes itself when it is collected, or at exit. Calls from several threads take turns.
 
     `choice` is an index or a part of a name. `without` names features to leave off, which shows
-    how a library behaves on a lesser device.
+    how a library behaves on a lesser device. With `check`, a shader's mistake is a KernelFault.
     """
 
     def __init__(
@@ -83,11 +85,13 @@ class Device:
         choice: str | int | None = None,
         *,
         validation: bool | None = None,
+        check: bool | None = None,
         staging: bool | None = None,
         without: Collection[str] = (),
         cache_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         self.lock = threading.RLock()
+        self.check = _switch(check, "SHADERGEN_CHECK")
         self.validation_messages: list[str] = []
         messages = self.validation_messages if _switch(validation, "SHADERGEN_VALIDATION") else None
         wanted = os.environ.get("SHADERGEN_DEVICE") if choice is None else choice
@@ -114,6 +118,10 @@ class Device:
         self.subgroup_sizes = subgroup_sizes(physical, self.profile)
         self.limits = physical.properties.limits
         self.max_workgroups: tuple[int, ...] = tuple(self.limits.maxComputeWorkGroupCount)
+
+    @cached_property
+    def stopwatch(self) -> Stopwatch:
+        return Stopwatch(self.handle, self.physical, self.commands, self._cleanup)
 
     @property
     def pipelines_created(self) -> int:
