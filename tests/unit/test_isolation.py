@@ -1,0 +1,45 @@
+"""The worker process in which `test` and `tune` run kernels."""
+
+import operator
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from shadergen.runtime.isolation import Worker, WorkerLost
+
+
+def test_a_worker_keeps_its_state_and_passes_errors_on():
+    with Worker(dict) as worker:
+        worker.run(operator.setitem, "a", 1)
+        with pytest.raises(KeyError):
+            worker.run(operator.getitem, "b")
+        assert worker.run(operator.getitem, "a") == 1
+
+
+def test_a_crash_or_a_hang_ends_only_that_job():
+    with Worker(os.getpid) as worker:
+        first = worker.run(int)
+        with pytest.raises(WorkerLost, match="SIGSEGV"):
+            worker.run(os.kill, signal.SIGSEGV)
+        with pytest.raises(WorkerLost, match="hung"):
+            worker.run(os.kill, signal.SIGSTOP, seconds=0.2)
+        last = worker.run(int)
+    assert first != last
+    with pytest.raises(ProcessLookupError):
+        os.kill(last, 0)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_busy_worker_ends_with_its_parent(ending):
+    program = """if True:
+        from shadergen.runtime.isolation import Worker
+        job = "import time; print('busy', flush=True); time.sleep(600)"
+        Worker(str, job).run(exec)
+    """
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as parent:
+        assert parent.stderr.readline() == b"busy\n"
+        parent.send_signal(ending)
+        parent.communicate(timeout=60)  # the worker holds this pipe for as long as it lives
