@@ -1,4 +1,4 @@
-"""Facts from vk.xml 1.4.341.
+"""Facts from vk.xml 1.4.366.
 
 Written by scripts/make_vulkan_tables.py; do not edit.
 """
@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-SOURCES = 'vk.xml 1.4.341'
+SOURCES = 'vk.xml 1.4.366'
 
 EXTENSIONS: dict[str, Any] = {
     'VK_KHR_sampler_mirror_clamp_to_edge': (2, ''),
@@ -73,6 +73,7 @@ EXTENSIONS: dict[str, Any] = {
     'VK_NV_ray_tracing': (None, ''),
     'VK_KHR_maintenance3': (1, ''),
     'VK_KHR_draw_indirect_count': (2, ''),
+    'VK_QCOM_cooperative_matrix_conversion': (None, 'cooperativeMatrixConversion'),
     'VK_KHR_shader_subgroup_extended_types': (2, 'shaderSubgroupExtendedTypes'),
     'VK_KHR_8bit_storage': (2, 'storageBuffer8BitAccess uniformAndStorageBuffer8BitAccess storagePushConstant8'),
     'VK_KHR_shader_atomic_int64': (2, 'shaderBufferInt64Atomics shaderSharedInt64Atomics'),
@@ -97,7 +98,9 @@ EXTENSIONS: dict[str, Any] = {
     'VK_GOOGLE_decorate_string': (None, ''),
     'VK_EXT_subgroup_size_control': (3, 'subgroupSizeControl computeFullSubgroups'),
     'VK_KHR_fragment_shading_rate': (None, 'pipelineFragmentShadingRate primitiveFragmentShadingRate attachmentFragmentShadingRate'),
+    'VK_KHR_shader_constant_data': (None, 'shaderConstantData'),
     'VK_KHR_dynamic_rendering_local_read': (4, 'dynamicRenderingLocalRead'),
+    'VK_KHR_shader_abort': (None, 'shaderAbort'),
     'VK_EXT_shader_image_atomic_int64': (None, 'shaderImageInt64Atomics sparseImageInt64Atomics'),
     'VK_KHR_shader_quad_control': (None, 'shaderQuadControl'),
     'VK_KHR_spirv_1_4': (2, ''),
@@ -122,6 +125,9 @@ EXTENSIONS: dict[str, Any] = {
     'VK_KHR_shader_non_semantic_info': (3, ''),
     'VK_EXT_private_data': (3, 'privateData'),
     'VK_EXT_pipeline_creation_cache_control': (3, 'pipelineCreationCacheControl'),
+    'VK_QCOM_image_processing3': (None, 'imageGatherLinear imageGatherExtendedModes blockMatchExtendedClampToEdge'),
+    'VK_QCOM_shader_multiple_wait_queues': (None, 'shaderMultipleWaitQueues'),
+    'VK_EXT_shader_split_barrier': (None, 'shaderSplitBarrier'),
     'VK_QCOM_tile_shading': (None, 'tileShading tileShadingFragmentStage tileShadingColorAttachments tileShadingDepthAttachments tileShadingStencilAttachments tileShadingInputAttachments tileShadingSampledAttachments tileShadingPerTileDraw tileShadingPerTileDispatch tileShadingDispatchTile tileShadingApron tileShadingAnisotropicApron tileShadingAtomicOps tileShadingImageProcessing'),
     'VK_KHR_synchronization2': (3, 'synchronization2'),
     'VK_AMD_shader_early_and_late_fragment_tests': (None, 'shaderEarlyAndLateFragmentTests'),
@@ -180,10 +186,17 @@ EXTENSIONS: dict[str, Any] = {
     'VK_NV_push_constant_bank': (None, 'pushConstantBank'),
     'VK_EXT_ray_tracing_invocation_reorder': (None, 'rayTracingInvocationReorder'),
     'VK_NV_cooperative_matrix2': (None, 'cooperativeMatrixWorkgroupScope cooperativeMatrixFlexibleDimensions cooperativeMatrixReductions cooperativeMatrixConversions cooperativeMatrixPerElementOperations cooperativeMatrixTensorAddressing cooperativeMatrixBlockLoads'),
+    'VK_ARM_shader_instrumentation': (None, 'shaderInstrumentation'),
+    'VK_KHR_opacity_micromap': (None, 'micromap'),
     'VK_EXT_shader_64bit_indexing': (None, 'shader64BitIndexing'),
     'VK_EXT_shader_long_vector': (None, 'longVector'),
     'VK_EXT_shader_uniform_buffer_unsized_array': (None, 'shaderUniformBufferUnsizedArray'),
+    'VK_EXT_cooperative_matrix_maintenance1': (None, 'cooperativeMatrixProperties2EXT cooperativeMatrixReductionsEXT cooperativeMatrixConversionsEXT cooperativeMatrixPerElementOperationsEXT cooperativeMatrixGetCoordinateEXT'),
     'VK_EXT_shader_subgroup_partitioned': (None, 'shaderSubgroupPartitioned'),
+    'VK_ARM_cooperative_matrix_layouts': (None, 'cooperativeMatrixArmLayouts'),
+    'VK_EXT_shader_ocp_microscaling_types': (None, 'shaderFloat4 shaderFloat6 shaderFloat8UnsignedE8M0 shaderMXInt8'),
+    'VK_VALVE_shader_mixed_float_dot_product': (None, 'shaderMixedFloatDotProductFloat16AccFloat32 shaderMixedFloatDotProductFloat16AccFloat16 shaderMixedFloatDotProductBFloat16Acc shaderMixedFloatDotProductFloat8AccFloat32'),
+    'VK_NV_cooperative_matrix_decode_vector': (None, 'cooperativeMatrixDecodeVector'),
 }
 
 PROMISES: dict[str, Any] = {
@@ -220,6 +233,7 @@ PROMISES: dict[str, Any] = {
     'VK_NV_shader_sm_builtins': 'shaderSMBuiltins',
     'VK_EXT_descriptor_indexing': 'descriptorBindingPartiallyBound descriptorBindingSampledImageUpdateAfterBind descriptorBindingStorageBufferUpdateAfterBind descriptorBindingStorageImageUpdateAfterBind descriptorBindingStorageTexelBufferUpdateAfterBind descriptorBindingUniformTexelBufferUpdateAfterBind descriptorBindingUpdateUnusedWhilePending runtimeDescriptorArray shaderSampledImageArrayDynamicIndexing shaderSampledImageArrayNonUniformIndexing shaderStorageBufferArrayDynamicIndexing shaderStorageBufferArrayNonUniformIndexing shaderStorageTexelBufferArrayDynamicIndexing shaderUniformTexelBufferArrayDynamicIndexing shaderUniformTexelBufferArrayNonUniformIndexing',
     'VK_NV_shading_rate_image': 'shadingRateImage',
+    'VK_QCOM_cooperative_matrix_conversion': 'cooperativeMatrixConversion',
     'VK_KHR_shader_subgroup_extended_types': 'shaderSubgroupExtendedTypes',
     'VK_KHR_8bit_storage': 'storageBuffer8BitAccess',
     'VK_KHR_shader_atomic_int64': 'shaderBufferInt64Atomics',
@@ -233,6 +247,8 @@ PROMISES: dict[str, Any] = {
     'VK_EXT_scalar_block_layout': 'scalarBlockLayout',
     'VK_EXT_subgroup_size_control': 'computeFullSubgroups subgroupSizeControl',
     'VK_KHR_fragment_shading_rate': 'pipelineFragmentShadingRate',
+    'VK_KHR_shader_constant_data': 'shaderConstantData',
+    'VK_KHR_shader_abort': 'shaderAbort',
     'VK_EXT_shader_image_atomic_int64': 'shaderImageInt64Atomics shaderInt64',
     'VK_KHR_shader_quad_control': 'shaderQuadControl',
     'VK_KHR_separate_depth_stencil_layouts': 'separateDepthStencilLayouts',
@@ -245,6 +261,9 @@ PROMISES: dict[str, Any] = {
     'VK_EXT_shader_atomic_float2 sparseImageFloat32AtomicMinMax': 'shaderImageFloat32AtomicMinMax',
     'VK_EXT_shader_demote_to_helper_invocation': 'shaderDemoteToHelperInvocation',
     'VK_KHR_shader_integer_dot_product': 'shaderIntegerDotProduct',
+    'VK_QCOM_image_processing3': 'imageGatherLinear',
+    'VK_QCOM_shader_multiple_wait_queues': 'shaderMultipleWaitQueues',
+    'VK_EXT_shader_split_barrier': 'shaderSplitBarrier',
     'VK_QCOM_tile_shading': 'tileShading tileShadingAtomicOps tileShadingColorAttachments tileShadingDepthAttachments tileShadingFragmentStage tileShadingInputAttachments tileShadingPerTileDispatch tileShadingPerTileDraw tileShadingSampledAttachments tileShadingStencilAttachments',
     'VK_AMD_shader_early_and_late_fragment_tests': 'shaderEarlyAndLateFragmentTests',
     'VK_KHR_fragment_shader_barycentric': 'fragmentShaderBarycentric',
@@ -287,11 +306,17 @@ PROMISES: dict[str, Any] = {
     'VK_KHR_shader_fma': 'shaderFmaFloat32',
     'VK_NV_push_constant_bank': 'pushConstantBank',
     'VK_EXT_ray_tracing_invocation_reorder': 'rayTracingInvocationReorder',
+    'VK_ARM_shader_instrumentation': 'shaderInstrumentation',
+    'VK_KHR_opacity_micromap': 'micromap',
     'VK_EXT_shader_64bit_indexing': 'shader64BitIndexing',
     'VK_EXT_shader_long_vector': 'longVector scalarBlockLayout',
     'VK_EXT_shader_long_vector VK_KHR_workgroup_memory_explicit_layout': 'workgroupMemoryExplicitLayoutScalarBlockLayout',
     'VK_EXT_shader_uniform_buffer_unsized_array': 'shaderUniformBufferUnsizedArray',
+    'VK_EXT_cooperative_matrix_maintenance1': 'cooperativeMatrixProperties2EXT',
     'VK_EXT_shader_subgroup_partitioned': 'shaderSubgroupPartitioned',
+    'VK_ARM_cooperative_matrix_layouts': 'cooperativeMatrixArmLayouts',
+    'VK_VALVE_shader_mixed_float_dot_product': 'shaderMixedFloatDotProductFloat16AccFloat32',
+    'VK_NV_cooperative_matrix_decode_vector': 'cooperativeMatrixBlockLoads cooperativeMatrixDecodeVector',
 }
 
 RENAMED_FEATURES: dict[str, Any] = {
@@ -302,6 +327,7 @@ RENAMED_FEATURES: dict[str, Any] = {
     'VkPhysicalDeviceCooperativeMatrixFeaturesNV': {'cooperativeMatrix': 'cooperativeMatrixNV', 'cooperativeMatrixRobustBufferAccess': 'cooperativeMatrixRobustBufferAccessNV'},
     'VkPhysicalDeviceRayTracingInvocationReorderFeaturesNV': {'rayTracingInvocationReorder': 'rayTracingInvocationReorderNV'},
     'VkPhysicalDeviceDataGraphModelFeaturesQCOM': {'dataGraphModel': 'dataGraphModelQCOM'},
+    'VkPhysicalDeviceCooperativeMatrixMaintenance1FeaturesEXT': {'cooperativeMatrixProperties2': 'cooperativeMatrixProperties2EXT', 'cooperativeMatrixReductions': 'cooperativeMatrixReductionsEXT', 'cooperativeMatrixConversions': 'cooperativeMatrixConversionsEXT', 'cooperativeMatrixPerElementOperations': 'cooperativeMatrixPerElementOperationsEXT', 'cooperativeMatrixGetCoordinate': 'cooperativeMatrixGetCoordinateEXT'},
 }
 
 PROPERTY_FLAGS: dict[str, Any] = {

@@ -102,7 +102,7 @@ class _Found:
             return
         if not names:
             return
-        chosen = next((name for name in names if name in self.others), names[0])
+        chosen = min(names, key=self._novelty)
         others = [name for name in dict.fromkeys((*names, *or_else)) if name != chosen]
         self.others[chosen] = [name for name in self.others.get(chosen, others) if name in others]
         if chosen in vulkan.EXTENSIONS:
@@ -111,18 +111,36 @@ class _Found:
         else:
             self.add(tuple(_providers().get(chosen, ())), others)
 
+    def _novelty(self, name: str) -> int:
+        """Least for a name that is required already, then for a feature of a required extension."""
+        if name in self.others:
+            return 0
+        return 2 if self.others.keys().isdisjoint(_providers().get(name, ())) else 1
+
     def _dependencies(self, extension: str) -> list[Need]:
         """What must be enabled with it: the choice that adds least to the target version."""
 
-        def cost(choice: tuple[str, ...]) -> tuple[int, int]:
-            minors = _minors(choice)
-            return max([self._target, *minors]), len(choice) - len(minors)
+        def cost(choice: tuple[str, ...]) -> tuple[int, int, int]:
+            added = [vulkan.EXTENSIONS[name] for name in choice if name in vulkan.EXTENSIONS]
+            outside_core = sum(each.core_minor is None for each in added)  # fewer devices have them
+            return max([self._target, *_minors(choice)]), outside_core, len(added)
 
+        choices = vulkan.EXTENSIONS[extension].depends
+        best = min(choices, key=cost, default=())
         needs: list[Need] = []
-        for name in min(vulkan.EXTENSIONS[extension].depends, key=cost, default=()):
+        for name in best:
             known = vulkan.EXTENSIONS.get(name)
-            if known is None or (known.of_device and known.core_minor is None):
+            if known is None:
                 needs.append((name,))
             elif known.of_device:
-                needs.append((name, f"{_VERSION}{known.core_minor}"))
+                version = [] if known.core_minor is None else [f"{_VERSION}{known.core_minor}"]
+                needs.append((name, *version, *_stand_ins(name, best, choices)))
         return needs
+
+
+def _stand_ins(name: str, best: tuple[str, ...], choices: Iterable[tuple[str, ...]]) -> list[str]:
+    """The extensions that make another choice when they take the place of this one."""
+    kept = set(best) - {name}
+    extras = (set(choice) - kept for choice in choices)
+    singles = (extra.pop() for extra in extras if len(extra) == 1)
+    return [each for each in singles if each != name and each in vulkan.EXTENSIONS]
