@@ -83,7 +83,9 @@ def _binding(module: Module, layouts: Layouts, variable: Sequence[int]) -> Json:
 
 
 def _qualified(qualifier: int, marks: dict[int, int], parts: list[dict[int, int]]) -> bool:
-    return qualifier in marks or all(qualifier in part for part in parts)
+    if qualifier in marks:
+        return True
+    return qualifier in parts[0] and all(qualifier in part for part in parts)
 
 
 def _count(module: Module, type_id: int) -> Term:

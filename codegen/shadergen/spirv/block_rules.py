@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from shadergen.registry.scalars import SCALARS
 from shadergen.spirv.layout import Json
 
@@ -12,7 +14,7 @@ _AGGREGATE_KEYS = frozenset(("array", "members", "matrix_stride"))
 
 def layout_needs(members: list[Json], uniform: bool) -> tuple[str, ...]:
     """The least that a device must enable for a block with these members."""
-    if len(members) == 1 and _is_plain_start(members[0]):  # most uniform blocks
+    if len(members) == 1 and _fits_alone(members[0], uniform):  # most blocks
         return ()
     for least in (16, 1) if uniform else (1,):
         standard = (STANDARD_UNIFORM,) if uniform and least == 1 else ()
@@ -23,8 +25,13 @@ def layout_needs(members: list[Json], uniform: bool) -> tuple[str, ...]:
     return (SCALAR,)
 
 
-def _is_plain_start(member: Json) -> bool:
-    return not member["offset"] and _AGGREGATE_KEYS.isdisjoint(member)
+def _fits_alone(member: Json, uniform: bool) -> bool:
+    """A quick test for a scalar, a vector, or an array of them, at the start of a block."""
+    if member["offset"] or "members" in member or "matrix_stride" in member:
+        return False
+    if "array" not in member:
+        return True
+    return not math.gcd(*member["array_strides"]) % _alignment(member, 16 if uniform else 1)
 
 
 def _width(member: Json) -> int:

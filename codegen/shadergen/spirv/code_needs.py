@@ -17,10 +17,9 @@ _BROADCASTS = (337, 365)
 _BALLOTS = range(339, 345)  # their operands are masks, whose type is fixed
 _BIT_OPERATIONS = {201: 7, 202: 6, 203: 6, 204: 4, 205: 4}  # opcode → its length in words
 _PLAIN_ATOMICS = {227: 6, _ATOMIC_STORE: 5, 229: 7}  # on floats too they need no capability
-# A search for the bytes that such an instruction starts with shows whether to look closer.
-# It is several times faster without the fourth byte, a zero, as most bytes of a module are.
-_BIT_STARTS = [struct.pack("<HB", *each) for each in _BIT_OPERATIONS.items()]
-_ATOMIC_STARTS = [struct.pack("<HB", *each) for each in _PLAIN_ATOMICS.items()]
+# A search for the word that such an instruction starts with shows whether to look closer.
+_BIT_STARTS = [struct.pack("<2H", *each) for each in _BIT_OPERATIONS.items()]
+_ATOMIC_STARTS = [struct.pack("<2H", *each) for each in _PLAIN_ATOMICS.items()]
 # Each image instruction but the gathers → which of its operands is the mask of image operands.
 _IMAGE_MASKS = {
     **dict.fromkeys((87, 88, 91, 92, 95, 98, 305, 306, 313, 320), 4),
@@ -47,6 +46,7 @@ _DECIDED_BY_CODE = frozenset(
     )
 )
 _ALWAYS_WALK = _DECIDED_BY_CODE | {Capability.IMAGE_GATHER_EXTENDED, Capability.ROTATE}
+_NUMBERS = frozenset((Op.INT, Op.FLOAT))
 _SUBGROUPS = frozenset(range(62, 69))
 _DYNAMIC_IDS = frozenset((Capability.BALLOT, Capability.QUAD))
 _MEMORIES = {Storage.WORKGROUP: "Shared", Storage.TASK_PAYLOAD: "Shared", Storage.IMAGE: "Image"}
@@ -82,8 +82,7 @@ def _can_matter(module: Module) -> bool:
     capabilities = module.capabilities
     if not _ALWAYS_WALK.isdisjoint(capabilities):
         return True
-    scalars = (Op.INT, Op.FLOAT)
-    numbers = [(op, each[0]) for op, each in module.types.values() if op in scalars]
+    numbers = [(op, each[0]) for op, each in module.types.values() if op in _NUMBERS]
     odd_integers = any(op == Op.INT and bits != 32 for op, bits in numbers)
     if not _SUBGROUPS.isdisjoint(capabilities):
         if odd_integers or (Op.FLOAT, 16) in numbers:

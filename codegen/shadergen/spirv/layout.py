@@ -129,4 +129,7 @@ class Layouts:
 
 
 def extent(members: list[Json]) -> int:
-    return max([member["offset"] + member["size"] for member in members], default=0)
+    end = 0
+    for member in members:
+        end = max(end, member["offset"] + member["size"])
+    return end

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ _TYPES = frozenset(
 _CONSTANTS = frozenset(
     (*range(Op.TRUE, Op.SPEC_OP + 1), Op.UNDEF, Op.REPLICATE, Op.SPEC_REPLICATE, Op.SIZE_OF)
 )
+_VARIABLES = frozenset((Op.VARIABLE, Op.UNTYPED_VARIABLE))
+_SOURCE_NOTES = frozenset((2, 3, 4, 7, 8, 330))  # of no use here, but common
 
 # By execution model.
 _STAGES = {
@@ -95,7 +97,8 @@ class Module:
         # Keyed by an id, or by (a struct's id, a member's index).
         self.decorations: defaultdict[Any, dict[int, int]] = defaultdict(dict)
         self._names: dict[Any, int] = {}  # the word at which each starts
-        self._values = Constants(self, {})
+        self._specialized: dict[int, Any] = {}
+        self._values: Constants | None = None
 
         # Only the declarations are unpacked, unless a literal among them looks like a function.
         guess = spirv.find(_FUNCTION, 4 * HEADER_WORDS)
@@ -129,18 +132,20 @@ class Module:
                 break
             if op == name:  # the commonest are tested first
                 names[words[at + 1]] = at + 2
+            elif op == decorate:
+                decorations[words[at + 1]][words[at + 2]] = words[end - 1]
             elif op in _TYPES:
                 types[words[at + 1]] = (op, words[at + 2 : end])
             elif op in _CONSTANTS:
                 constants[words[at + 2]] = (op, words[at + 1 : end])
-            elif op == decorate:
-                decorations[words[at + 1]][words[at + 2]] = words[end - 1]
             elif op == member_decorate:
                 decorations[words[at + 1], words[at + 2]][words[at + 3]] = words[end - 1]
             elif op == member_name:
                 names[words[at + 1], words[at + 2]] = at + 3
-            elif op == Op.VARIABLE or op == Op.UNTYPED_VARIABLE:
+            elif op in _VARIABLES:
                 self.variables.append(words[at + 1 : end])
+            elif op in _SOURCE_NOTES:
+                pass
             elif op == Op.CAPABILITY:
                 self.capabilities.append(words[at + 1])
             elif op == Op.EXTENSION:
@@ -161,9 +166,17 @@ class Module:
         word = self._names.get(target)
         return self._text(word) if word else ""
 
-    def may_have(self, starts: Sequence[bytes]) -> bool:
-        """False if no instruction of a function starts with any of these bytes."""
-        return any(self._spirv.find(each, self.code_start * 4) >= 0 for each in starts)
+    def may_have(self, first_words: Iterable[bytes]) -> bool:
+        """False if no instruction of a function starts with any of these words."""
+        spirv = self._spirv
+        for word in first_words:
+            # A search for one byte is many times faster than one for four.
+            at = spirv.find(word[0], self.code_start * 4)
+            while at >= 0:
+                if at % 4 == 0 and spirv.startswith(word, at):
+                    return True
+                at = spirv.find(word[0], at + 1)
+        return False
 
     def pointee(self, variable: Sequence[int]) -> int | None:
         """The type that a variable holds. An untyped one need not say."""
@@ -177,17 +190,19 @@ class Module:
 
     def specialize(self, values: Mapping[int, Any]) -> None:
         """Set specialization constants by id."""
-        self._values = Constants(self, dict(values))
+        self._specialized, self._values = dict(values), None
 
     def term(self, constant: int) -> Term:
         """An integer constant, with specialization constants at their defaults unless set."""
+        if self._values is None:  # made late: it refers back to the module, which delays freeing
+            self._values = Constants(self, self._specialized)
         term: Term = self._values[constant]
         return term
 
     def value(self, constant: int) -> int:
         """The same as a plain number, with the sign that its type gives it."""
         op, declared = self.constants[constant]
-        if op == Op.CONSTANT:  # by far the commonest
+        if op == Op.CONSTANT or (op == Op.SPEC_CONSTANT and not self._specialized):
             return int(self.literal(constant))
         op, operands = self.types[declared[0]]
         pattern = self.term(constant).value
