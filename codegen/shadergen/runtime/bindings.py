@@ -43,10 +43,9 @@ def _counts_in_code(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place
     module.specialize(values)
     layouts = Layouts(module)
     counts: dict[Place, int] = {}
-    for pointer, variable, *_ in module.variables:
-        marks = module.decorations[variable]
-        if Decoration.BINDING in marks:
-            _, (_, pointee) = module.types[pointer]
+    for variable in module.variables:
+        marks = module.decorations[variable[1]]
+        if Decoration.BINDING in marks and (pointee := module.pointee(variable)):
             _, lengths, _ = layouts.peel(pointee)
             place = marks.get(Decoration.DESCRIPTOR_SET, 0), marks[Decoration.BINDING]
             counts[place] = max(counts.get(place, 0), lengths[0] if lengths else 1)

@@ -106,9 +106,9 @@ def _specialized_block_sizes(shader: ShaderInfo, values: Mapping[int, Any]) -> d
     module.specialize(values)
     layouts = Layouts(module)
     sizes: dict[Place, int] = {}
-    for pointer, variable, storage, *_ in module.variables:
-        if storage in (Storage.UNIFORM, Storage.STORAGE_BUFFER):
-            _, (_, pointee) = module.types[pointer]
+    for declared in module.variables:
+        variable, storage, pointee = declared[1], declared[2], module.pointee(declared)
+        if pointee and storage in (Storage.UNIFORM, Storage.STORAGE_BUFFER):
             block, _, _ = layouts.peel(pointee)
             marks = module.decorations[variable]
             place = marks.get(Decoration.DESCRIPTOR_SET, 0), marks.get(Decoration.BINDING, 0)
