@@ -8,7 +8,7 @@ from typing import Any
 from shadergen.diagnostics import DeviceError
 from shadergen.khronos.enabling import PORTABILITY, PROPERTIES, with_dependencies
 from shadergen.registry.device import DeviceProfile
-from shadergen.registry.hardware import ALL_LIMITS, LIMITS
+from shadergen.registry.hardware import ALL_LIMITS, LIMITS, QUAD_STAGES, SUBGROUP_STAGES
 from shadergen.registry.vulkan_tables import PROPERTY_FLAGS, SUBGROUP_BITS
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
@@ -88,6 +88,9 @@ def _flags(properties: dict[str, int]) -> set[str]:
 def _limits(physical: Physical, properties: dict[str, int]) -> dict[str, Any]:
     limits: dict[str, Any] = {"apiVersion": physical.version}
     limits.update({name: properties[name] for name in ALL_LIMITS if name in properties})
+    stages = properties["supportedStages"]
+    limits.update({name: stages >> bit & 1 for name, (bit, _) in SUBGROUP_STAGES.items()})
+    limits[QUAD_STAGES] = properties["quadOperationsInAllStages"]
     for name in {name.partition("[")[0] for name in LIMITS}:
         value = getattr(physical.properties.limits, name)
         limits[name] = value if isinstance(value, int) else list(value)
