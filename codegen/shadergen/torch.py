@@ -12,6 +12,7 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import solve
 from shadergen.runtime import arguments
+from shadergen.runtime.selection import Case
 
 if TYPE_CHECKING:
     from shadergen.runtime.library import Library
@@ -96,7 +97,7 @@ def _define(operator: Operator, name: str) -> Any:
         tensors, attrs = arguments.bind(op, positional, named)
         typing = _typing(op, tensors)
         shapes = {t.name: given.shape for t, given in zip(op.inputs, tensors, strict=True)}
-        values = solve(op, shapes, attrs, operator.shaders(typing)[0].params)
+        values = solve(op, shapes, attrs, operator.shaders(typing, Case(shapes, attrs))[0].params)
         results = [
             torch.empty(
                 values[t.name],

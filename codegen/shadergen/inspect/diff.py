@@ -64,7 +64,7 @@ def _as_written(definition: dict[str, Any]) -> dict[str, Any]:
     """With the first step's keys at the top, where an op of one step has them in its file."""
     op = Op.from_json(definition)
     first, *others = op.steps
-    return {**op.to_json(), **first._asdict(), "steps": others}
+    return {**vars(op), **first._asdict(), "requires": op.requires, "steps": others}
 
 
 def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:

@@ -94,7 +94,8 @@ class _Ops:
         for definition, step in self._steps[op]:
             first = self._winner(definition.steps[0].op, tags, device)
             values = known_values(definition, first.params if first else {}, winner.params)
-            constants = known_constants(definition, step, winner.interface, values)
+            own = step.under(step.rule_for(winner.name))
+            constants = known_constants(definition, own, winner.interface, values)
             notes += _exceeded(definition.name, winner, constants, device)
         return _Hole(tuple(dict.fromkeys(notes))) if notes else None
 

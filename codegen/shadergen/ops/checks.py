@@ -52,9 +52,13 @@ def _check_formulas(op: Op, report: Report) -> None:
     """Names that the op does not define may be parameters, which the shaders must then have."""
     own = shapes.own_names(op)
     floats = {attr.name for attr in op.attrs if attr.type == "float"}
-    steps = [entry for index in range(len(op.steps)) for entry in shapes.step_formulas(op, index)]
-    for formula, path in (*shapes.op_formulas(op), *steps):
-        where, section = op.where(*path), path[0]
+    placed = [(formula, path, op.where(*path)) for formula, path in shapes.op_formulas(op)]
+    for index, step in enumerate(op.steps):
+        for seen in (op.under(index, rule) for rule in (None, *step.shaders)):
+            placed += [
+                (f, path, seen.where(*path)) for f, path in shapes.step_formulas(seen, index)
+            ]
+    for formula, path, where in placed:
         later = _not_known_yet(op, path)
         for name, as_shape in shapes.reads(formula):
             if name in later:
@@ -68,8 +72,12 @@ def _check_formulas(op: Op, report: Report) -> None:
             report.error(
                 f"{operator} takes whole numbers, but '{formula.text}' gives it a float", where
             )
-        if section != "requires" and "constants" not in path and is_float(formula.tree, floats):
+        if not _takes_floats(path) and is_float(formula.tree, floats):
             report.error(f"'{formula.text}' must be a whole number", where)
+
+
+def _takes_floats(path: tuple[object, ...]) -> bool:
+    return (path[2] if path[0] == "steps" else path[0]) in ("requires", "constants")
 
 
 def _not_known_yet(op: Op, path: tuple[object, ...]) -> set[str]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import Location
@@ -40,12 +41,44 @@ class Attr(NamedTuple):
     fills: str | None = None  # the input whose element count decides a shape's -1
 
 
+class ShaderRule(NamedTuple):
+    """An entry under `shaders`: what differs from the step, for the shaders that match."""
+
+    pattern: str
+    constants: Mapping[str, tuple[Formula, ...]]
+    global_size: tuple[Formula, ...] | None  # None: as in the step
+    local_size: tuple[Formula, ...] | None
+    requires: tuple[Formula, ...]
+
+
+class Reference(NamedTuple):
+    file: str  # as written: relative to the ops file. `references.find_references` finds it.
+    function: str
+
+
 class Step(NamedTuple):
     op: str
     bindings: Mapping[str, int | str | None]  # tensor → number or name; None: not bound
     constants: Mapping[str, tuple[Formula, ...]]
     global_size: tuple[Formula, ...]
     local_size: tuple[Formula, ...]
+    shaders: tuple[ShaderRule, ...] = ()
+    requires: tuple[Formula, ...] = ()  # a shader's own, once its rule is applied
+
+    def rule_for(self, shader: str) -> ShaderRule | None:
+        """The first that matches."""
+        return next((rule for rule in self.shaders if fnmatchcase(shader, rule.pattern)), None)
+
+    def under(self, rule: ShaderRule | None) -> Step:
+        if rule is None:
+            return self._replace(shaders=())
+        return self._replace(
+            constants={**self.constants, **rule.constants},
+            global_size=rule.global_size or self.global_size,
+            local_size=self.local_size if rule.local_size is None else rule.local_size,
+            shaders=(),
+            requires=rule.requires,
+        )
 
 
 @dataclass(frozen=True)
@@ -63,6 +96,8 @@ class Op:
     static: tuple[str, ...]
     flops: Formula | None
     backward: str | None
+    reference: Reference | None = None
+    tolerance: Mapping[str, float] = field(default_factory=dict)  # by dtype
     # Where each part was written, by its path in the definition, such as "steps.0.constants".
     places: Mapping[str, Location] = field(default_factory=dict)
 
@@ -76,6 +111,29 @@ class Op:
         while ".".join(parts) not in self.places:
             parts.pop()
         return self.places[".".join(parts)]
+
+    def for_shaders(self, names: Iterable[str]) -> Op:
+        """The op as these shaders, one for each step, see it: with their rules applied."""
+        op = self
+        for index, name in enumerate(names):
+            op = op.for_shader(index, name)
+        return op
+
+    def for_shader(self, index: int, name: str) -> Op:
+        """The op as one shader of the step at `index` sees it."""
+        step = self.steps[index]
+        return self.under(index, step.rule_for(name)) if step.shaders else self
+
+    def under(self, index: int, rule: ShaderRule | None) -> Op:
+        """With a rule of the step at `index` applied, and faults placed where the rule is."""
+        steps, places = list(self.steps), dict(self.places)
+        steps[index] = steps[index].under(rule)
+        if rule is not None:
+            prefix = f"steps.{index}.shaders.{rule.pattern}."
+            for path, where in self.places.items():
+                if path.startswith(prefix):
+                    places[f"steps.{index}.{path.removeprefix(prefix)}"] = where
+        return replace(self, steps=tuple(steps), places=places)
 
     def typings(self) -> Iterator[dict[str, str]]:
         """Every typing: a choice of one dtype for each type variable."""
@@ -106,7 +164,10 @@ class Op:
         return bound
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "places"}
+        """Without `shaders`, `reference` or `tolerance`, it is in the first release's form."""
+        data = {**vars(self), "steps": [step[: 6 if step.shaders else 5] for step in self.steps]}
+        unused = [key for key in ("reference", "tolerance") if not data[key]]
+        return {key: value for key, value in data.items() if key not in ("places", *unused)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Op:
@@ -116,9 +177,18 @@ class Op:
         def tensors(items: Any) -> tuple[Tensor, ...]:
             return tuple(Tensor(name, dtype, formulas(dims)) for name, dtype, dims in items)
 
-        def step(op: str, bindings: Any, constants: Any, *sizes: Any) -> Step:
-            fed = {name: formulas(value) for name, value in constants.items()}
-            return Step(op, bindings, fed, *map(formulas, sizes))
+        def fed(constants: Any) -> dict[str, tuple[Formula, ...]]:
+            return {name: formulas(value) for name, value in constants.items()}
+
+        def rule(pattern: str, constants: Any, grid: Any, local: Any, requires: Any) -> ShaderRule:
+            grid, local = (None if size is None else formulas(size) for size in (grid, local))
+            return ShaderRule(pattern, fed(constants), grid, local, formulas(requires))
+
+        def step(
+            op: str, bindings: Any, constants: Any, grid: Any, local: Any, rules: Any = ()
+        ) -> Step:
+            shaders = tuple(rule(*item) for item in rules)
+            return Step(op, bindings, fed(constants), formulas(grid), formulas(local), shaders)
 
         return cls(
             name=data["name"],
@@ -134,4 +204,6 @@ class Op:
             static=tuple(data["static"]),
             flops=data["flops"] and Formula(*data["flops"]),
             backward=data["backward"],
+            reference=Reference(*data["reference"]) if "reference" in data else None,
+            tolerance=data.get("tolerance", {}),
         )

@@ -36,11 +36,15 @@ def plan(
     attrs: Mapping[str, Any],
     params: Sequence[Mapping[str, Any]],
 ) -> Plan:
-    """`params` holds the parameters of each step's shader. Raises ValueError."""
+    """`params` holds the parameters of each step's shader. Raises ValueError.
+
+    `op` is as those shaders see it (`Op.for_shaders`).
+    """
     own = solve(op, shapes, attrs, params[0])
     steps = []
     for step, given in zip(op.steps, params, strict=True):
         values = {**given, **own}
+        _require(op, step.requires, values)
         global_size = compute(op, step.global_size, values)
         local_size = compute(op, step.local_size, values)
         if _below(global_size, 0) or _below(local_size, 1):
@@ -124,11 +128,18 @@ def _where(formulas: Iterable[Formula], values: Values) -> str:
     return f", where {facts}" if facts else ""
 
 
-def _require(op: Op, conditions: list[Formula], values: Values) -> None:
+def unmet(op: Op, conditions: Iterable[Formula], values: Values) -> str:
+    """The first condition that fails, with its values; empty if none is known to."""
     for condition in conditions:
         holds = _evaluate(op, condition.tree, condition.text, values)
         if holds is not None and not holds:
-            raise ValueError(f"{op.name} requires {condition.text}{_where([condition], values)}")
+            return f"requires {condition.text}{_where([condition], values)}"
+    return ""
+
+
+def _require(op: Op, conditions: Iterable[Formula], values: Values) -> None:
+    if problem := unmet(op, conditions, values):
+        raise ValueError(f"{op.name} {problem}")
 
 
 def _misfit(op: Op, tensor: Tensor, values: Values) -> ValueError:

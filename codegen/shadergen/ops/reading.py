@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+import os
 import re
 from typing import Any
 
@@ -13,13 +14,14 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.model.settings import Limits
 from shadergen.model.values import label
 from shadergen.ops import formulas
-from shadergen.ops.definition import Attr, Op, Step, Tensor
+from shadergen.ops.definition import Attr, Op, Reference, ShaderRule, Step, Tensor
 from shadergen.ops.formulas import Formula
 
-_STEP_KEYS = ("bindings", "constants", "global_size", "local_size")
+_STEP_KEYS = ("bindings", "constants", "global_size", "local_size", "shaders")
+_RULE_KEYS = ("constants", "global_size", "local_size", "requires")
 _OP_KEYS = (
     "types", "inputs", "outputs", "temporaries", "attrs", "ranks", "sizes", "requires",
-    "steps", "static", "flops", "backward", *_STEP_KEYS,
+    "steps", "static", "flops", "backward", "reference", "tolerance", *_STEP_KEYS,
 )  # fmt: skip
 _ATTR_TYPES = ("int", "float", "bool", "shape")
 _MAX_TYPE_VARIABLES = 3
@@ -38,7 +40,22 @@ def load_ops(paths: list[str], files: Files, limits: Limits, report: Report) -> 
                                 f"the op '{name}' is defined twice", document.at(name), hint
                             )
                         ops[name] = _op(name, document.mapping(name), document.at(name))
+                        _check_reference(ops[name], files)
     return ops
+
+
+def reference_path(op: Op) -> str | None:
+    """The file of the reference, for an op that was read from its ops file."""
+    if op.reference is None:
+        return None
+    return os.path.join(os.path.dirname(op.where().path), op.reference.file)
+
+
+def _check_reference(op: Op, files: Files) -> None:
+    path = reference_path(op)
+    if path and not files.find(path):
+        message = f"the reference of {op.name} is in {Location(path)}, which does not exist"
+        raise fault(message, op.where("reference"), "the path starts at the folder of this file")
 
 
 def _places(value: Any, path: tuple[str, ...], where: Location) -> dict[str, Location]:
@@ -81,11 +98,41 @@ def _op(name: str, entry: Map, where: Location) -> Op:
         static=tuple(formula.text for formula in _formulas(entry, "static")),
         flops=_formula(entry, "flops") if entry.get("flops") is not None else None,
         backward=None if entry.get("backward") is None else label(entry["backward"]),
+        reference=_reference(entry),
+        tolerance=_tolerance(entry.mapping("tolerance")),
         places=places,
     )
     if not op.outputs or not op.steps:
         raise fault(f"the op '{name}' has no {'steps' if op.outputs else 'outputs'}", where)
     return op
+
+
+def _reference(entry: Map) -> Reference | None:
+    if entry.get("reference") is None:
+        return None
+    text, where = label(entry["reference"]), entry.at("reference")
+    file, _, function = text.rpartition(":")
+    if not file.endswith(".py") or not function.isidentifier():
+        raise fault(f"cannot read the reference '{text}'", where, "write it as file.py:function")
+    if os.path.isabs(file):
+        raise fault("the path of a reference must be relative to this file", where)
+    return Reference(file, function)
+
+
+def _tolerance(entry: Map) -> dict[str, float]:
+    tolerance = {}
+    for dtype, value in entry.items():
+        where = entry.at(dtype)
+        if dtype not in DTYPES:
+            raise fault(f"unknown dtype '{dtype}'", where, suggest(dtype, DTYPES))
+        try:
+            number = float(str(value))  # YAML takes 1e-3 for text
+        except ValueError:
+            number = -1
+        if not 0 <= number < float("inf"):
+            raise fault(f"a tolerance is a number, 0 or more, not '{value}'", where)
+        tolerance[dtype] = number
+    return tolerance
 
 
 def _check_name(name: str, where: Location) -> None:
@@ -202,17 +249,40 @@ def _step(op: str, entry: Map, where: Location) -> Step:
     for name, target in bindings.items():
         if not isinstance(target, int | str | None) or isinstance(target, bool):
             raise fault("a binding is a number or a descriptor's name", bindings.at(name))
-    constants = entry.mapping("constants")
+    rules = entry.mapping("shaders")
     step = Step(
         op=label(entry.get("op", op)),
         bindings=dict(bindings),
-        constants={name: _formulas(constants, name) for name in constants},
-        global_size=_formulas(entry, "global_size"),
-        local_size=_formulas(entry, "local_size"),
+        constants=_constants(entry.mapping("constants")),
+        global_size=_work_size(entry, "global_size"),
+        local_size=_work_size(entry, "local_size"),
+        shaders=tuple(_rule(pattern, rules.mapping(pattern)) for pattern in rules),
     )
     if not step.global_size:
         raise fault("global_size is missing", where, "give the number of invocations, as in `C, N`")
-    for key in ("global_size", "local_size"):
-        if len(getattr(step, key)) > 3:
-            raise fault(f"{key} has at most three parts", entry.at(key))
     return step
+
+
+def _rule(pattern: str, entry: Map) -> ShaderRule:
+    entry.allow(_RULE_KEYS)
+    rule = ShaderRule(
+        pattern=pattern,
+        constants=_constants(entry.mapping("constants")),
+        global_size=_work_size(entry, "global_size") if "global_size" in entry else None,
+        local_size=_work_size(entry, "local_size") if "local_size" in entry else None,
+        requires=_formulas(entry, "requires"),
+    )
+    if rule.global_size == ():
+        raise fault("global_size is empty", entry.at("global_size"), "drop it to keep the op's")
+    return rule
+
+
+def _constants(entry: Map) -> dict[str, tuple[Formula, ...]]:
+    return {name: _formulas(entry, name) for name in entry}
+
+
+def _work_size(entry: Map, key: str) -> tuple[Formula, ...]:
+    size = _formulas(entry, key)
+    if len(size) > 3:
+        raise fault(f"{key} has at most three parts", entry.at(key))
+    return size

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from shadergen.diagnostics import Diagnostic, Report, suggest
 from shadergen.model.dtypes import DTYPES
@@ -27,23 +29,46 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
             )
             return
         shaders = [registry.shaders[name] for name in dict.fromkeys(keys.values())]
-        if wrong := list(_wrong_targets(op, index, shaders)):
+        matched = [shader for name, shader in registry.shaders.items() if step.rule_for(name)]
+        every = list({shader.name: shader for shader in (*shaders, *matched)}.values())
+        if not pruned:
+            report.add(*_idle_rules(op, index, registry))
+        if wrong := list(_wrong_targets(op, index, every)):
             report.add(*wrong)
             return
         found: dict[object, Diagnostic] = {}  # one report of a fault that the shaders share
-        for shader in shaders:
-            compute = shader.stage == "compute"
-            problems = fit.problems(op, index, shader.interface, shader.params, compute)
+        for shader in every:
+            seen, compute = op.for_shader(index, shader.name), shader.stage == "compute"
+            problems = fit.problems(seen, index, shader.interface, shader.params, compute)
             for problem, path, hint in problems:
                 message = f"{op.name} does not fit the shader {shader.name}: {problem}"
-                found.setdefault((problem, path), Diagnostic(message, op.where(*path), hint))
+                where = seen.where(*path)
+                found.setdefault((problem, path, where), Diagnostic(message, where, hint))
         report.add(*found.values())
-        report.add(*_unused(op, index, shaders))
+        report.add(*_unused(op, index, every, f"of '{step.op}'"))
+        report.add(*_unused_in_rules(op, index, matched))
         report.add(*_wrong_types(op, index, registry, keys, pruned))
         candidates.append([shader.interface for shader in shaders])
     for problem, path, hint in fit.tensor_problems(op, candidates):
         report.error(f"{op.name}: {problem}", op.where(*path), hint)
     _warn_of_hidden_parameters(op, registry, report)
+
+
+def _idle_rules(op: Op, index: int, registry: Registry) -> Iterator[Diagnostic]:
+    step = op.steps[index]
+    for rule in step.shaders:
+        where = op.where("steps", index, "shaders", rule.pattern)
+        names = [name for name in registry.shaders if fnmatchcase(name, rule.pattern)]
+        applied = [first for first in map(step.rule_for, names) if first]
+        if not names:
+            hint = suggest(rule.pattern, registry.shaders)
+            yield Diagnostic(f"shaders: '{rule.pattern}' matches no shader", where, hint)
+        elif rule not in applied:
+            message = f"shaders: '{rule.pattern}' never applies"
+            hint = (
+                f"a shader takes the first pattern it matches: put it before '{applied[0].pattern}'"
+            )
+            yield Diagnostic(message, where, hint)
 
 
 def _wrong_targets(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagnostic]:
@@ -71,12 +96,23 @@ def _warn_of_hidden_parameters(op: Op, registry: Registry, report: Report) -> No
                 report.warn(message, op.where("inputs", tensor.name), hint)
 
 
-def _unused(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagnostic]:
+def _unused_in_rules(op: Op, index: int, matched: list[Shader]) -> Iterator[Diagnostic]:
+    """Only what a rule itself gives counts: its shaders need not use all that the step gives."""
+    step = op.steps[index]
+    for rule in step.shaders:
+        if shaders := [shader for shader in matched if step.rule_for(shader.name) is rule]:
+            steps = list(op.steps)
+            steps[index] = step._replace(constants={}, local_size=())
+            alone = replace(op, steps=tuple(steps)).under(index, rule)
+            yield from _unused(alone, index, shaders, f"that matches '{rule.pattern}'")
+
+
+def _unused(op: Op, index: int, shaders: list[Shader], which: str) -> Iterator[Diagnostic]:
     step, interfaces = op.steps[index], [shader.interface for shader in shaders]
     wanted = {name for interface in interfaces for name in fit.constant_names(interface)}
     for name in step.constants:
         if name not in wanted:
-            message = f"no shader of '{step.op}' has a constant '{name}'"
+            message = f"no shader {which} has a constant '{name}'"
             yield Diagnostic(
                 message, op.where("steps", index, "constants", name), suggest(name, wanted)
             )

@@ -86,6 +86,7 @@ def step_formulas(op: Op, index: int) -> list[Placed]:
     step, at = op.steps[index], ("steps", index)
     found: list[Placed] = [(formula, (*at, "global_size")) for formula in step.global_size]
     found += [(formula, (*at, "local_size")) for formula in step.local_size]
+    found += [(formula, (*at, "requires", n)) for n, formula in enumerate(step.requires)]
     for name, parts in step.constants.items():
         found += [(formula, (*at, "constants", name)) for formula in parts]
     return found

@@ -47,6 +47,7 @@ class Call:
         attrs: Mapping[str, Any],
     ) -> None:
         self._device, self._name = device, op.name
+        op = op.for_shaders(shader.name for shader in shaders)
         planned = plan(op, shapes, attrs, [shader.params for shader in shaders])
         every = {**shapes, **planned.outputs, **planned.temporaries}
         dtypes = [np.dtype(DTYPES[typing.get(t.dtype, t.dtype)].numpy) for t in op.tensors]

@@ -15,9 +15,10 @@ from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import arguments
 from shadergen.runtime.arrays import DeviceArray, native, raw
 from shadergen.runtime.calls import Call
+from shadergen.runtime.candidates import pin
 from shadergen.runtime.device import Device
 from shadergen.runtime.launch import specialize
-from shadergen.runtime.selection import select, served
+from shadergen.runtime.selection import UNPINNED, Case, Pinned, select, served
 
 _MOST_CALLS = 256
 
@@ -28,8 +29,12 @@ class Operator:
     The results are device arrays if any input is one, and NumPy arrays otherwise.
     """
 
-    def __init__(self, definition: Op, registry: Registry, device: Device) -> None:
+    def __init__(
+        self, definition: Op, registry: Registry, device: Device, pinned: Pinned = UNPINNED
+    ) -> None:
         self.definition, self._registry, self._device = definition, registry, device
+        self._pinned = pinned
+        self._variants: dict[tuple[str, ...], Operator] = {}
         self._overrides = overrides_of(registry)
         self._calls: dict[Any, Call] = {}
         self._attrs_optional = all(attr.default is not None for attr in definition.attrs)
@@ -73,31 +78,47 @@ class Operator:
         op, device = self.definition, self._device
         typing = arguments.choose_types(op, (array.dtype.name for array in arrays))
         shapes = {t.name: array.shape for t, array in zip(op.inputs, arrays, strict=True)}
-        call = self._calls[key] = Call(device, op, self.shaders(typing), typing, shapes, attrs)
+        shaders = self.shaders(typing, Case(shapes, attrs))
+        call = self._calls[key] = Call(device, op, shaders, typing, shapes, attrs)
         if len(self._calls) > _MOST_CALLS:
             del self._calls[next(iter(self._calls))]
         return call
 
-    def shaders(self, typing: Mapping[str, str]) -> list[ShaderInfo]:
+    def using(self, *names: str) -> Operator:
+        """The op with these shaders in place of the look-up's. This operator stays as it is.
+
+        Give one name for each step, or a single name, which replaces the step that it fits.
+        """
+        if names not in self._variants:
+            op, registry, device = self.definition, self._registry, self._device
+            pinned = {**self._pinned, **pin(registry, device.profile, op, names)}
+            self._variants[names] = Operator(op, registry, device, pinned)
+        return self._variants[names]
+
+    def shaders(self, typing: Mapping[str, str], case: Case | None = None) -> list[ShaderInfo]:
         """The shader of each step on this device, given a dtype for each type variable."""
-        return select(self._registry, self._device.profile, self.definition, typing)
+        return select(
+            self._registry, self._device.profile, self.definition, typing, case, self._pinned
+        )
 
     def infer(self, /, *shapes: Any, **named: Any) -> dict[str, Shape]:
         """The shape of each output, given the inputs' shapes. None is a size not yet known."""
-        return self._plan(self._served()[0], shapes, named).outputs
+        case = self._case(shapes, named)
+        return self._plan(self._served(case)[0], case).outputs
 
     def flops(self, /, *shapes: Any, **named: Any) -> int | None:
         """None while a size that the count needs is open, or if the op has no `flops`."""
-        return self._plan(self._served()[0], shapes, named).flops
+        case = self._case(shapes, named)
+        return self._plan(self._served(case)[0], case).flops
 
     def prepare(self, /, *shapes: Any, **named: Any) -> None:
         """Create the pipelines for these shapes now, in each dtype that the device can run."""
-        op, device = self.definition, self._device
+        op, device, case = self.definition, self._device, self._case(shapes, named)
         with device.lock:
             device.check_open()
             with device.pipelines.all_or_nothing():
-                for shaders in self._served():
-                    steps = self._plan(shaders, shapes, named).steps
+                for shaders in self._served(case):
+                    steps = self._plan(shaders, case).steps
                     for shader, step in zip(shaders, steps, strict=True):
                         fixed = {
                             n: step.constants[n][0] for n in _specialized(shader, step.constants)
@@ -115,13 +136,14 @@ class Operator:
         op = self.definition
         own = own_names(op)
         defaults = {a.name: a.default for a in op.attrs if a.default is not None and not a.fills}
-        for shaders in served(self._registry, self._device.profile, op):
+        for shaders in served(self._registry, self._device.profile, op, pinned=self._pinned):
             known = {name: value for name, value in shaders[0].params.items() if name not in own}
             known.update(defaults)
             for name, formula in op.sizes.items():
                 if all(read in known for read, _ in reads(formula)):
                     known[name] = compute(op, [formula], known)[0]
-            for shader, step in zip(shaders, op.steps, strict=True):
+            steps = op.for_shaders(shader.name for shader in shaders).steps
+            for shader, step in zip(shaders, steps, strict=True):
                 values = {name: value for name, value in shader.params.items() if name not in own}
                 values.update({name: known[name] for name in known.keys() & own.keys()})
                 fed = {n: step.constants[n][0] for n in _specialized(shader, step.constants)}
@@ -134,16 +156,20 @@ class Operator:
         program, values, _ = specialize(self._device, shader, constants, local_size)
         self._device.pipelines.get(program, values)
 
-    def _served(self) -> list[list[ShaderInfo]]:
-        found = list(served(self._registry, self._device.profile, self.definition))
+    def _served(self, case: Case) -> list[list[ShaderInfo]]:
+        found = list(
+            served(self._registry, self._device.profile, self.definition, case, self._pinned)
+        )
         if found:
             return found
         # No dtype can run. To ask for the first one raises the error that says why.
-        return [self.shaders(next(self.definition.typings()))]
+        return [self.shaders(next(self.definition.typings()), case)]
 
-    def _plan(
-        self, shaders: list[ShaderInfo], positional: Sequence[Any], named: Mapping[str, Any]
-    ) -> Plan:
+    def _plan(self, shaders: list[ShaderInfo], case: Case) -> Plan:
+        op = self.definition.for_shaders(shader.name for shader in shaders)
+        return plan(op, *case, [shader.params for shader in shaders])
+
+    def _case(self, positional: Sequence[Any], named: Mapping[str, Any]) -> Case:
         op = self.definition
         inputs, given = arguments.bind(op, positional, named)
         shapes = {
@@ -152,8 +178,7 @@ class Operator:
             )
             for t, shape in zip(op.inputs, inputs, strict=True)
         }
-        attrs = arguments.read_attrs(op, given, open_sizes=True)
-        return plan(op, shapes, attrs, [shader.params for shader in shaders])
+        return Case(shapes, arguments.read_attrs(op, given, open_sizes=True))
 
     def __repr__(self) -> str:
         return f"<op {arguments.signature(self.definition)}>"
