@@ -34,7 +34,12 @@ class Emission:
         self.shaders = sorted(code.shader for unit in self.units for code in unit.codes)
         self.embedding = Embedding(self.units, spirv, settings.compress)
         # All that the tables show, which an edit of a template's body leaves as it is.
-        self.surface = ([unit.surface for unit in self.units], catalog.table, catalog.tuned)
+        self.surface = (
+            [unit.surface for unit in self.units],
+            catalog.table,
+            catalog.tuned,
+            catalog.cases,
+        )
 
     def cached(self, file: str, depends_on: object, make: Callable[[], bytes]) -> Content:
         """The start or the whole of a file, made only if what it depends on has changed."""

@@ -78,7 +78,12 @@ def files(emission: Emission) -> dict[str, Content]:
 
 def _parts(catalog: Catalog) -> dict[str, Any]:
     """What a plain look-up does not need."""
-    return {"ops": catalog.ops, "profiles": catalog.profiles, "coverage": catalog.coverage}
+    return {
+        "ops": catalog.ops,
+        "profiles": catalog.profiles,
+        "coverage": catalog.coverage,
+        "cases": catalog.cases,
+    }
 
 
 def _data(emission: Emission, shaders: list[_Described]) -> Content:

@@ -49,6 +49,9 @@ def distinct_size(manifest: Manifest) -> int:
 def _routes(manifest: Manifest) -> dict[tuple[str, str], str]:
     routes = {(op, key): keys[key] for op, keys in manifest["table"].items() for key in keys}
     tuned = {(op, f"{key}, tuned for {on}"): name for op, on, key, name in manifest["tuned"]}
+    for op, on, key, sizes, ranking in manifest.get("cases", ()):
+        at = " ".join(f"{name}={size}" for name, size in sizes.items())
+        tuned[op, f"{key}, tuned for {on} at {at}"] = ranking[0]
     return {**routes, **tuned}
 
 

@@ -16,7 +16,7 @@ from shadergen.model.units import Catalog
 from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
 from shadergen.ops.shader_checks import check_against_shaders
-from shadergen.tuning.current import current_tuning
+from shadergen.tuning.current import Built, current_tuning
 from shadergen.tuning.reading import load_tuning
 
 
@@ -39,7 +39,8 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
     if pruned:
         served = (op for op in ops.values() if all(step.op in registry.table for step in op.steps))
         ops = {op.name: op for op in served}
-    tuned = current_tuning(measured, by_name, registry.table, pruned, report)
+    digests = {name: shader.digest for name, shader in by_name.items()} if measured else {}
+    tuned = current_tuning(measured, Built(digests, registry.table, pruned), report)
     warn_of_disagreements(registry, report)
     for op in ops.values():
         check_against_shaders(op, registry, pruned, report)
@@ -49,13 +50,21 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
     if report.failed:
         raise BuildError(*report)
 
-    named = [name for entry in measured for name in (entry.shader, entry.reference)]
+    cases = [case for entry in measured for case in (entry.overall, *entry.cases)]
+    named = [place.shader for case in cases for place in case.ranking]
+    named += [case.reference for case in cases]
     return Catalog(
         key=key,
         reads=reads,
-        measured={name: by_name[name].digest if name in by_name else None for name in named},
+        measured={name: digests.get(name) for name in named},
         table={op: dict(keys) for op, keys in registry.table.items()},
-        tuned=[[entry.op, entry.device, entry.key, entry.shader] for entry in tuned],
+        tuned=[[entry.op, entry.device, entry.key, entry.overall.winner] for entry in tuned],
+        cases=[
+            [entry.op, entry.device, entry.key, case.sizes, [each.shader for each in case.ranking]]
+            for entry in tuned
+            for case in entry.cases
+            if case.sizes
+        ],
         # Through JSON, so that a new catalog is exactly what a stored one gives back.
         ops=json.loads(json.dumps({name: ops[name].to_json() for name in sorted(ops)})),
         profiles={name: profile_to_json(profile) for name, profile in profiles.items()},

@@ -80,6 +80,7 @@ class Catalog(NamedTuple):
     measured: dict[str, str | None]  # the SPIR-V of each shader that the tuning file names
     table: dict[str, dict[str, str]]  # op → key → shader, sorted
     tuned: list[list[str]]  # op, device, key, shader
+    cases: list[list[Any]]  # op, device, key, sizes, the shaders from best to worst
     ops: dict[str, Any]
     profiles: dict[str, Any]
     coverage: dict[str, list[str]]  # op → the tags that it must serve

@@ -39,11 +39,11 @@ def decide(
     needs: Callable[[str], tuple[Interface, int]],
     device: DeviceProfile | None = None,
     override: str | None = None,
-    tuned: str | None = None,
+    tuned: Iterable[str] = (),
 ) -> tuple[str | None, list[tuple[str, str, str]]]:
     """The winner, if any, and each candidate as (key, shader, why it lost or "").
 
-    `needs` gives a shader's interface and its subgroup size.
+    `needs` gives a shader's interface and its subgroup size. `tuned` has the best shader first.
     """
     asked = asked_tags(tags, device)
     position = {tag: index for index, tag in enumerate(asked)}
@@ -57,8 +57,7 @@ def decide(
     candidates: list[tuple[str, str, list[str]]] = []  # key, shader, its tags that nobody asked for
     if override:
         candidates.append((OVERRIDE, override, []))
-    if tuned:
-        candidates.append((TUNED, tuned, []))
+    candidates += [(TUNED, shader, []) for shader in dict.fromkeys(tuned)]
     for key in sorted(keys.keys() - {OVERRIDE}, key=lambda key: (precedence(key), key)):
         candidates.append((key, keys[key], [t for t in split_tags([key]) if t not in position]))
 
@@ -74,7 +73,7 @@ def decide(
         elif winning_key is None:
             winner, winning_key, why = shader, key, ""
         elif winning_key == TUNED:
-            why = "the tuned shader comes first"
+            why = "the tuned shader comes first" if key != TUNED else f"tuning prefers {winner}"
         elif len(split_tags([winning_key])) > len(split_tags([key])):
             why = f"{winning_key} has more tags"
         else:

@@ -14,7 +14,7 @@ from .interface import read_interface
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
     from .device import DeviceProfile
@@ -94,6 +94,7 @@ class Registry:
         self._index: dict[str, Any] = index
         self._table: dict[str, dict[str, str]] = index["table"]
         self._tuned = {(op, device, key): name for op, device, key, name in index["tuned"]}
+        self._cases: list[Any] | None = None
         self._shaders: dict[str, ShaderInfo] = {}
         self._overrides: dict[str, str] = {}
 
@@ -111,8 +112,15 @@ class Registry:
             self._shaders.setdefault(name, self._read_shader(name))
         return self._shaders[name]
 
-    def lookup(self, op: str, *tags: str, device: DeviceProfile | None = None) -> ShaderInfo:
-        winner, verdicts = self._decide(op, tags, device)
+    def lookup(
+        self,
+        op: str,
+        *tags: str,
+        device: DeviceProfile | None = None,
+        sizes: Mapping[str, int | None] | None = None,
+    ) -> ShaderInfo:
+        """With the op's `sizes` by name, a tuned device gets the winner of the nearest case."""
+        winner, verdicts = self._decide(op, tags, device, sizes)
         if winner is None:
             lines = "".join(f"\n  {key} ({shader}): {why}" for key, shader, why in verdicts)
             raise LookupError(f"no shader for op {op!r} with tags {list(tags)}:{lines}")
@@ -139,19 +147,38 @@ class Registry:
         return self._table[op]
 
     def _decide(
-        self, op: str, tags: tuple[str, ...], device: DeviceProfile | None
+        self,
+        op: str,
+        tags: tuple[str, ...],
+        device: DeviceProfile | None,
+        sizes: Mapping[str, int | None] | None = None,
     ) -> tuple[str | None, list[tuple[str, str, str]]]:
         if not all(isinstance(tag, str) for tag in tags):
             raise TypeError("give each tag as text, and a profile as device=...")
-        tuned = self._tuned.get((op, device.name, make_key(tags))) if device else None
+        subject = (op, device.name, make_key(tags)) if device else None
+        tuned = [] if sizes is None else self._nearest_first(subject, sizes)
+        if subject in self._tuned:
+            tuned.append(self._tuned[subject])
         return decide(self._keys(op), tags, self._needs, device, self._overrides.get(op), tuned)
+
+    def _nearest_first(
+        self, subject: tuple[str, str, str] | None, sizes: Mapping[str, int | None]
+    ) -> list[str]:
+        from .nearness import nearest_first, read_sizes
+
+        known = read_sizes(sizes)
+        if subject not in self._tuned or "cases" not in self._index:
+            return []
+        if self._cases is None:
+            self._cases = self._section("cases")
+        return nearest_first((row[3:] for row in self._cases if tuple(row[:3]) == subject), known)
 
     def _needs(self, name: str) -> tuple[Interface, int]:
         shader = self.shader(name)
         return shader._interface, shader.subgroup_size
 
     def _section(self, name: str) -> Any:
-        """A part that a plain look-up does not need: ops, profiles or coverage."""
+        """A part that a plain look-up does not need: ops, profiles, coverage or cases."""
         return json.loads(self._slice(*self._index[name]))
 
     def _slice(self, offset: int, size: int) -> bytes:

@@ -7,15 +7,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from shadergen.inputs.files import Files
-from shadergen.inputs.profiles import read_json
 from shadergen.model.settings import Settings
 from shadergen.registry.dispatch import make_key
 from shadergen.registry.internals import digest_of
 from shadergen.registry.registry import Registry
 from shadergen.storage import write_named
 from shadergen.tuning.contest import Contest
-from shadergen.tuning.entry import TUNING_FORMAT
-from shadergen.tuning.reading import read_entries
+from shadergen.tuning.reading import read_document
 
 
 def winning_entries(
@@ -40,8 +38,8 @@ def winning_entries(
 def write_entries(settings: Settings, winners: Iterable[Mapping[str, str]]) -> None:
     """Each replaces the entry for the same op, device and tags, if there is one."""
     path, files = str(settings.tuning), Files(settings.limits.file_size)
-    entries = read_entries(path, files)
-    document = read_json(path, files) if files.find(path) else {"format": TUNING_FORMAT}
+    document = read_document(path, files)
+    entries = document["entries"]
     for winner in winners:
         same = [entry for entry in entries if _subject(entry) == _subject(winner)]
         for entry in same:

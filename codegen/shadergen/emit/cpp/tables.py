@@ -13,6 +13,7 @@ from shadergen.model.shaders import Shader
 from shadergen.registry.dispatch import OVERRIDE, split_tags
 from shadergen.registry.hardware import api_version
 from shadergen.registry.interface import Binding, Interface, Member, SpecConstant, Variable
+from shadergen.registry.nearness import logarithm
 from shadergen.storage import digest
 
 _to_json = json.JSONEncoder().encode
@@ -160,12 +161,21 @@ class Tables(_Arrays):
         all_keys = [key for keys in table.values() for key in keys]
         self._tags = {tag: rank for rank, tag in enumerate(sorted(split_tags(all_keys)))}
         self._tuned: dict[str, list[str]] = {}
+        cases: dict[tuple[str, str, str], list[str]] = {}
+        for op, device, key, sizes, ranking in emission.catalog.cases:
+            cases.setdefault((op, device, key), []).append(self._case(sizes, ranking))
         for op, device, key, shader in emission.catalog.tuned:
-            row = braces(self._text(device), self._text(key), self._index[shader])
+            measured = self._span("Case", cases.get((op, device, key), ()))
+            row = braces(self._text(device), self._text(key), self._index[shader], measured)
             self._tuned.setdefault(op, []).append(row)
         by_bytes = sorted(table, key=lambda op: op.encode())  # as C++ compares them
         self.ops = self._span("Op", [self._op(op, table[op]) for op in by_bytes])
         self.op_count = len(by_bytes)
+
+    def _case(self, sizes: Mapping[str, int], ranking: Sequence[str]) -> str:
+        logarithms = (braces(self._text(name), logarithm(size)) for name, size in sizes.items())
+        shaders = (str(self._index[shader]) for shader in ranking)
+        return braces(self._span("Logarithm", logarithms), self._span("std::size_t", shaders))
 
     def _extension(self, name: str) -> str:
         from shadergen.registry.guarantees import signs_of_extension

@@ -52,7 +52,13 @@ def profiles_of(registry: Registry) -> dict[str, DeviceProfile]:
 
 
 def trace_lookup(
-    registry: Registry, op: str, tags: tuple[str, ...], device: DeviceProfile | None
+    registry: Registry,
+    op: str,
+    tags: tuple[str, ...],
+    device: DeviceProfile | None,
+    sizes: Mapping[str, int | None] | None = None,
 ) -> tuple[str | None, list[tuple[str, str, str]]]:
-    """The winner, if any, and each candidate as (key, shader, why it lost or "")."""
-    return registry._decide(op, tags, device)
+    """The winner, if any, and each candidate as (key, shader, why it lost or ""), best first."""
+    if not hasattr(registry, "_cases"):  # the first release tuned for all sizes at once
+        return registry._decide(op, tags, device)
+    return registry._decide(op, tags, device, sizes)
