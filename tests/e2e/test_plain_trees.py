@@ -97,6 +97,12 @@ def test_a_prelude_sees_the_macros_and_has_lines_of_its_own(project, compiler):
         ("#define FAST $FAST\n", "", ["-D", "FAST=1"], None),
         ("", "k: {macros: [FAST], parameter_names_with_default_values: {FAST: null}}", [], None),
         ("", "", ["-D", "OTHER=1"], None),
+        (
+            "$if FAST:\n  #define FAST\n",
+            "k: {parameter_names_with_default_values: {FAST: false}}",
+            [],
+            None,
+        ),
     ],
 )
 def test_a_variable_that_was_meant_as_a_macro(project, head, params, flags, hint):

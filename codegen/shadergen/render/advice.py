@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from shadergen.diagnostics import Diagnostic, Location
 from shadergen.inputs.scan import without_comments
-from shadergen.model.jobs import Job
+from shadergen.model.jobs import Staged
 from shadergen.model.settings import Settings
 from shadergen.model.variants import READ_BY_SHADERGEN, Variant
 
@@ -27,15 +27,20 @@ def mustaches(path: str, source: str, known: Collection[str]) -> Iterator[Diagno
             yield Diagnostic(message, where, f"write ${{{match[1]}}}", severity="warning")
 
 
-def undefined_macros(variant: Variant, job: Job, settings: Settings) -> Iterator[Diagnostic]:
-    """Of the variables that the preprocessor tests, though nothing makes them macros."""
+def undefined_macros(
+    variant: Variant, files: Sequence[Staged], read: Callable[[str], str], settings: Settings
+) -> Iterator[Diagnostic]:
+    """Of the variables that the preprocessor tests, though nothing makes them macros.
+
+    A `#define` in the template counts even if this variant's text leaves it out.
+    """
     given: Mapping[str, Any] = {**settings.defines, **variant.params}
     suspects = given.keys() - {*READ_BY_SHADERGEN, *variant.controls.macros, *settings.macros}
-    files = (job.source, *job.headers)
     for file in files if suspects else ():
         for name in sorted(suspects & _tested(file.text)):
             line = _first_test(file.text, name)
-            if line and not any(name in _defined(each.text) for each in files):
+            texts = (read(variant.template.path), *(each.text for each in files)) if line else ()
+            if texts and not any(name in _defined(text) for text in texts):
                 suspects.remove(name)
                 hint = f"to define it for the preprocessor, use --macro {name}=... in place of -D"
                 if name in variant.params:

@@ -75,7 +75,7 @@ class Renderer:
         if not flags.stage:  # then the compiler falls back on the file's ending
             source = source._replace(name=f"{variant.name}.{variant.template.stage}")
         warnings = list(
-            advice.undefined_macros(variant, Job(source, headers, flags), self._settings)
+            advice.undefined_macros(variant, (source, *headers), self._search.read, self._settings)
         )
 
         macros = {**self._settings.macros, **variant.controls.macros}
