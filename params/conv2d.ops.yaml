@@ -24,6 +24,7 @@ conv2d:
     count: numel(y)
   global_size: min(numel(y), 2097152)
   flops: 2 * numel(y) * C * KH * KW
+  reference: reference.py:conv2d
 
 conv2d_pw:
   types: {T: [float, half]}
@@ -36,6 +37,7 @@ conv2d_pw:
   constants: {size: [W, H], batch: N, in_channels: C, out_channels: O}
   global_size: min(N * O * ceil_div(H, TILE_SIZE_Y) * ceil_div(W, TILE_SIZE_X), 2097152)
   flops: 2 * numel(y) * C
+  reference: reference.py:conv2d
 
 conv2d_winograd:
   types: {T: [float, half]}
@@ -73,3 +75,4 @@ conv2d_winograd:
       global_size: min(O * P, 2097152)
   # Those of the direct convolution, so that the two compare.
   flops: 2 * numel(y) * C * 9
+  reference: reference.py:conv2d

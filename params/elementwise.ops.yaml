@@ -8,18 +8,20 @@ exp: &unary
   constants: {count: numel(S)}
   global_size: min(numel(S), 2097152)
   flops: numel(S)
+  reference: reference.py:exp
 
-sigmoid: *unary
-tanh: *unary
-relu: {<<: *unary, backward: relu_backward}
+sigmoid: {<<: *unary, reference: "reference.py:sigmoid"}
+tanh: {<<: *unary, reference: "reference.py:tanh"}
+relu: {<<: *unary, reference: "reference.py:relu", backward: relu_backward}
 
 add: &binary
   <<: *unary
   inputs:
     a: T[*S]
     b: T[*S]
+  reference: reference.py:add
 
-mul: *binary
+mul: {<<: *binary, reference: "reference.py:mul"}
 
 relu_backward:
   <<: *unary
@@ -29,3 +31,4 @@ relu_backward:
   outputs:
     grad_x: T[*S]
   bindings: {x: a, grad_y: b, grad_x: y}
+  reference: reference.py:relu_backward

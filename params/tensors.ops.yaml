@@ -13,6 +13,7 @@ concat:
   constants: {count: numel(y), run_a: A * numel(Q), run_b: B * numel(Q)}
   global_size: min(numel(y), 2097152)
   flops: 0
+  reference: reference.py:concat
 
 reshape:
   types: {T: [float, half]}
@@ -26,15 +27,15 @@ reshape:
   constants: {count: numel(x)}
   global_size: min(numel(x), 2097152)
   flops: 0
+  reference: reference.py:reshape
 
-linear:
+softmax:
   types: {T: [float, half]}
   inputs:
-    x: T[*B, K]
-    weight: T[O, K]
-    bias: T[O]
+    x: T[*B, N]
   outputs:
-    y: T[*B, O]
-  constants: {count: numel(y), in_features: K, out_features: O}
-  global_size: min(numel(y), 2097152)
-  flops: 2 * numel(y) * K
+    y: T[*B, N]
+  constants: {rows: numel(B), columns: N}
+  global_size: 64 * min(numel(B), 32768)  # a workgroup for each row
+  flops: 5 * numel(y)
+  reference: reference.py:softmax

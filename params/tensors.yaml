@@ -7,4 +7,4 @@ concat: &typed
   shader_variants: [{NAME: concat}]
 
 reshape: {<<: *typed, shader_variants: [{NAME: reshape}]}
-linear: {<<: *typed, shader_variants: [{NAME: linear}]}
+softmax: {<<: *typed, shader_variants: [{NAME: softmax}]}

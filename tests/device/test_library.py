@@ -1,31 +1,27 @@
-"""The kernel library against NumPy."""
+"""The kernel library against its references, which test_torch.py holds to PyTorch."""
+
+import runpy
 
 import numpy as np
 import pytest
 
+from support import REPOSITORY
+
+REFERENCES = runpy.run_path(str(REPOSITORY / "params/reference.py"))
+convolve = REFERENCES["conv2d"]
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float16])
-ELEMENTWISE = {
-    "relu": lambda x: np.maximum(x, 0),
-    "exp": np.exp,
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "tanh": np.tanh,
-    "add": np.add,
-    "mul": np.multiply,
-    "relu_backward": lambda x, grad: grad * (x > 0),
-}
-
-
-def convolve(x, weight, bias, stride=1, padding=0):
-    x = np.pad(x.astype(np.float64), [(0, 0), (0, 0), (padding, padding), (padding, padding)])
-    windows = np.lib.stride_tricks.sliding_window_view(x, weight.shape[2:], axis=(2, 3))
-    sums = np.einsum("nchwij,ocij->nohw", windows[:, :, ::stride, ::stride], weight)
-    return sums + bias[:, None, None]
+ELEMENTWISE = ["relu", "exp", "sigmoid", "tanh", "add", "mul", "relu_backward"]
+PRODUCT_KERNELS = ["", "_tiled_16", "_tiled_32", "_tiled_64", "_row"]
 
 
 def assert_matches(result, expected, dtype):
     assert (result.dtype, result.shape) == (dtype, expected.shape)
     tolerance = 2e-3 if dtype == np.float16 else 1e-4
     np.testing.assert_allclose(result, expected, rtol=tolerance, atol=tolerance)
+
+
+def product(lib, name, kernel, dtype):
+    return lib[name].using(f"{name}{kernel}_{'half' if dtype == np.float16 else 'float'}")
 
 
 def sizes(rng, count, most=8):
@@ -37,8 +33,7 @@ def sizes(rng, count, most=8):
 def test_elementwise(lib, normal, name, dtype):
     for shape in [(), (1,), (63,), (65,), (3, 5, 7), (2, 0, 3), (1001, 3)]:
         inputs = [normal(*shape, dtype=dtype) for _ in lib[name].definition.inputs]
-        expected = ELEMENTWISE[name](*(x.astype(np.float64) for x in inputs))
-        assert_matches(lib[name](*inputs), expected, dtype)
+        assert_matches(lib[name](*inputs), REFERENCES[name](*inputs), dtype)
 
 
 def test_extreme_values(lib):
@@ -52,7 +47,7 @@ def test_extreme_values(lib):
 def test_the_relative_error_is_small_at_every_magnitude(lib, name):
     magnitudes = np.geomspace(1e-30, 80, 20_000)
     x = np.float32([1e-6, *magnitudes, *-magnitudes])
-    np.testing.assert_allclose(lib[name](x), ELEMENTWISE[name](x.astype(np.float64)), rtol=1e-5)
+    np.testing.assert_allclose(lib[name](x), REFERENCES[name](x), rtol=1e-5)
 
 
 def test_relu_of_16_million_elements(lib, rng):
@@ -69,7 +64,7 @@ def test_concat(lib, rng, normal, dtype):
             shape[axis] = rng.integers(0, 6)
             b = normal(*shape, dtype=dtype)
             np.testing.assert_array_equal(
-                lib.concat(a, b, axis), np.concatenate([a, b], axis), strict=True
+                lib.concat(a, b, axis), REFERENCES["concat"](a, b, axis), strict=True
             )
     assert lib.concat(a, a).shape == (2 * len(a), *a.shape[1:])
 
@@ -78,18 +73,65 @@ def test_concat(lib, rng, normal, dtype):
 def test_reshape(lib, normal, dtype):
     x = normal(3, 5, 7, dtype=dtype)
     for shape in [(105,), (-1,), -1, (7, -1), [5, -1, 1, 3]]:
-        np.testing.assert_array_equal(lib.reshape(x, shape), x.reshape(shape), strict=True)
+        expected = REFERENCES["reshape"](x, shape)
+        np.testing.assert_array_equal(lib.reshape(x, shape), expected, strict=True)
     assert lib.reshape(x[:1, :1, :1], ()).shape == ()
     assert lib.reshape(x[:0], (-1, 7)).shape == (0, 7)
 
 
 @both_dtypes
-def test_linear(lib, rng, normal, dtype):
-    for rank in (0, 1, 1, 2, 3):
-        batch, (k, o) = sizes(rng, rank), sizes(rng, 2, 70)
-        x, weight, bias = (normal(*s, dtype=dtype) for s in [(*batch, k), (o, k), (o,)])
-        assert_matches(lib.linear(x, weight, bias), x.astype(np.float64) @ weight.T + bias, dtype)
-    assert_matches(lib.linear(x[..., :0], weight[:, :0], bias), np.zeros((*batch, o)) + bias, dtype)
+@pytest.mark.parametrize("kernel", PRODUCT_KERNELS)
+def test_matmul(lib, normal, dtype, kernel):
+    shapes = [(0, 3, 2), (2, 0, 3), (3, 2, 0), (1, 1, 1), (1, 300, 5), (8, 16, 64), (7, 65, 67)]
+    if kernel != "_row":
+        shapes += [(64, 32, 64), (65, 17, 33), (131, 47, 15)]
+    matmul = product(lib, "matmul", kernel, dtype)
+    for m, k, n in shapes:
+        a, b = normal(m, k, dtype=dtype), normal(k, n, dtype=dtype)
+        assert_matches(matmul(a, b), REFERENCES["matmul"](a, b), dtype)
+
+
+@both_dtypes
+@pytest.mark.parametrize("kernel", PRODUCT_KERNELS)
+def test_linear(lib, normal, dtype, kernel):
+    cases = [((), 70, 3), ((0,), 3, 2), ((2, 3), 0, 5), ((2,), 3, 0), ((2, 1, 4), 33, 65)]
+    if kernel != "_row":
+        cases += [((5, 13), 19, 70)]
+    linear = product(lib, "linear", kernel, dtype)
+    for batch, k, o in cases:
+        inputs = [normal(*shape, dtype=dtype) for shape in [(*batch, k), (o, k), (o,)]]
+        assert_matches(linear(*inputs), REFERENCES["linear"](*inputs), dtype)
+
+
+@pytest.mark.parametrize("kernel", PRODUCT_KERNELS)
+def test_half_is_summed_in_float(lib, kernel):
+    ones = np.ones((1, 16_000), np.float16)  # in half, 2048 + 1 is 2048
+    assert product(lib, "matmul", kernel, np.float16)(ones, ones.T).item() == 16_000
+
+
+@pytest.mark.parametrize(
+    ("kernel", "columns"), [("", 2**21 + 1), ("_tiled_16", 2**19 + 1), ("_row", 2**15 + 1)]
+)
+def test_a_product_with_more_work_than_its_capped_grid(lib, normal, kernel, columns):
+    b = normal(1, columns)
+    assert np.array_equal(product(lib, "matmul", kernel, np.float32)(np.float32([[2]]), b), 2 * b)
+
+
+@both_dtypes
+def test_softmax(lib, normal, dtype):
+    for shape in [(1,), (63,), (2, 64), (3, 2, 65), (0, 4), (4, 0), (2, 1001), (2**15 + 1, 2)]:
+        x = normal(*shape, dtype=dtype)
+        expected = REFERENCES["softmax"](x)
+        assert_matches(lib.softmax(x), expected, dtype)
+        np.testing.assert_allclose(lib.softmax(x), expected, rtol=2e-3, atol=1e-7)
+
+
+@both_dtypes
+def test_softmax_of_extreme_values(lib, dtype):
+    most, inf, nan = np.finfo(dtype).max, np.inf, np.nan
+    x = dtype([[most, most], [-most, -most], [most, -most], [-inf, 3], [-inf, -inf], [nan, 0]])
+    expected = [[0.5, 0.5], [0.5, 0.5], [1, 0], [0, 1], [nan, nan], [nan, nan]]
+    np.testing.assert_allclose(lib.softmax(x), expected, rtol=1e-6, atol=1e-30)
 
 
 @both_dtypes

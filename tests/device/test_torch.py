@@ -1,6 +1,9 @@
 import importlib
+import runpy
 
 import pytest
+
+from support import REPOSITORY
 
 pytestmark = pytest.mark.torch
 
@@ -41,12 +44,40 @@ def test_ops_with_attrs_match_pytorch(torch, ops):
         (ops.conv2d, (x, weight, bias), {"stride": 2}, convolve(x, weight, bias, 2)),
         (ops.conv2d_winograd, (x, weight, bias, 1), {}, convolve(x, weight, bias, 1, 1)),
         (ops.concat, (x, x), {"axis": -1}, torch.cat([x, x], -1)),
+        (ops.softmax, (x,), {}, x.softmax(-1)),
+        (ops.matmul, (x[0, 0], x[1, 1].T), {}, x[0, 0] @ x[1, 1].T),
         (ops.reshape, (x, [-1, 6]), {}, x.reshape(-1, 6)),
     ]:
         torch.testing.assert_close(op(*inputs, **attrs), expected, atol=1e-4, rtol=1e-4)
         torch.library.opcheck(op.default, inputs, attrs)
     with pytest.raises(TypeError, match="x is bfloat16"):
         ops.relu(x.bfloat16())
+
+
+def test_the_references_of_the_library_match_pytorch(torch, lib):
+    functional = torch.nn.functional
+    image, matrix = (2, 3, 7, 6), (5, 7)
+    cases = {
+        "relu": (torch.relu, [matrix], []),
+        "relu_backward": (lambda x, grad: torch.ops.aten.threshold_backward(grad, x, 0), [matrix] * 2, []),
+        "exp": (torch.exp, [matrix], []),
+        "sigmoid": (torch.sigmoid, [matrix], []),
+        "tanh": (torch.tanh, [matrix], []),
+        "add": (torch.add, [matrix] * 2, []),
+        "mul": (torch.mul, [matrix] * 2, []),
+        "concat": (lambda a, b, axis: torch.cat([a, b], axis), [matrix, (5, 2)], [-1]),
+        "reshape": (torch.reshape, [image], [(-1, 9)]),
+        "softmax": (lambda x: torch.softmax(x, -1), [image], []),
+        "matmul": (torch.matmul, [matrix, (7, 3)], []),
+        "linear": (functional.linear, [image, (4, 6), (4,)], []),
+        "conv2d": (functional.conv2d, [image, (4, 3, 3, 2), (4,)], [2, 1]),
+    }  # fmt: skip
+    assert set(lib.ops) == {*cases, "conv2d_pw", "conv2d_winograd"}  # these two share conv2d's
+    references = runpy.run_path(str(REPOSITORY / "params/reference.py"))
+    for name, (theirs, shapes, attrs) in cases.items():
+        inputs = [torch.randn(shape, dtype=torch.float64) for shape in shapes]
+        ours = references[name](*(x.numpy() for x in inputs), *attrs)
+        torch.testing.assert_close(torch.from_numpy(ours), theirs(*inputs, *attrs), msg=name)
 
 
 def test_one_compiled_graph_serves_every_batch_size(torch, ops):

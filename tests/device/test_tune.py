@@ -142,7 +142,7 @@ def test_a_winner_is_dropped_when_the_shader_that_it_matched_changes(kernels, tu
     tune("conv2d_pw", *SHAPES, fastest="conv2d_pw_1x1")
     assert kernels.build()["diagnostics"] == [] and kernels.registry()._tuned
     params = kernels.root / "params/conv2d_pw.yaml"
-    params.write_text(params.read_text().replace("TILE_SIZE_X: 2", "TILE_SIZE_X: 4", 1))
+    params.write_text(params.read_text().replace("X: 2", "X: 4").replace("2x2", "4x2"))
     assert "conv2d_pw_2x2, whose results it matched, has changed" in kernels.run("build").stderr
     assert not kernels.registry()._tuned
 
