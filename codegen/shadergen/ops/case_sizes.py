@@ -19,7 +19,7 @@ def size_names(op: Op) -> dict[str, bool]:
     names = {attr.name: False for attr in op.attrs if attr.type in ("int", "bool")}
     for _, parts in input_parts(op):
         names.update({part.binds: part.length is not None for part in parts if part.binds})
-    known = {*names, *(each.name for each in (*op.inputs, *op.attrs))}
+    known = {*names, *(tensor.name for tensor in op.inputs), *(attr.name for attr in op.attrs)}
     for name, formula in op.sizes.items():
         if all(read in known for read, _ in reads(formula)):
             known.add(name)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, Shape, compute, plan
 from shadergen.ops.shapes import own_names, reads
@@ -21,6 +23,8 @@ from shadergen.runtime.launch import specialize
 from shadergen.runtime.selection import UNPINNED, Case, Pinned, select, served
 
 _MOST_CALLS = 256
+_MOST_SAMPLES = 9
+_ENOUGH_SECONDS = 0.5
 
 
 class Operator:
@@ -40,6 +44,37 @@ class Operator:
         self._attrs_optional = all(attr.default is not None for attr in definition.attrs)
 
     def __call__(self, /, *positional: Any, **named: Any) -> Any:
+        key, arrays, attrs, resident = self._read(positional, named)
+        device = self._device
+        with device.lock:
+            device.check_open()
+            call = self._calls.get(key) or self._remember(key, arrays, attrs)
+            upload = device.memory.upload
+            results = call.run(
+                [a.buffer if type(a) is DeviceArray else upload(raw(a)) for a in arrays]
+            )
+        outputs = results if resident else [result.numpy() for result in results]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def time(self, /, *positional: Any, **named: Any) -> float:
+        """The device's seconds for one call, without copies: a median, after a warm-up."""
+        key, arrays, attrs, _ = self._read(positional, named)
+        device = self._device
+        with device.lock:
+            device.check_open()
+            call = self._calls.get(key) or self._remember(key, arrays, attrs)
+            upload = device.memory.upload
+            buffers = [a.buffer if type(a) is DeviceArray else upload(raw(a)) for a in arrays]
+            call.time(buffers)
+            samples: list[float] = []
+            while len(samples) < _MOST_SAMPLES and sum(samples) < _ENOUGH_SECONDS:
+                samples.append(call.time(buffers))
+        return float(np.median(samples))
+
+    def _read(
+        self, positional: Sequence[Any], named: Mapping[str, Any]
+    ) -> tuple[Any, list[Any], dict[str, Any], bool]:
+        """A call's key in the cache, its arrays and attrs, and whether any is on the device."""
         op, device = self.definition, self._device
         inputs: Sequence[Any] = positional
         attrs: dict[str, Any] = {}
@@ -62,17 +97,7 @@ class Operator:
                 raise ValueError(f"{op.name}: {name} is on another device; {hint}")
             arrays.append(array)
             facts += (array.shape, array.dtype)
-
-        key = tuple(facts)
-        with device.lock:
-            device.check_open()
-            call = self._calls.get(key) or self._remember(key, arrays, attrs)
-            upload = device.memory.upload
-            results = call.run(
-                [a.buffer if type(a) is DeviceArray else upload(raw(a)) for a in arrays]
-            )
-        outputs = results if resident else [result.numpy() for result in results]
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+        return tuple(facts), arrays, attrs, resident
 
     def _remember(self, key: Any, arrays: list[Any], attrs: Mapping[str, Any]) -> Call:
         op, device = self.definition, self._device

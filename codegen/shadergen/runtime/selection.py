@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from shadergen.diagnostics import DeviceError
 from shadergen.ops import fit
+from shadergen.ops.case_sizes import case_sizes
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import solve, unmet
 from shadergen.registry.device import DeviceProfile
-from shadergen.registry.dispatch import OVERRIDE, decide
-from shadergen.registry.interface import Interface
+from shadergen.registry.dispatch import OVERRIDE, TUNED, asked_tags, split_tags
 from shadergen.registry.internals import (
     interface_of,
     overrides_of,
@@ -65,79 +65,88 @@ def select(
     case: Case | None = None,
     pinned: Pinned = UNPINNED,
 ) -> list[ShaderInfo]:
-    """The shader of each step. With a `case`, one whose own `requires` fail is passed over.
+    """The shader of each step.
 
+    With a `case`, tuning goes by its sizes, and a shader whose own `requires` fail is passed over.
     Its twin is `detail::Choice` in the generated C++ `ops` header.
     """
-    shaders = [
-        pinned.get(index) or _look_up(registry, profile, op, index, typing)
-        for index in range(len(op.steps))
-    ]
-    for index, shader in pinned.items():
-        if problem := fit.type_problem(op, index, interface_of(shader), typing):
-            raise Refused(f"{op.name} cannot use {shader.name} for these dtypes: {problem}")
-    passed_over: list[dict[str, str]] = [{} for _ in op.steps]  # shader → why
-    while case and (failure := unmet_condition(op, shaders, case)):
-        index, why = failure
-        if index in pinned:
-            raise Refused(f"{op.name}: {why}")
-        passed_over[index][shaders[index].name] = why
-        shaders[index] = _next_best(registry, profile, op, index, typing, passed_over[index])
+    choice = _Choice(registry, profile, op, typing, pinned)
+    shaders = choice.shaders()
+    if case is not None:
+        choice.sizes = case_sizes(op, solve(op, *case, shaders[0].params))
+        shaders = choice.shaders()
+        while failure := unmet_condition(op, shaders, case):
+            choice.pass_over(*failure, shaders)
+            shaders = choice.shaders()
     _check_tensors(op, shaders)
     return shaders
 
 
-def _look_up(
-    registry: Registry, profile: DeviceProfile, op: Op, index: int, typing: Typing
-) -> ShaderInfo:
-    """The build checked no shader that an override or tuning brings in."""
-    step, tags = op.steps[index], op.tags(typing)
-    refusal = f"{op.name} cannot run as {tags[0]} on {profile.name}"
-    try:
-        shader = registry.lookup(step.op, *tags, device=profile)
-    except LookupError as error:
-        kind = DeviceError if step.op in overrides_of(registry) else Unserved
-        raise kind(f"{refusal}: {error}") from None
-    _check_fit(op, index, shader)
-    if problem := fit.type_problem(op, index, interface_of(shader), typing):
-        _, verdicts = trace_lookup(registry, step.op, tags, profile)
-        lost = "".join(f"\n  {key} ({name}): {why}" for key, name, why in verdicts if why)
-        raise Unserved(f"{refusal}: the look-up gives {shader.name}, where {problem}{lost}")
-    return shader
+class _Choice:
+    def __init__(
+        self, registry: Registry, profile: DeviceProfile, op: Op, typing: Typing, pinned: Pinned
+    ) -> None:
+        self._registry, self._profile, self._op = registry, profile, op
+        self._typing, self._pinned = typing, pinned
+        self._passed_over: list[dict[str, str]] = [{} for _ in op.steps]  # shader → why
+        self.sizes: dict[str, int] | None = None
 
+    def shaders(self) -> list[ShaderInfo]:
+        return [self._shader(index) for index in range(len(self._op.steps))]
 
-def _next_best(
-    registry: Registry,
-    profile: DeviceProfile,
-    op: Op,
-    index: int,
-    typing: Typing,
-    passed_over: Mapping[str, str],
-) -> ShaderInfo:
-    """What the look-up gives without the shaders passed over. Nothing replaces an override."""
+    def pass_over(self, index: int, why: str, shaders: Sequence[ShaderInfo]) -> None:
+        if index in self._pinned:
+            raise Refused(f"{self._op.name}: {why}")
+        self._passed_over[index][shaders[index].name] = why
 
-    def needs(name: str) -> tuple[Interface, int]:
-        return interface_of(registry.shader(name)), subgroup_size_of(registry.shader(name))
-
-    registered, reasons = op.steps[index].op, list(passed_over.values())
-    keys = registry.table()[registered]
-    if OVERRIDE in keys or registered in overrides_of(registry):
-        raise Refused(f"{op.name}: {reasons[0]}; it is an override, so no other shader is tried")
-    left = {key: name for key, name in keys.items() if name not in passed_over}
-    winner, verdicts = decide(left, op.tags(typing), needs, profile)
-    if winner is None:
-        reasons += [f"{key} ({name}): {why}" for key, name, why in verdicts]
-    else:
-        shader = registry.shader(winner)
-        if not (problem := fit.type_problem(op, index, interface_of(shader), typing)):
+    def _shader(self, index: int) -> ShaderInfo:
+        """The build checked no shader that an override or tuning brings in."""
+        op, registry = self._op, self._registry
+        if shader := self._pinned.get(index):
+            if problem := fit.type_problem(op, index, interface_of(shader), self._typing):
+                raise Refused(f"{op.name} cannot use {shader.name} for these dtypes: {problem}")
             return shader
-        reasons.append(f"{winner}: {problem}")
-    raise Refused("\n  ".join([f"{op.name}: no shader is left for these inputs:", *reasons]))
+        registered, tags = op.steps[index].op, op.tags(self._typing)
+        name, verdicts = trace_lookup(registry, registered, tags, self._profile, self.sizes)
+        if self._passed_over[index]:
+            return self._next_best(index, verdicts)
+        refusal = f"{op.name} cannot run as {tags[0]} on {self._profile.name}"
+        lost = "".join(f"\n  {key} ({loser}): {why}" for key, loser, why in verdicts if why)
+        if name is None:
+            kind = DeviceError if registered in overrides_of(registry) else Unserved
+            raise kind(f"{refusal}: no shader for op {registered!r} with tags {list(tags)}:{lost}")
+        shader = registry.shader(name)
+        if problem := self._type_problem(index, shader):
+            raise Unserved(f"{refusal}: the look-up gives {name}, where {problem}{lost}")
+        return shader
 
+    def _next_best(self, index: int, verdicts: Sequence[tuple[str, str, str]]) -> ShaderInfo:
+        """The look-up's first candidate that is not passed over. Nothing replaces an override."""
+        op, reasons = self._op, dict(self._passed_over[index])
+        asked = asked_tags(op.tags(self._typing), self._profile)
+        for key, name, why in verdicts:
+            if key == OVERRIDE:
+                raise Refused(
+                    f"{op.name}: {reasons[name]}; it is an override, so no other is tried"
+                )
+            if name in reasons or (key != TUNED and not set(split_tags([key])) <= set(asked)):
+                continue
+            shader = self._registry.shader(name)
+            if self._profile.lacks(interface_of(shader), subgroup_size_of(shader)):
+                reasons[name] = f"{name}: {why}"
+            elif problem := self._type_problem(index, shader):
+                reasons[name] = f"{name}: {problem}"
+                break
+            else:
+                return shader
+        lines = "".join(f"\n  {reason}" for reason in reasons.values())
+        raise Refused(f"{op.name}: no shader is left for these inputs:{lines}")
 
-def _check_fit(op: Op, index: int, shader: ShaderInfo) -> None:
-    if problem := misfit(op, index, shader):
-        raise DeviceError(f"{op.name} does not fit the shader {shader.name}: {problem}")
+    def _type_problem(self, index: int, shader: ShaderInfo) -> str:
+        """Raises for a shader that fits at no dtype."""
+        if problem := misfit(self._op, index, shader):
+            raise DeviceError(f"{self._op.name} does not fit the shader {shader.name}: {problem}")
+        return fit.type_problem(self._op, index, interface_of(shader), self._typing)
 
 
 def _check_tensors(op: Op, shaders: Sequence[ShaderInfo]) -> None:

@@ -53,7 +53,7 @@ def files(emission: Emission) -> dict[str, Content]:
     makers: dict[str, tuple[object, Callable[[], bytes]]] = {
         names.header(): (shaders, partial(render, "registry.h", shaders=shaders, **common)),
         names.header("constants"): (emission.surface, constants_header),
-        names.header("ops"): (emission.catalog.ops, partial(_ops_header, emission)),
+        names.header("ops"): ([emission.catalog.ops, shaders], partial(_ops_header, emission)),
         names.header("vulkan"): (None, partial(_vulkan_header, common)),
         names.cpp: (emission.surface, source),
     }
@@ -72,7 +72,7 @@ def files(emission: Emission) -> dict[str, Content]:
 def _ops_header(emission: Emission) -> bytes:
     from shadergen.emit.cpp import ops
 
-    return ops.header(emission.settings.name, emission.catalog.ops)
+    return ops.header(emission.settings.name, emission.catalog.ops, emission.shaders)
 
 
 def _vulkan_header(common: dict[str, Any]) -> bytes:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from shadergen.emit.text import quote, render
 from shadergen.model.identifiers import cpp_names, possible_macros
 from shadergen.ops import shapes
-from shadergen.ops.definition import Attr, Op, spread
+from shadergen.ops.case_sizes import size_names
+from shadergen.ops.definition import Attr, Op, Step, spread
 from shadergen.ops.formulas import SHAPE_FUNCTIONS, Formula, Tree
 
 _TAKEN = ("Shape", "Shaders", "Plan", "Step", "Constant", "detail", "ShaderInfo")
@@ -23,9 +24,11 @@ _COMPARISONS = {
 }  # fmt: skip
 
 
-def header(namespace: str, definitions: Mapping[str, Any]) -> bytes:
+def header(namespace: str, definitions: Mapping[str, Any], shaders: Collection[str]) -> bytes:
     names = cpp_names(definitions, _TAKEN)
-    functions = [_Function(Op.from_json(each), names[name]) for name, each in definitions.items()]
+    functions = [
+        _Function(Op.from_json(each), names[name], shaders) for name, each in definitions.items()
+    ]
     used = (name for f in functions for name in (f.name, *f.names.values()))
     return render(
         "ops.h",
@@ -39,7 +42,8 @@ def header(namespace: str, definitions: Mapping[str, Any]) -> bytes:
 class _Function:
     """What the template needs to write one op."""
 
-    def __init__(self, op: Op, name: str) -> None:
+    def __init__(self, op: Op, name: str, shaders: Collection[str]) -> None:
+        self._shaders = shaders
         self.op = op
         self.name = name
         self.names = cpp_names(shapes.own_names(op), (*_TAKEN, "shaders"))
@@ -57,7 +61,25 @@ class _Function:
             declared.append(
                 f"[[maybe_unused]] {_TYPES[attr.type]} {self.names[attr.name]}{default}"
             )
-        return ", ".join([*declared, "Shaders shaders = {}"])
+        return ", ".join([*declared, "Shaders shaders = {}", "detail::Target _target = {}"])
+
+    @property
+    def sizes(self) -> str:
+        """The initializers of the sizes that a look-up is given."""
+        values = {
+            name: f"detail::Math{{}}.numel({self.names[name]})" if is_list else self.code(name)
+            for name, is_list in size_names(self.op).items()
+        }
+        return ", ".join(f"{{{quote(name)}, {value}}}" for name, value in values.items())
+
+    def special(self, index: int) -> list[tuple[str, Step]]:
+        """For each rule of a step: the test of whether it applies, and the step under it."""
+        step, found = self.op.steps[index], []
+        for rule in step.shaders:
+            if names := [quote(name) for name in self._shaders if step.rule_for(name) is rule]:
+                test = f"detail::among(_shaders[{index}], {{{', '.join(names)}}})"
+                found.append((test, step.under(rule)))
+        return found
 
     def code(self, tree: Tree, step: int = 0) -> str:
         if isinstance(tree, str):
