@@ -216,6 +216,19 @@ def test_a_fault_is_placed(project, fault):
     assert message in said
 
 
+def test_a_wide_pattern_may_catch_another_ops_shader(load):
+    lib = load({**FILES, "params/mark.ops.yaml": OP.replace("    plain:", '    "*":')})
+    assert marks(lib.mark, 7) == {1}
+
+
+def test_coverage_goes_by_a_shaders_own_local_size(project):
+    settings = '[coverage]\nmark = ["float"]\n[profiles.small.limits]\n'
+    project.write({**FILES, "shadergen.toml": settings + "maxComputeWorkGroupInvocations = 4\n"})
+    project.build()
+    project.write({"params/mark.ops.yaml": OP.replace("local_size: 1", "local_size: 2 * TILE")})
+    assert "the local_size of mark needs maxComputeWorkGroupInvocations" in project.fails()
+
+
 def test_a_reference_is_stored_as_written_and_not_run(project):
     op = OP + "  reference: truth.py:mark\n  tolerance: {half: 1e-2}\n"
     project.write({**FILES, "params/mark.ops.yaml": op, "params/truth.py": "raise SystemExit(3)"})

@@ -13,7 +13,7 @@ from shadergen.model.key_index import KeyIndex
 from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader
 from shadergen.ops import fit
-from shadergen.ops.definition import BUFFER, Op, aliases
+from shadergen.ops.definition import BUFFER, Op, Step, aliases
 from shadergen.ops.shapes import input_parts
 from shadergen.registry.dispatch import split_tags
 
@@ -29,7 +29,7 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
             )
             return
         shaders = [registry.shaders[name] for name in dict.fromkeys(keys.values())]
-        matched = [shader for name, shader in registry.shaders.items() if step.rule_for(name)]
+        matched = _matched(step, registry)
         every = list({shader.name: shader for shader in (*shaders, *matched)}.values())
         if not pruned:
             report.add(*_idle_rules(op, index, registry))
@@ -52,6 +52,22 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
     for problem, path, hint in fit.tensor_problems(op, candidates):
         report.error(f"{op.name}: {problem}", op.where(*path), hint)
     _warn_of_hidden_parameters(op, registry, report)
+
+
+def _matched(step: Step, registry: Registry) -> list[Shader]:
+    """What the rules apply to, less the shaders of other ops that a wide pattern catches too."""
+    if not step.shaders:
+        return []
+    templates = {
+        op: {registry.shaders[name].template for name in keys.values()}
+        for op, keys in registry.table.items()
+    }
+    foreign = set().union(*templates.values()) - templates[step.op]
+    matched = []
+    for rule in step.shaders:
+        found = [shader for name, shader in registry.shaders.items() if step.rule_for(name) is rule]
+        matched += [shader for shader in found if shader.template not in foreign] or found
+    return matched
 
 
 def _idle_rules(op: Op, index: int, registry: Registry) -> Iterator[Diagnostic]:
