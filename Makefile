@@ -7,7 +7,7 @@ BIN := .venv/bin
 # Runs a command with the system programs that the tests need, installing them first.
 WITH_SYSTEM := sh scripts/with-system.sh
 
-.PHONY: build check test lint test-torch bench clean
+.PHONY: build check test lint test-kernels test-torch bench clean
 
 build: .venv/.installed
 	$(BIN)/shadergen build $(FLAGS)
@@ -25,6 +25,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every shader of the kernel library against its NumPy reference.
+test-kernels: .venv/.installed-dev
+	$(WITH_SYSTEM) $(BIN)/shadergen test
 
 test-torch: .venv/.installed-dev
 	$(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/pip install -q "$(TORCH)"

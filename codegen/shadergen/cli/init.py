@@ -21,4 +21,4 @@ def command(folder: Path) -> None:
     """
     for name in create(folder):
         click.echo(f"  {folder / name}")
-    click.echo(f"next: cd {shlex.quote(str(folder))} && shadergen build")
+    click.echo(f"next: cd {shlex.quote(str(folder))} && shadergen build && shadergen test")

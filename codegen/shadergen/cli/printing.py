@@ -66,7 +66,7 @@ def summary(result: Result, seconds: float) -> str:
 
 
 @contextmanager
-def progress() -> Iterator[Listener]:
+def progress(label: str = "building") -> Iterator[Listener]:
     """A bar on a terminal, once there is something to wait for."""
     bars: list[Any] = []
 
@@ -75,7 +75,7 @@ def progress() -> Iterator[Listener]:
             from rich.console import Console
             from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-            columns = ("building", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+            columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
             bar = Progress(*columns, console=Console(stderr=True), transient=True)
             bars.append((bar, bar.add_task("", total=total)))
             bar.start()

@@ -36,10 +36,13 @@ def read_manifest(output: Path) -> Manifest:
     return manifest
 
 
+def registry_file(output: Path) -> Path:
+    return output / Names(read_manifest(output)["name"]).in_package(DATA_FILE)
+
+
 def open_output(output: Path) -> Registry:
     """The registry, without importing any generated code."""
-    manifest = read_manifest(output)
-    path = output / Names(manifest["name"]).in_package(DATA_FILE)
+    path = registry_file(output)
     try:
         return Registry(path.read_bytes())
     except (OSError, ImportError):

@@ -19,6 +19,7 @@ _FILES = {
     "templates/scale.glslt": "scale.glslt",
     "params/scale.yaml": "scale.yaml",
     "params/scale.ops.yaml": "scale.ops.yaml",
+    "params/reference.py": "reference.py",
     "src/@PACKAGE@/__init__.py": "package.py",
     "tests/test_scale.py": "test_scale.py",
 }

@@ -1,0 +1,1 @@
+"""`shadergen test`: runs each shader of an op on many shapes, and compares its results."""

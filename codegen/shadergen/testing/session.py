@@ -1,0 +1,217 @@
+"""A whole test run: each op, for each choice of dtypes, with each lineup of shaders."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from shadergen.diagnostics import fault, some, suggest
+from shadergen.ops.definition import Op
+from shadergen.registry.internals import op_definitions
+from shadergen.registry.registry import Registry
+from shadergen.runtime import arguments
+from shadergen.runtime.isolation import Worker
+from shadergen.runtime.selection import Case
+from shadergen.testing import sampling
+from shadergen.testing.bench import BadReference, Bench, CannotRun
+from shadergen.testing.lineups import Lineup, Roster, roster
+from shadergen.testing.outcomes import (
+    FAILED,
+    FAULT,
+    NOT_TESTED,
+    PASSED,
+    Findings,
+    Outcome,
+    ReferenceFault,
+    Request,
+)
+from shadergen.testing.space import Point
+from shadergen.testing.trial import Trial
+
+
+class Session:
+    def __init__(
+        self, worker: Worker, registry: Registry, references: Mapping[str, Path], request: Request
+    ) -> None:
+        """`worker` holds a Bench. Raises BuildError for a request that does not fit the ops."""
+        self._worker, self._registry, self._references = worker, registry, references
+        self._ops = {name: Op.from_json(data) for name, data in op_definitions(registry).items()}
+        chosen = _chosen(self._ops, request)
+        self._request = request
+        profile = worker.run(Bench.profile)
+        self._rosters = [
+            roster(registry, profile, self._ops, op, typing)
+            for op in chosen
+            for typing in op.typings()
+        ]
+        known = {s.name for each in self._rosters for shaders in each.usable for s in shaders}
+        known |= {name for each in self._rosters for name in (*each.lacking, *each.unfit)}
+        for pattern in request.shaders:
+            if not any(fnmatchcase(name, pattern) for name in known):
+                hint = suggest(pattern, known) or f"there are {some(sorted(known))}"
+                raise fault(f"no shader of these ops matches '{pattern}'", hint=hint)
+        self._fitting = {name for name in known if any(_offers(r, name) for r in self._rosters)}
+        self._rosters = [each for each in self._rosters if _has_dtypes(each, request.dtypes)]
+        if not self._rosters:
+            offered = {" ".join(t.values()) for op in chosen for t in op.typings()} - {""}
+            hint = f"there are: {'; '.join(sorted(offered))}" if offered else "drop --dtype"
+            raise fault(f"none of these ops offers {' '.join(request.dtypes)}", hint=hint)
+        self.findings = Findings(profile.name, [], [])
+        self.total = sum(len(self._lineups(each)) for each in self._rosters)
+
+    def run(self) -> Iterator[None]:
+        """Fills `findings`, and pauses after each of the `total` lineups."""
+        for each in self._rosters:
+            results = {}
+            for lineup in self._lineups(each):
+                results[lineup] = self._test(each, lineup)
+                yield
+            found = [*_blamed(each, results), *self._left_out(each)]
+            self.findings.outcomes.extend(o for o in found if any(map(self._wanted, o.shaders)))
+        if not self._request.ops and not self._request.shaders:
+            self.findings.outcomes.extend(self._undefined())
+
+    def _wanted(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self._request.shaders or ["*"])
+
+    def _lineups(self, roster: Roster) -> list[Lineup]:
+        lineups = roster.lineups()
+        others = [
+            lineup
+            for lineup in lineups[1:]
+            if any(self._wanted(name) for name in _subjects(lineup, lineups[0]))
+        ]
+        # Another lineup cannot be judged without the first, if it shares shaders with that.
+        needed = others and len(roster.op.steps) > 1
+        first = [one for one in lineups[:1] if needed or any(self._wanted(s.name) for s in one)]
+        return [*first, *others]
+
+    def _test(self, roster: Roster, lineup: Lineup) -> Outcome:
+        op, dtypes = roster.op.name, tuple(roster.typing.values())
+        skipped = Outcome(op, dtypes, (), NOT_TESTED, note=f"the reference of {op} fails")
+        if any(each.op == op for each in self.findings.reference_faults):
+            return skipped
+        trial = Trial(self._worker, self._request, roster, lineup, self._references.get(op))
+        count, refusals = 0, []
+        for point, case in self._cases(trial, lineup):
+            try:
+                failure = trial.run(case)
+            except CannotRun as refusal:
+                refusals.append(str(refusal))
+                continue
+            except BadReference as error:
+                self.findings.reference_faults.append(ReferenceFault(op, dtypes, case, *error.args))
+                return skipped
+            count += 1
+            if failure:
+                return Outcome(op, dtypes, (), FAILED, count, "", trial.shrink(point, failure))
+        if not count:
+            why = refusals[0] if refusals else f"no shape fits: {trial.space.refusal}"
+            return skipped._replace(note=why)
+        if trial.broken_standard:
+            why = f"{op} has no reference, and the registered {trial.broken_standard} fails"
+            return skipped._replace(note=why)
+        notes = [f"{len(refusals)} more refused: {refusals[0]}"] if refusals else []
+        if not trial.compared:
+            cause = "no output has elements" if op in self._references else "there is no reference"
+            notes.append(f"in checking mode only: {cause}")
+        return Outcome(op, dtypes, (), PASSED, count, "; ".join(notes))
+
+    def _cases(self, trial: Trial, lineup: Lineup) -> list[tuple[Point | None, Case]]:
+        request, space = self._request, trial.space
+        if not request.given[0].shapes:
+            edges = sampling.edges(space.op, lineup)
+            return [*sampling.sample(space, edges, request.seed, request.cases)]
+        return [
+            (None, Case(shapes, arguments.read_attrs(space.op, attrs)))
+            for shapes, attrs in request.given
+        ]
+
+    def _left_out(self, roster: Roster) -> Iterator[Outcome]:
+        op, reasons = roster.op, dict(roster.lacking)
+        told = {name for o in self.findings.outcomes if o.op == op.name for name in o.shaders}
+        reasons |= {n: why for n, why in roster.unfit.items() if n not in self._fitting | told}
+        if not all(roster.usable):
+            missing = op.steps[roster.usable.index([])].op
+            why = f"no shader of {missing} can run with these dtypes"
+            reasons |= {shader.name: why for shaders in roster.usable for shader in shaders}
+            reasons = reasons or {missing: why}
+        for name, why in reasons.items():
+            yield Outcome(op.name, tuple(roster.typing.values()), (name,), NOT_TESTED, note=why)
+
+    def _undefined(self) -> Iterator[Outcome]:
+        defined = {step.op for op in self._ops.values() for step in op.steps}
+        for name, keys in self._registry.table().items():
+            if name not in defined:
+                for shader in dict.fromkeys(keys.values()):
+                    yield Outcome(name, (), (shader,), NOT_TESTED, note="its op has no definition")
+
+
+def _chosen(ops: Mapping[str, Op], request: Request) -> list[Op]:
+    hint = "ops are defined in *.ops.yaml files"
+    for name in request.ops:
+        if name not in ops:
+            raise fault(f"no op named '{name}'", hint=suggest(name, ops) or hint)
+    if not ops:
+        raise fault("there is no op to test", hint=hint)
+    chosen = [ops[name] for name in dict.fromkeys(request.ops or ops)]
+    for op, (shapes, attrs) in itertools.product(chosen, request.given):
+        try:
+            arguments.read_attrs(op, attrs)
+            if unknown := attrs.keys() - {attr.name for attr in op.attrs}:
+                raise TypeError(f"{op.name} has no attr '{min(unknown)}'")
+            if unknown := shapes.keys() - {tensor.name for tensor in op.inputs}:
+                raise TypeError(f"{op.name} has no input '{min(unknown)}'")
+            if shapes:
+                arguments.bind(op, (), {**shapes, **attrs})
+        except TypeError as error:
+            raise fault(str(error), hint="" if request.ops else "name the op to test") from None
+    return chosen
+
+
+def _has_dtypes(roster: Roster, dtypes: tuple[str, ...]) -> bool:
+    return roster.op.tags(roster.typing)[:1] == dtypes or (
+        tuple(roster.typing.values())[: len(dtypes)] == dtypes
+    )
+
+
+def _offers(roster: Roster, name: str) -> bool:
+    return name in roster.lacking or any(s.name == name for each in roster.usable for s in each)
+
+
+def _subjects(lineup: Lineup, first: Lineup) -> tuple[str, ...]:
+    """The shaders that a lineup is there to test."""
+    return tuple(dict.fromkeys(s.name for s in lineup if lineup == first or s not in first))
+
+
+def _blamed(roster: Roster, results: Mapping[Lineup, Outcome]) -> Iterator[Outcome]:
+    """The outcome of each shader, given that of each lineup."""
+    first = next(iter(roster.lineups()), ())
+    culprits = _culprits(first, results)
+    for lineup, outcome in results.items():
+        subjects = _subjects(lineup, first)
+        inherited = [shader.name for shader in lineup if shader.name in culprits]
+        if outcome.failure and inherited:
+            if lineup == first:
+                yield outcome._replace(shaders=culprits)
+            note = f"it runs together with {' and '.join(inherited)}, which fails"
+            outcome = Outcome(outcome.op, outcome.dtypes, (), NOT_TESTED, note=note)
+        yield from (outcome._replace(shaders=(name,)) for name in subjects if name not in culprits)
+
+
+def _culprits(first: Lineup, results: Mapping[Lineup, Outcome]) -> tuple[str, ...]:
+    """The shaders to blame, if the first lineup fails."""
+    failure = results[first].failure if first in results else None
+    if failure is None:
+        return ()
+    names = _subjects(first, first)
+    # The checking mode starts its message with the shaders at fault.
+    named = re.match(r"\S+( and \S+)*", failure.message) if failure.kind == FAULT else None
+    if named and (blamed := tuple(name for name in names if name in named[0].split())):
+        return blamed
+    passing = [lineup for lineup, outcome in results.items() if outcome.status == PASSED]
+    cleared = {shader.name for lineup in passing for shader in lineup}
+    return tuple(name for name in names if name not in cleared) or names
