@@ -1,6 +1,7 @@
-"""Tuning: which of an op's shaders is the fastest on a device.
+"""Tuning: which of an op's shaders is the fastest on a device, at which sizes.
 
-`shadergen tune` times the shaders (`measure`, the only module that needs a device) and stores the
-winner of each `contest` as an `entry` of the tuning file (`writing`). A build loads the entries
-(`reading`) and keeps those whose shaders have not changed since (`current`).
+`shadergen tune` checks and times the shaders (`measure`, which runs them on a `bench` in another
+process; only these two need a device). `contest` decides from the timings alone, and `writing`
+stores each outcome as a case of an `entry` in the tuning file. A build loads the entries
+(`reading`) and keeps the cases whose shaders have not changed since (`current`).
 """

@@ -2,179 +2,189 @@
 
 from __future__ import annotations
 
-import statistics
-import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 
-from shadergen.diagnostics import DeviceError
-from shadergen.model.dtypes import DTYPES
+from shadergen.diagnostics import DeviceError, KernelFault
 from shadergen.ops import fit
-from shadergen.registry.dispatch import OVERRIDE, decide, make_key
-from shadergen.registry.interface import Interface
-from shadergen.registry.internals import (
-    interface_of,
-    overrides_of,
-    subgroup_size_of,
-)
-from shadergen.registry.registry import ShaderInfo
+from shadergen.ops.case_sizes import case_sizes
+from shadergen.ops.plan import plan, solve
+from shadergen.registry.device import DeviceProfile
+from shadergen.registry.dispatch import OVERRIDE, make_key
+from shadergen.registry.internals import interface_of
 from shadergen.runtime import arguments
 from shadergen.runtime.arrays import Array
-from shadergen.runtime.calls import Call
+from shadergen.runtime.candidates import candidates
+from shadergen.runtime.isolation import Worker, WorkerLost
 from shadergen.runtime.library import Library
-from shadergen.runtime.memory import Buffer
-from shadergen.runtime.selection import Typing, misfit, select
-from shadergen.tuning.contest import Contest, Timing, clear_winner
+from shadergen.runtime.selection import Case, Typing, select
+from shadergen.tuning.bench import Bench, Lineup
+from shadergen.tuning.contest import Contest, Timing
 
-_SAMPLE_SECONDS = 0.005  # long enough to hide the cost of a submission
-_MOST_REPEATS = 200
-_TOLERANCES = {"float16": 5e-3, "float32": 1e-4, "float64": 1e-10}  # of the largest result
-_SCALES = (1, 16)  # small inputs alone cannot tell relu from a relu that is capped at 6
+_TOLERANCES = {"half": 5e-3, "float": 1e-4, "double": 1e-10}  # of the largest result
+_TO_PREPARE = 300  # seconds for the driver to compile a shader, and for making the inputs
 
 
-def tune(
+def measure(
     lib: Library,
     name: str,
-    shapes: Mapping[str, Sequence[int]],
-    attrs: Mapping[str, Any],
+    cases: Sequence[Case],
     typing: Typing,
-    rounds: int = 15,
+    *,
+    device: str | None,
+    cache_dir: Path,
+    rounds: int,
+    seconds: float,
 ) -> list[Contest]:
-    """One contest for each registered op among the steps. Raises what a call of the op would."""
-    with lib.device.lock:
-        lib.device.check_open()
-        trial = _Trial(lib, name, shapes, attrs, typing)
-        registered = dict.fromkeys(step.op for step in trial.op.steps)
-        return [trial.contest(each, rounds) for each in registered]
+    """An undecided contest for each registered op among the steps, at each case.
+
+    Raises what a call of the op would. A run that takes over `seconds` counts as a hang.
+    """
+    op = lib[name].definition
+    faulty: dict[str, dict[str, str]] = {step.op: {} for step in op.steps}
+    for registered in faulty:
+        if OVERRIDE in lib.registry.table()[registered]:
+            raise ValueError(f"{registered} has an override, which comes before any tuned shader")
+    with Worker(Bench, lib.registry, op, typing, device, cache_dir) as worker:
+        trials = [_Trial(lib, name, case, typing, worker, seconds) for case in cases]
+        return [trial.contest(each, faulty[each], rounds) for each in faulty for trial in trials]
 
 
 class _Trial:
-    """An op with fixed random inputs, on which shaders take turns."""
+    """An op at one case, where shaders take turns."""
 
     def __init__(
-        self,
-        lib: Library,
-        name: str,
-        shapes: Mapping[str, Sequence[int]],
-        attrs: Mapping[str, Any],
-        typing: Typing,
+        self, lib: Library, name: str, case: Case, typing: Typing, worker: Worker, seconds: float
     ) -> None:
-        op = self.op = lib[name].definition
-        self._registry, self._device, self._typing = lib.registry, lib.device, typing
-        output_shapes = lib[name].infer(**shapes, **attrs)
-        if any(0 in shape for shape in (*output_shapes.values(), *shapes.values())):
+        op = self._op = lib[name].definition
+        self._registry, self._profile, self._typing = lib.registry, lib.device.profile, typing
+        self._worker, self._seconds = worker, seconds
+        output_shapes = lib[name].infer(**case.shapes, **case.attrs)
+        if any(0 in shape for shape in (*output_shapes.values(), *case.shapes.values())):
             raise ValueError(f"{name}: an empty tensor cannot tell a wrong shader from a right one")
-        self._shapes = {tensor.name: tuple(shapes[tensor.name]) for tensor in op.inputs}
-        self._attrs = arguments.read_attrs(op, attrs)
-        self._current = select(lib.registry, lib.device.profile, op, typing)
-        self._call(self._current)  # refuses sizes beyond the device before inputs are made
-        random = np.random.default_rng(0)
-        self._inputs = [self._random_inputs(random, scale) for scale in _SCALES]
+        shapes = {tensor.name: tuple(case.shapes[tensor.name]) for tensor in op.inputs}
+        self._case = Case(shapes, arguments.read_attrs(op, case.attrs))
+        self._current = select(lib.registry, self._profile, op, typing, self._case)
+        # The standard is what the author registered, not an earlier winner.
+        untuned = DeviceProfile(**{**vars(self._profile), "name": f"{lib.device.name}, untuned"})
+        standard = select(lib.registry, untuned, op, typing, self._case)
+        self._standard = tuple(shader.name for shader in standard)
+        params = [shader.params for shader in standard]
+        self._sizes = case_sizes(op, solve(op, *self._case, params[0]))
+        self._flops = plan(op.for_shaders(self._standard), *self._case, params).flops
 
-    def _random_inputs(self, random: np.random.Generator, scale: int) -> list[Buffer]:
-        buffers = []
-        for tensor in self.op.inputs:
-            dtype = DTYPES[self._typing.get(tensor.dtype, tensor.dtype)]
-            normal = random.standard_normal(self._shapes[tensor.name], np.float32)
-            # Whole numbers may be indices, and 0 and 1 are the likeliest to be valid ones.
-            values = normal * scale if dtype.kind == "float" else normal > 0
-            buffers.append(self._device.array(values, dtype.numpy).buffer)
-        return buffers
+    def contest(self, registered: str, faulty: dict[str, str], rounds: int) -> Contest:
+        """Adds to `faulty`, and does not run the shaders that are already in it."""
+        steps = [index for index, step in enumerate(self._op.steps) if step.op == registered]
+        standard = self._standard[steps[0]]
+        names, left_out, other_dtypes = self._candidates(steps)
+        lineups = {
+            name: tuple(name if at in steps else each for at, each in enumerate(self._standard))
+            for name in names
+            if name not in faulty and name != standard
+        }
 
-    def _call(self, shaders: Sequence[ShaderInfo]) -> Call:
-        return Call(self._device, self.op, shaders, self._typing, self._shapes, self._attrs)
+        @contextmanager
+        def blaming(name: str) -> Iterator[None]:
+            try:
+                yield
+            except WorkerLost as lost:
+                # The standard stays, since without it no other case could be checked.
+                (left_out if name == standard else faulty)[name] = str(lost)
+            except (DeviceError, ValueError) as error:
+                if name == standard:
+                    raise
+                if isinstance(error, DeviceError):
+                    self._worker.close()  # the device may be lost
+                (faulty if isinstance(error, KernelFault) else left_out)[name] = str(error)
 
-    def _results(self, call: Call) -> list[Array]:
-        return [out.numpy() for inputs in self._inputs for out in call.run(inputs, wipe=True)]
+        sound: dict[str, Lineup] = {}
+        with blaming(standard):
+            expected = self._results(self._standard)
+            sound[standard] = self._standard
+        for name in lineups if sound else ():
+            with blaming(name):
+                if self._agree(self._results(lineups[name]), expected):
+                    sound[name] = lineups[name]
+                else:
+                    faulty[name] = f"its results differ from those of {standard}"
+                    self._worker.close()  # it may have written anywhere
 
-    def contest(self, registered: str, rounds: int) -> Contest:
-        registry, tags = self._registry, self.op.tags(self._typing)
-        keys = registry.table()[registered]
-        if OVERRIDE in keys or registered in overrides_of(registry):
-            raise ValueError(f"{registered} has an override, which comes before any tuned shader")
-        steps = [index for index, step in enumerate(self.op.steps) if step.op == registered]
-        current = self._current[steps[0]].name
+        def sample(name: str) -> float | None:
+            with blaming(name):
+                return self._worker.run(
+                    Bench.sample, self._case, sound[name], seconds=self._seconds
+                )
+            return None
 
-        def using(shader: ShaderInfo) -> Call:
-            shaders = list(self._current)
-            for index in steps:
-                shaders[index] = shader
-            return self._call(shaders)
+        return Contest(
+            op=registered,
+            key=make_key(self._op.tags(self._typing)),
+            shapes=self._case.shapes,
+            attrs=self._case.attrs,
+            sizes=self._sizes,
+            flops=self._flops,
+            current=self._current[steps[0]].name,
+            reference=standard,
+            timings=_in_turns(list(sound), sample, rounds),
+            faulty=dict(faulty),
+            left_out=left_out,
+            other_dtypes=other_dtypes,
+        )
 
-        # The standard is the shader that the author registered, not an earlier winner.
-        standard = decide(keys, tags, self._needs, self._device.profile)[0] or current
-        expected = self._results(using(registry.shader(standard)))
-        templates = {registry.shader(name).template for name in keys.values()}
-        # A few numbers can agree by chance, so another op's shader is never taken on that evidence.
-        owners = {name: op for op, row in registry.table().items() for name in row.values()}
-        calls, rejected = {}, {}
-        for shader in map(registry.shader, registry.names()):
-            if shader.template not in templates and shader.name != current:
-                continue
-            why = self._unfit(shader, steps)
-            if not why and shader.name in owners and shader.name not in keys.values():
-                why = f"it is registered for {owners[shader.name]}"
-            if not why:
-                try:
-                    calls[shader.name] = using(shader)
-                except (DeviceError, ValueError) as error:
-                    why = str(error)
-            if not why and shader.name != standard:
-                results = self._results(calls[shader.name])
-                if not all(map(_agree, results, expected)):
-                    why = f"its results differ from those of {standard}"
-                    del calls[shader.name]
-            if why:
-                rejected[shader.name] = why
-
-        timings = _measure(calls, self._inputs[0], rounds)
-        winner = clear_winner(timings, current)
-        if current in rejected:
-            winner = winner or standard
-        return Contest(registered, make_key(tags), current, standard, timings, rejected, winner)
-
-    def _needs(self, name: str) -> tuple[Interface, int]:
-        shader = self._registry.shader(name)
-        return interface_of(shader), subgroup_size_of(shader)
-
-    def _unfit(self, shader: ShaderInfo, steps: list[int]) -> str:
-        interface = interface_of(shader)
-        if missing := self._device.profile.lacks(interface, subgroup_size_of(shader)):
-            return f"the device lacks {', '.join(missing)}"
+    def _candidates(self, steps: list[int]) -> tuple[list[str], dict[str, str], dict[str, str]]:
+        """The shaders to try; those that cannot serve, with why; and those for other dtypes."""
+        op, names = self._op, {self._current[steps[0]].name}
+        unfit, other_dtypes = {}, {}
         for index in steps:
-            if problem := misfit(self.op, index, shader):
-                return problem
-            if problem := fit.type_problem(self.op, index, interface, self._typing):
-                return problem
-        return ""
+            for shader, kind, why in candidates(
+                self._registry, self._profile, op, index, self._typing
+            ):
+                if not kind:
+                    names.add(shader.name)
+                elif fit.type_problem(op, index, interface_of(shader), self._typing):
+                    other_dtypes[shader.name] = why
+                else:
+                    unfit[shader.name] = why
+        return sorted(names - unfit.keys() - other_dtypes.keys()), unfit, other_dtypes
+
+    def _results(self, lineup: Lineup) -> list[Array]:
+        self._worker.run(Bench.prepare, self._case, lineup, seconds=max(self._seconds, _TO_PREPARE))
+        return self._worker.run(Bench.results, self._case, lineup, seconds=self._seconds)
+
+    def _agree(self, results: list[Array], expected: list[Array]) -> bool:
+        tolerances: Mapping[str, float] = {**_TOLERANCES, **self._op.tolerance}
+        dtypes = [self._typing.get(tensor.dtype, tensor.dtype) for tensor in self._op.outputs]
+        return all(map(_close, results, expected, cycle(tolerances.get(d, 0) for d in dtypes)))
 
 
-def _agree(result: Array, expected: Array) -> bool:
+def _close(result: Array, expected: Array, tolerance: float) -> bool:
     if result.shape != expected.shape:
         return False
-    if expected.dtype.kind != "f":
+    if expected.dtype.kind != "f" and not tolerance:
         return bool(np.array_equal(result, expected))
+    result, expected = result.astype(np.float64), expected.astype(np.float64)
     largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    margin = largest * _TOLERANCES[expected.dtype.name]
     with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.allclose(result, expected, rtol=0, atol=margin, equal_nan=True))
+        return bool(np.allclose(result, expected, rtol=0, atol=largest * tolerance, equal_nan=True))
 
 
-def _measure(calls: Mapping[str, Call], inputs: list[Buffer], rounds: int) -> dict[str, Timing]:
-    def seconds(call: Call, repeats: int) -> float:
-        started = time.perf_counter()
-        call.run(inputs, repeats)
-        return (time.perf_counter() - started) / repeats
+def _in_turns(
+    names: Sequence[str], sample: Callable[[str], float | None], rounds: int
+) -> dict[str, Timing]:
+    """Back and forth, so that a change of clock speed or load falls on all alike.
 
-    warm = {name: min(seconds(call, 1) for _ in range(3)) for name, call in calls.items()}
-    repeats = {name: min(int(_SAMPLE_SECONDS / warm[name]) + 1, _MOST_REPEATS) for name in calls}
-    samples: dict[str, list[float]] = {name: [] for name in calls}
-    # In turns, back and forth, so that a change of clock speed or load falls on all alike.
-    order = list(calls)
-    for _ in range(rounds):
-        for name in order:
-            samples[name].append(seconds(calls[name], repeats[name]))
-        order.reverse()
-    return {name: Timing(*statistics.quantiles(times)) for name, times in samples.items()}
+    A shader for which `sample` gives None drops out.
+    """
+    samples: dict[str, list[float]] = {name: [] for name in names}
+    for turn in range(1 + rounds):
+        for name in sorted(samples, reverse=turn % 2 == 1):
+            if (seconds := sample(name)) is None:
+                del samples[name]
+            else:
+                samples[name].append(seconds)
+    return {name: Timing.of(times[1:]) for name, times in samples.items()}  # the first warms up
