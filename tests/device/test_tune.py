@@ -215,7 +215,7 @@ def write_copy(project, more="", **bodies):
             copy:
               inputs: {{x: "float[N]"}}
               outputs: {{y: "float[N]"}}
-              attrs: {{level: 0}}
+              attrs: {{level: {{type: int, default: 0}}}}
               constants: {{n: N}}
               global_size: N
               flops: N

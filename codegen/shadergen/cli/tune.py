@@ -211,7 +211,9 @@ def _column(contest: Contest, names: Sequence[str]) -> list[str]:
     cells = {}
     for name, (low, median, high) in contest.timings.items():
         spread = f"({(high - low) / median:.0%})"
-        rate = "" if (gflops := contest.gflops(name)) is None else f" {gflops:7,.2f} GFLOP/s"
+        rate = ""
+        if gflops := contest.gflops(name):
+            rate = f" {gflops:7.{4 if gflops < 1 else 2 if gflops < 100 else 0}f} GFLOP/s"
         cells[name] = f"{median * 1e6:,.1f} us {spread:>6}{rate}"
     width = max(map(len, cells.values()), default=0)
     return [

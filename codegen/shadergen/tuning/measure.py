@@ -21,7 +21,7 @@ from shadergen.runtime.arrays import Array
 from shadergen.runtime.candidates import candidates
 from shadergen.runtime.isolation import Worker, WorkerLost
 from shadergen.runtime.library import Library
-from shadergen.runtime.selection import Case, Typing, select
+from shadergen.runtime.selection import Case, Typing, select, unmet_condition
 from shadergen.tuning.bench import Bench, Lineup
 from shadergen.tuning.contest import Contest, Timing
 
@@ -87,6 +87,10 @@ class _Trial:
             for name in names
             if name not in faulty and name != standard
         }
+        for name, lineup in list(lineups.items()):
+            if problem := self._unmet(lineup):
+                left_out[name] = problem
+                del lineups[name]
 
         @contextmanager
         def blaming(name: str) -> Iterator[None]:
@@ -151,6 +155,14 @@ class _Trial:
                 else:
                     unfit[shader.name] = why
         return sorted(names - unfit.keys() - other_dtypes.keys()), unfit, other_dtypes
+
+    def _unmet(self, lineup: Lineup) -> str:
+        shaders = [self._registry.shader(name) for name in lineup]
+        try:
+            failure = unmet_condition(self._op, shaders, self._case)
+        except ValueError as error:
+            return str(error)
+        return failure[1].replace(lineup[failure[0]], "it", 1) if failure else ""
 
     def _results(self, lineup: Lineup) -> list[Array]:
         self._worker.run(Bench.prepare, self._case, lineup, seconds=max(self._seconds, _TO_PREPARE))
