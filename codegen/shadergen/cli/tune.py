@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from shadergen.builder import pipeline
+from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json, print_table
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import DeviceError, display, fault
@@ -21,71 +22,17 @@ from shadergen.tuning.contest import Contest, decide
 from shadergen.tuning.writing import record
 
 
-def _shapes(context: click.Context, parameter: click.Parameter, values: Any) -> Any:
-    """The shapes of each case. An input that a case does not name keeps its last shape."""
-    cases: list[dict[str, tuple[int, ...]]] = [{}]
-    named: set[str] = set()
-    for value in values:
-        if not (match := re.fullmatch(r"(\w+)=((?:[0-9]{1,18}[,x])*[0-9]{1,18})?", value)):
-            raise click.BadParameter(f"expected INPUT=SIZE,SIZE,..., got {value!r}")
-        if match[1] in named:
-            cases.append(dict(cases[-1]))
-            named.clear()
-        named.add(match[1])
-        cases[-1][match[1]] = tuple(map(int, re.findall("[0-9]+", match[2] or "")))
-    return cases
-
-
-def _attrs(context: click.Context, parameter: click.Parameter, values: Any) -> Any:
-    attrs: dict[str, list[Any]] = {}
-    for value in values:
-        name, _, text = value.partition("=")
-        try:
-            attrs.setdefault(name, []).append(json.loads(f"[{text}]" if "," in text else text))
-        except (ValueError, RecursionError):
-            expected = "NAME=VALUE with a number, true, false or sizes with commas"
-            raise click.BadParameter(f"expected {expected}, got {value!r}") from None
-    return attrs
-
-
-def _cases(shapes: list[Any], attrs: dict[str, list[Any]]) -> list[tuple[Any, dict[str, Any]]]:
-    """Shapes or an attr that are given once serve every case."""
-    count = len(shapes) if len(shapes) > 1 else max(map(len, attrs.values()), default=1)
-    for name, values in attrs.items():
-        if len(values) not in (1, count):
-            problem = f"give {name} once, or once for each of the {count} cases"
-            raise click.BadParameter(f"{problem}, not {len(values)} times", param_hint="--attr")
-    return [
-        (shapes[at % len(shapes)], {name: each[at % len(each)] for name, each in attrs.items()})
-        for at in range(count)
-    ]
-
-
 @click.command("tune", short_help="Find the fastest shader of an op on this device.")
 @click.argument("name", metavar="OP")
-@click.option(
-    "--shape",
-    "shapes",
-    multiple=True,
-    metavar="INPUT=SIZES",
-    callback=_shapes,
-    help="The shape of an input; give one for each. Naming one again starts another case.",
-)
-@click.option(
-    "--attr",
-    "attrs",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_attrs,
-    help="An attr of the op: once for all cases, or once for each.",
-)
+@op_options.shape_option
+@op_options.attr_option
 @click.option(
     "--dtype",
     "dtypes",
     multiple=True,
     help="One for each type variable, in order [default: the first of each].",
 )
-@click.option("--device", metavar="INDEX|NAME", help="[default: SHADERGEN_DEVICE, or a real GPU]")
+@op_options.device_option
 @click.option(
     "--rounds",
     type=click.IntRange(5),
@@ -93,14 +40,7 @@ def _cases(shapes: list[Any], attrs: dict[str, list[Any]]) -> list[tuple[Any, di
     show_default=True,
     help="Timings of each shader.",
 )
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=30,
-    show_default=True,
-    metavar="SECONDS",
-    help="A shader that takes longer counts as hung.",
-)
+@op_options.timeout_option
 @click.option("--dry-run", is_flag=True, help="Measure, but record nothing.")
 @config_option
 @json_option
@@ -129,7 +69,7 @@ def command(
     except ModuleNotFoundError as missing:
         raise DeviceError.extra_missing(missing) from None
 
-    cases = [Case(*case) for case in _cases(shapes, attrs)]
+    cases = [Case(*case) for case in op_options.cases(shapes, attrs)]
     settings = load_settings({"config": config})
     with progress() as listener:
         built = pipeline.run(settings, listener=listener)

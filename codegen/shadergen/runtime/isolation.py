@@ -26,6 +26,10 @@ class WorkerLost(DeviceError):
     """A job crashed the worker or passed its time limit. The text reads "it crashed ..."."""
 
 
+class WorkerHung(WorkerLost):
+    """The time limit was passed."""
+
+
 class Worker:
     """A process that holds the result of `setup(*arguments)`, and gives that to each job.
 
@@ -73,7 +77,7 @@ class Worker:
                 raise WorkerLost(_death(process.wait()))
         except Empty:
             self.close()
-            raise WorkerLost(f"it hung: there was no result after {seconds:g} s") from None
+            raise WorkerHung(f"it hung: there was no result after {seconds:g} s") from None
         except BaseException:
             self.close()
             raise

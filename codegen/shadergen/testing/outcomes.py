@@ -9,7 +9,7 @@ from shadergen.runtime.selection import Case
 from shadergen.testing.values import Difference
 
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
-DIFFERENCE, FAULT, LOST = "difference", "fault", "crash or hang"
+DIFFERENCE, FAULT, CRASH, HANG = "difference", "fault", "crash", "hang"
 
 
 class Request(NamedTuple):

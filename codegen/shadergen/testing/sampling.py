@@ -100,11 +100,10 @@ class _Sampler:
                 if load <= 1:
                     return point, case
                 large.append((load, point, case))
-        if not large:
-            return None
-        load, point, case = min(large, key=lambda each: each[0])
-        space.refusal = "the shapes that it allows are too large: give one with --shape"
-        return (point, case) if load <= _STRETCH else None
+        if large:
+            space.refusal = "those that it allows are too large; give one with --shape"
+        most = min(_STRETCH, 2 * min((load for load, _, _ in large), default=0))
+        return next(((point, case) for load, point, case in large if load <= most), None)
 
     def _draw(self, kind: str, focus: str, focus_size: int) -> Point:
         space, random = self._space, self._random

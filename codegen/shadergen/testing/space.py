@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -120,6 +121,7 @@ class Space:
                 options = [not old]
             elif isinstance(old, float):
                 options = [float(term + step) for term in terms for step in (-0.5, 0, 0.5)]
+                options += [(low + high) / 2 for low, high in itertools.pairwise(terms)]
             elif isinstance(old, int):
                 options = [n for n in _near(old, terms) if n >= 0 or name not in self.sizes]
             else:
@@ -156,5 +158,5 @@ def _near(old: int, terms: Sequence[float]) -> list[int]:
         options |= {term - 1, term, term + 1, term + old}
         if term > 0:
             options |= {-(-old // term) * term, term * old, *(int(t) // term for t in terms)}
-            options |= {term % old + 1} if old > 0 else set()
+            options |= {old // term * term + int(rest) for rest in terms if 0 < rest < term}
     return sorted(options)

@@ -11,12 +11,12 @@ from shadergen.diagnostics import DeviceError, Diagnostic, Location, plural
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, solve
 from shadergen.runtime.arrays import Array
-from shadergen.runtime.isolation import Worker, WorkerLost
+from shadergen.runtime.isolation import Worker, WorkerHung, WorkerLost
 from shadergen.runtime.selection import Case, unmet_condition
 from shadergen.testing import values
 from shadergen.testing.bench import BadReference, Bench, CannotRun
 from shadergen.testing.lineups import Lineup, Roster
-from shadergen.testing.outcomes import DIFFERENCE, FAULT, LOST, Failure, Request
+from shadergen.testing.outcomes import CRASH, DIFFERENCE, FAULT, HANG, Failure, Request
 from shadergen.testing.shrinking import smaller
 from shadergen.testing.space import Point, Space
 
@@ -54,7 +54,7 @@ class Trial:
         try:
             results = self._call(self._lineup, case, feeds)
         except WorkerLost as lost:
-            return Failure(LOST, str(lost), case)
+            return Failure(HANG if isinstance(lost, WorkerHung) else CRASH, str(lost), case)
         except DeviceError as error:
             return Failure(FAULT, str(error).removeprefix(f"{self._op.name}: "), case)
         if not any(output.size for output in results[0]):
@@ -75,14 +75,14 @@ class Trial:
 
     def shrink(self, point: Point | None, failure: Failure) -> Failure:
         """The same kind of failure on a small case, confirmed in a new process."""
-        if failure.kind == LOST and "hung" in failure.message:
+        if failure.kind == HANG:
             return failure  # each try could take the whole time limit
         tries, shrunk = _SHRINK_TRIES, failure
         while point is not None and tries > 0:
             options, point = smaller(self.space, point), None
             for option, case in itertools.islice(options, tries):
                 found = self._try(case)
-                tries -= _LOSS_COST if found and found.kind == LOST else 1
+                tries -= _LOSS_COST if found and found.kind in (CRASH, HANG) else 1
                 if found and found.kind == failure.kind:
                     point, shrunk = option, found
                 if point is not None or tries <= 0:
