@@ -45,7 +45,8 @@ def text(value):
 
 def conditions(place, record, fields):
     """C++ conditions that hold if the struct at `place` equals a Python object."""
-    for field in fields:
+    # C++ has sizes at the default specialization, and not the formulas behind them.
+    for field in (field for field in fields if not field.endswith("_formula")):
         cpp, value = f"{place}.{CPP_NAMES.get(field, field)}", getattr(record, field)
         if field in RECORDS:
             yield f"{cpp}.size() == {len(value)}"
