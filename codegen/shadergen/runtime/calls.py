@@ -19,7 +19,9 @@ from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.api import Handle, vk
 from shadergen.runtime.arrays import DeviceArray
+from shadergen.runtime.checking import Checker, Step
 from shadergen.runtime.device import Device
+from shadergen.runtime.guards import Guarded
 from shadergen.runtime.launch import Launch, block_sizes
 from shadergen.runtime.memory import Buffer, padded
 
@@ -64,11 +66,11 @@ class Call:
         self._uniforms: list[Buffer] = []
         self._steps: list[tuple[Launch, list[tuple[Any, int]]]] = []
         first_access: dict[int, str] = {}
-        writable = set()
+        steps = []
         for index, (shader, step) in enumerate(zip(shaders, planned.steps, strict=True)):
             constants = shaped_constants(shader, step.constants)
             least = block_sizes(device, shader, constants, step.local_size)
-            feeds = {}
+            feeds, reads, writes = {}, set(), set()
             for binding, tensor in op.bind(op.steps[index], interface_of(shader)).items():
                 at = feeds[binding.set, binding.binding] = op.tensors.index(tensor)
                 needed = least[binding.set, binding.binding]
@@ -79,7 +81,9 @@ class Call:
                     )
                 first_access.setdefault(at, binding.access)
                 if binding.access != "read":
-                    writable.add(at)
+                    writes.add(at)
+                if binding.access != "write":
+                    reads.add(at)
             launch = Launch(device, shader, constants, step.global_size, step.local_size, index)
             for block in (b for b in shader.bindings if b.type == "uniform_buffer"):
                 values = {member.name: constants[member.name] for member in block.members}
@@ -94,25 +98,38 @@ class Call:
                         "descriptors with these constants, and an op binds only one"
                     )
             self._steps.append((launch, [(infos[place][0], at) for place, at in feeds.items()]))
+            steps.append(Step(shader, launch, feeds, reads, writes))
         # A shader that can read its result may add to it, as a histogram does.
         self._zeroed = [at for at, how in first_access.items() if at >= first and how != "write"]
         # One that can write to an input gets a copy, since the caller's array must not change.
-        self._copied = {at for at in writable if at < first}
+        self._copied = {at for step in steps for at in step.writes if at < first}
         # No shader has to write the padding, where a pooled buffer holds an earlier array's data.
         self._padded = [
             at
             for at, size in enumerate(self._sizes, first)
             if size != padded(size) and at not in self._zeroed
         ]
+        self._checker = None
+        if device.check:
+            names = [tensor.name for tensor in op.tensors]
+            tensors = [Guarded(n, every[n], dtype) for n, dtype in zip(names, dtypes, strict=True)]
+            self._checker = Checker(device, op, tensors, steps, self._uniforms, self._zeroed)
 
     def run(self, inputs: list[Buffer], repeats: int = 1, wipe: bool = False) -> list[DeviceArray]:
-        """`wipe` zeroes every result first, so that none can be left over from an earlier call."""
+        """`wipe` zeroes every result first, so that none can be left over from an earlier call.
+
+        `repeats` is for timing, and goes unchecked.
+        """
         device = self._device
-        buffers = self._bind(inputs)
-        zeroed = range(len(inputs), len(inputs) + len(self._sizes)) if wipe else self._zeroed
-        self._record(device.commands.begin(), buffers, zeroed, repeats)
-        device.commands.finish()
-        device.loop_guard.check(self._name)
+        buffers: list[Buffer] | dict[int, Buffer]
+        if self._checker and repeats == 1:
+            buffers = self._checker.run(inputs)
+        else:
+            buffers = self._bind(inputs)
+            zeroed = range(len(inputs), len(inputs) + len(self._sizes)) if wipe else self._zeroed
+            self._record(device.commands.begin(), buffers, zeroed, repeats)
+            device.commands.finish()
+            device.loop_guard.check(self._name)
         return [
             DeviceArray(device, buffers[at], shape, dtype) for at, shape, dtype in self._outputs
         ]

@@ -24,6 +24,7 @@ from shadergen.runtime.instance import choose, open_devices
 from shadergen.runtime.loop_guard import LoopGuard
 from shadergen.runtime.memory import Memory, padded
 from shadergen.runtime.pipelines import Pipelines
+from shadergen.runtime.printing import Printer
 from shadergen.runtime.stopwatch import Stopwatch
 from shadergen.runtime.subgroups import subgroup_sizes
 from shadergen.storage import user_folder
@@ -92,12 +93,14 @@ class Device:
     ) -> None:
         self.lock = threading.RLock()
         self.check = _switch(check, "SHADERGEN_CHECK")
+        self.printer = Printer()
         self.validation_messages: list[str] = []
         messages = self.validation_messages if _switch(validation, "SHADERGEN_VALIDATION") else None
         wanted = os.environ.get("SHADERGEN_DEVICE") if choice is None else choice
         folder = Path(cache_dir or os.environ.get("SHADERGEN_CACHE_DIR") or user_folder("cache"))
         with ExitStack() as cleanup:
-            physical = self.physical = choose(open_devices(cleanup, messages), wanted)
+            offered = open_devices(cleanup, messages, self.printer if self.check else None)
+            physical = self.physical = choose(offered, wanted)
             self.handle, family, self.profile = open_device(physical, without)
             cleanup.callback(vk.vkDestroyDevice, self.handle, NULL)
             self.commands = Commands(self.handle, family, cleanup)

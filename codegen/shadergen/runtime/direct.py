@@ -19,6 +19,7 @@ from shadergen.runtime.arguments import read_shape
 from shadergen.runtime.arrays import DeviceArray
 from shadergen.runtime.bindings import Place
 from shadergen.runtime.device import Device
+from shadergen.runtime.guarded_copies import GuardedCopies
 from shadergen.runtime.host_arrays import WritableArrays
 from shadergen.runtime.images import LAYOUT, Image, Sampler
 from shadergen.runtime.launch import Launch, block_sizes, specialize
@@ -49,7 +50,8 @@ def run(
     placed = _place(shader, resources)
     with device.lock:
         device.check_open()
-        feeder = _Feeder(device, constants, block_sizes(device, shader, constants, group))
+        guarded = GuardedCopies(device, shader) if device.check else None
+        feeder = _Feeder(device, constants, block_sizes(device, shader, constants, group), guarded)
         infos = {}
         for place, binding in specialize(device, shader, constants, group).program.declared.items():
             writable = any(
@@ -60,11 +62,9 @@ def run(
         launch = Launch(device, shader, constants, work, group)
         for place, items in infos.items():
             launch.descriptors.infos[place][0 : len(items)] = items
-        launch.descriptors.update()
-        device.loop_guard.reset()
-        launch.record(device.commands.begin())
-        device.commands.finish()
-        device.loop_guard.check(shader.name)
+        launch.run(device, shader.name)
+        if guarded:
+            guarded.write_back()
         feeder.writable.write_back()
 
 
@@ -108,8 +108,13 @@ class _Feeder:
     """Turns resources into the fields of descriptors, and keeps the copies that it makes."""
 
     def __init__(
-        self, device: Device, constants: Mapping[str, Any], least_bytes: Mapping[Place, int]
+        self,
+        device: Device,
+        constants: Mapping[str, Any],
+        least_bytes: Mapping[Place, int],
+        guarded: GuardedCopies | None,
     ) -> None:
+        self._guarded = guarded
         self._device, self._constants, self._least_bytes = device, constants, least_bytes
         self._kept: list[DeviceArray] = []
         self.writable = WritableArrays(device)
@@ -147,6 +152,8 @@ class _Feeder:
         if given.nbytes < (least := self._least_bytes[binding.set, binding.binding]):
             raise ValueError(f"{label}: the block has {least} bytes, got {given.nbytes}")
         self._kept.append(given)
+        if self._guarded and not uniform:
+            return self._guarded.describe(binding, given)
         size = given.buffer.size
         most = self._device.limits.maxUniformBufferRange if uniform else size
         return {"buffer": given.buffer.handle, "offset": 0, "range": min(size, most)}

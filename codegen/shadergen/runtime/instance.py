@@ -11,9 +11,10 @@ from shadergen.diagnostics import DeviceError
 from shadergen.registry.device import VENDORS, api_version, spell_version
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
+from shadergen.runtime.printing import LAYER, LAYER_HINT, Printer
 
-_LAYER = "VK_LAYER_KHRONOS_validation"
 _PORTABILITY = "VK_KHR_portability_enumeration"  # without it the loader hides MoltenVK
+_INFO = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT
 _OLDEST = api_version(1, 1)
 _TYPES = ("other", "integrated", "discrete", "virtual", "cpu")
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "cpu")
@@ -45,23 +46,31 @@ class Physical(NamedTuple):
         return {"name": self.name, "vendor": self.vendor, "type": self.type, "api_version": spelled}
 
 
-def open_devices(cleanup: ExitStack, messages: list[str] | None = None) -> list[Physical]:
-    """The devices of a new instance. Given `messages`, it validates and reports into that list."""
+def open_devices(
+    cleanup: ExitStack, messages: list[str] | None = None, printer: Printer | None = None
+) -> list[Physical]:
+    """The devices of a new instance.
+
+    Given `messages`, it validates and reports into that list. Given `printer`, shaders can print.
+    """
     offered = api.extension_names(vk.vkEnumerateInstanceExtensionProperties, NULL)
     extensions = [_PORTABILITY] if _PORTABILITY in offered else []
     flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if _PORTABILITY in offered else 0
     layers = []
-    if messages is not None:
+    if messages is not None or printer:
         found = api.fetch_all("VkLayerProperties", vk.vkEnumerateInstanceLayerProperties)
-        if _LAYER not in [api.text(layer.layerName) for layer in found]:
-            hint = "`apt install vulkan-validationlayers`, or install the Vulkan SDK"
-            raise DeviceError(f"validation needs the layer {_LAYER}: {hint}")
-        layers.append(_LAYER)
-        extensions.append("VK_EXT_debug_utils")
+        if LAYER in [api.text(layer.layerName) for layer in found]:
+            layers.append(LAYER)
+            extensions += ["VK_EXT_debug_utils", "VK_EXT_validation_features"]
+        elif messages is not None:
+            raise DeviceError(f"validation needs the layer {LAYER}: {LAYER_HINT}")
+    if printer:
+        printer.lacks_layer = not layers
     try:
         instance = api.create(
             "Instance",
             None,
+            pNext=_printing(validate=messages is not None) if printer and layers else NULL,
             flags=flags,
             pApplicationInfo=[{"pEngineName": "shadergen", "apiVersion": _newest()}],
             enabledLayerCount=len(layers),
@@ -70,14 +79,29 @@ def open_devices(cleanup: ExitStack, messages: list[str] | None = None) -> list[
             ppEnabledExtensionNames=extensions,
         )
         cleanup.callback(vk.vkDestroyInstance, instance, NULL)
-        if messages is not None:
-            _listen(instance, messages, cleanup)
+        if layers:
+            _listen(instance, messages, printer, cleanup)
         handles = api.fetch_all("VkPhysicalDevice", vk.vkEnumeratePhysicalDevices, instance)
     except DeviceError as error:
         raise DeviceError(f"found no Vulkan device ({error}): {api.INSTALL_HINT}") from None
     if not len(handles):
         raise DeviceError(f"found no Vulkan device: {api.INSTALL_HINT}")
     return [_physical(handle) for handle in handles]
+
+
+def _printing(validate: bool) -> Any:
+    """The layer's settings that turn on debugPrintfEXT."""
+    checks = ("SHADERS", "THREAD_SAFETY", "API_PARAMETERS", "OBJECT_LIFETIMES", "CORE_CHECKS")
+    off = (
+        [] if validate else [getattr(vk, f"VK_VALIDATION_FEATURE_DISABLE_{c}_EXT") for c in checks]
+    )
+    return api.new(
+        "ValidationFeaturesEXT",
+        enabledValidationFeatureCount=1,
+        pEnabledValidationFeatures=[vk.VK_VALIDATION_FEATURE_ENABLE_DEBUG_PRINTF_EXT],
+        disabledValidationFeatureCount=len(off),
+        pDisabledValidationFeatures=off,
+    )
 
 
 def _physical(handle: Handle) -> Physical:
@@ -87,19 +111,27 @@ def _physical(handle: Handle) -> Physical:
     return Physical(handle, properties, api.text(properties.deviceName), vendor, kind)
 
 
-def _listen(instance: Handle, messages: list[str], cleanup: ExitStack) -> None:
+def _listen(
+    instance: Handle, messages: list[str] | None, printer: Printer | None, cleanup: ExitStack
+) -> None:
     def function(name: str) -> Any:
         return ffi.cast(f"PFN_{name}", vk.vkGetInstanceProcAddr(instance, name.encode()))
 
     def receive(severity: int, kind: int, data: Any, user: Any) -> int:
-        messages.append(api.text(data.pMessage))
-        print(f"shadergen: {messages[-1]}", file=sys.stderr)
+        text = api.text(data.pMessage)
+        kind_name = api.text(data.pMessageIdName) if data.pMessageIdName else ""
+        if printer and "DEBUG-PRINTF" in kind_name:
+            printer.show(text)
+        elif messages is not None and severity != _INFO:
+            messages.append(text)
+            print(f"shadergen: {text}", file=sys.stderr)
         return 0
 
     info = api.new(
         "DebugUtilsMessengerCreateInfoEXT",
         messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
-        | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+        | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT
+        | (_INFO if printer else 0),
         messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
     )
     callback = ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", receive)

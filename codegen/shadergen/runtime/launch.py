@@ -136,6 +136,7 @@ class Launch:
         if any(count * side > 2**32 for count, side in zip(groups, local, strict=True)):
             raise ValueError(f"{shader.name}: the global size {tuple(sizes)} needs over 32 bits")
 
+        device.printer.expect(shader)
         self._layout = program.layout
         self.descriptors = program.descriptors(slot)
         self._dispatches: list[tuple[Handle, Sequence[int]]] = []
@@ -146,6 +147,14 @@ class Launch:
                 self._dispatches.append((pipeline, chunk.groups))
         elif all(groups):
             self._dispatches.append((device.pipelines.get(program, values), groups))
+
+    def run(self, device: Device, label: str) -> None:
+        """Submit this alone, and wait. The descriptors' `infos` must be filled in."""
+        self.descriptors.update()
+        device.loop_guard.reset()
+        self.record(device.commands.begin())
+        device.commands.finish()
+        device.loop_guard.check(label)
 
     def record(self, recording: Handle) -> None:
         """The descriptors must be up to date."""

@@ -122,7 +122,7 @@ class Memory:
             return
         for start in range(0, len(into), _MOST_READBACK_BYTES):
             piece = into[start : start + _MOST_READBACK_BYTES]
-            self._read(self._transfer(buffer, start, self.readback(len(piece))), piece)
+            self._read(self.transfer(buffer, start, self.readback(len(piece))), piece)
 
     def _read(self, source: Buffer, into: Any) -> None:
         if not source.block.flags & COHERENT:
@@ -131,9 +131,10 @@ class Memory:
         ffi.memmove(into, source.mapped, len(into))
 
     def copy(self, source: Buffer) -> Buffer:
-        return self._transfer(source, 0, self.buffer(source.size))
+        return self.transfer(source, 0, self.buffer(source.size))
 
-    def _transfer(self, source: Buffer, start: int, target: Buffer) -> Buffer:
+    def transfer(self, source: Buffer, start: int, target: Buffer) -> Buffer:
+        """Fill `target` with the bytes of `source` from `start` on."""
         region = api.new("BufferCopy", srcOffset=start, size=target.size)
         vk.vkCmdCopyBuffer(self._commands.begin(), source.handle, target.handle, 1, region)
         self._commands.finish()

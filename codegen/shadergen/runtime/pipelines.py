@@ -94,6 +94,8 @@ class Pipelines:
         try:
             stage = {"stage": COMPUTE, "module": module, "pName": "main"}
             stage["pSpecializationInfo"] = [specialization] if entries else []
+            if "computeFullSubgroups" in interface_of(program.shader).required_features:
+                stage["flags"] = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
             if size := subgroup_size_of(program.shader):
                 kind = "PipelineShaderStageRequiredSubgroupSizeCreateInfo"
                 stage["pNext"] = api.new(kind, requiredSubgroupSize=size)
