@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -71,7 +72,9 @@ class Reporter:
         if not failure.repeats:
             notes.append("it did not happen a second time: look for a race, or for unset memory")
         notes.append(f"to repeat: {self._command(op, dtypes, failure.case, outcome.shaders)}")
-        message = f"{_shaders(outcome)} fails {_op(op, dtypes)}: {failure.message}"
+        shaders = _shaders(outcome)
+        problem = re.sub(f"^{re.escape(shaders)} ", "it ", failure.message)
+        message = f"{shaders} fails {_op(op, dtypes)}: {problem}"
         return Diagnostic(message, notes=tuple(notes))
 
     def _command(
