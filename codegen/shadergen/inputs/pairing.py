@@ -42,6 +42,8 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
     named = _read_params(project, known, survey, faults)
     called = list(project.called)
     plain = {each: _plain_template(each, project) for each in named if each.glsl}
+    if not (listing.templates or listing.headers or plain or called or faults.failed):
+        raise no_shaders(project.settings)  # and not an error for each params file
     taken = {template.path for template in (*plain.values(), *(each.template for each in called))}
 
     scans = {}
