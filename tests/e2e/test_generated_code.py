@@ -40,8 +40,9 @@ FILES = {
     """,
 }
 # The flags, and the files to keep: compressing and sharding change only the sources.
+# The two headers that are left out read as their templates do.
 BUILDS = {
-    "plain": ([], r".*\.(h|cpp)|demo/\w+\.py|manifest\.json"),
+    "plain": ([], r"(?!demo_run|demo_device).*\.(h|cpp)|demo/\w+\.py|manifest\.json"),
     "compressed": (["--compress", "--cpp-shards", "1"], r".*\.cpp"),
 }
 

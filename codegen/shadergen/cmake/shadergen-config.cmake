@@ -35,7 +35,8 @@ function(shadergen_add_library target)
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}_generated")
   set(stem "${folder}/${arg_NAME}")
-  set(generated "${stem}.cpp" "${stem}.h" "${stem}_constants.h" "${stem}_ops.h" "${stem}_vulkan.h")
+  set(generated "${stem}.cpp" "${stem}.h" "${stem}_constants.h" "${stem}_ops.h" "${stem}_vulkan.h"
+                "${stem}_run.h" "${stem}_device.h")
   if(arg_SHARDS GREATER 0)
     math(EXPR last "${arg_SHARDS} - 1")
     foreach(shard RANGE ${last})

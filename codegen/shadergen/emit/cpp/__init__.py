@@ -55,6 +55,8 @@ def files(emission: Emission) -> dict[str, Content]:
         names.header("constants"): (emission.surface, constants_header),
         names.header("ops"): ([emission.catalog.ops, shaders], partial(_ops_header, emission)),
         names.header("vulkan"): (None, partial(_vulkan_header, common)),
+        names.header("run"): (None, partial(_run_header, common)),
+        names.header("device"): (None, partial(render, "device.h", **common)),
         names.cpp: (emission.surface, source),
     }
     result = {file: emission.cached(file, *maker) for file, maker in makers.items()}
@@ -79,6 +81,12 @@ def _vulkan_header(common: dict[str, Any]) -> bytes:
     from shadergen.emit.cpp import vulkan
 
     return vulkan.header(common)
+
+
+def _run_header(common: dict[str, Any]) -> bytes:
+    from shadergen.registry.scalars import SCALARS
+
+    return render("run.h", scalars=SCALARS, **common)
 
 
 def _shard_head(emission: Emission, space: str) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from shadergen.emit.text import quote, render
+from shadergen.model.dtypes import DTYPES
 from shadergen.model.identifiers import cpp_names, possible_macros
 from shadergen.ops import shapes
 from shadergen.ops.case_sizes import size_names
@@ -50,6 +51,8 @@ class _Function:
         self.inputs = shapes.input_parts(op)
         self.early, self.late = shapes.split_requires(op)
         self.tags = ", ".join(map(quote, op.tags(next(op.typings()))))
+        self._fixed = list(dict.fromkeys(t.dtype for t in op.tensors if t.dtype not in op.types))
+        self.fixed_tags = ", ".join(map(quote, self._fixed))
 
     @property
     def parameters(self) -> str:
@@ -71,6 +74,27 @@ class _Function:
             for name, is_list in size_names(self.op).items()
         }
         return ", ".join(f"{{{quote(name)}, {value}}}" for name, value in values.items())
+
+    @property
+    def types(self) -> list[tuple[str, str]]:
+        """For each type variable, then each fixed dtype: its tensors and its dtypes."""
+        found = []
+        for name, choices in (*self.op.types.items(), *((each, [each]) for each in self._fixed)):
+            tensors = (str(at) for at, t in enumerate(self.op.tensors) if t.dtype == name)
+            dtypes = (DTYPES[choice] for choice in choices)
+            rows = (f"{{{quote(d.name)}, {quote(d.scalar)}, {d.bits // 8}}}" for d in dtypes)
+            found.append((", ".join(tensors), ", ".join(rows)))
+        return found
+
+    def listed(self, step: Step) -> str:
+        """The initializers of a step's `bindings`."""
+        rows = []
+        for at, tensor in enumerate(self.op.tensors):
+            if tensor.name in step.bindings:
+                target = step.bindings[tensor.name]
+                name = quote(target) if isinstance(target, str) else "nullptr"
+                rows.append(f"{{{at}, {name}, {target if isinstance(target, int) else -1}}}")
+        return ", ".join(rows)
 
     def special(self, index: int) -> list[tuple[str, Step]]:
         """For each rule of a step: the test of whether it applies, and the step under it."""
