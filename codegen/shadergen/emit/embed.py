@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import zlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.diagnostics import fault, some
@@ -12,9 +11,10 @@ from shadergen.model.settings import Settings
 from shadergen.model.units import Code, Unit
 from shadergen.storage import digest
 
-# Variants of one template are nearly the same, so they compress far better together. The bound
-# is what one first use has to decode.
+# Variants of one template are nearly the same, so they compress far better together. The bounds
+# are what one first use has to decode.
 _MOST_IN_A_CHUNK = 32
+_MOST_BYTES_IN_A_CHUNK = 1 << 20
 
 
 class Chunk(NamedTuple):
@@ -33,6 +33,19 @@ class Place(NamedTuple):
     size: int
 
 
+def _groups(modules: Iterable[Code]) -> Iterator[list[Code]]:
+    group: list[Code] = []
+    size = 0
+    for module in modules:
+        size += module.size
+        if group and (len(group) == _MOST_IN_A_CHUNK or size > _MOST_BYTES_IN_A_CHUNK):
+            yield group
+            group, size = [], module.size
+        group.append(module)
+    if group:
+        yield group
+
+
 class Embedding:
     def __init__(self, units: Sequence[Unit], spirv: Callable[[str], bytes], packed: bool) -> None:
         self.spirv = spirv
@@ -43,9 +56,9 @@ class Embedding:
         self._packed: dict[str, bytes] = {}
         for unit in units:
             first = len(self.chunks)
-            new = list({c.digest: c for c in unit.codes if c.digest not in self.places}.values())
-            for start in range(0, len(new), _MOST_IN_A_CHUNK):
-                self._add(new[start : start + _MOST_IN_A_CHUNK], unit.source.template.name)
+            new = {c.digest: c for c in unit.codes if c.digest not in self.places}
+            for group in _groups(new.values()):
+                self._add(group, unit.source.template.name)
             self._owned[unit.surface] = self.chunks[first:]
 
     def _add(self, modules: list[Code], template: str) -> None:
@@ -64,10 +77,13 @@ class Embedding:
         """As it is stored."""
         if chunk.key in self._packed:
             return self._packed[chunk.key]
-        data = b"".join(self.spirv(module.shader) for module in chunk.modules)
-        if self.compressed:
-            data = self._packed[chunk.key] = zlib.compress(data, 6)
-        return data
+        modules = [self.spirv(module.shader) for module in chunk.modules]
+        if not self.compressed:
+            return b"".join(modules)
+        from shadergen.emit.compress import compress
+
+        self._packed[chunk.key] = compress(modules)
+        return self._packed[chunk.key]
 
     def check_budget(self, sizes: Mapping[str, int], settings: Settings) -> None:
         """`sizes` has the stored size of each chunk, by its key."""

@@ -16,7 +16,7 @@ from shadergen.model.names import CORE_FOLDER, MANIFEST
 from shadergen.model.shaders import Shader
 from shadergen.model.units import Catalog, Code
 from shadergen.presets.preset import Preset
-from shadergen.registry.registry import DATA_FILE, FORMAT
+from shadergen.registry.registry import BY_WORDS, DATA_FILE, FORMAT
 
 SECTION = "python"
 MANIFEST_FORMAT = 1
@@ -109,7 +109,7 @@ def _data(emission: Emission, shaders: list[_Described]) -> Content:
 
     index = {
         "format": FORMAT,
-        "compressed": embedding.compressed,
+        "compressed": embedding.compressed and BY_WORDS,
         "table": catalog.table,
         "tuned": catalog.tuned,
         "shaders": {

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 DATA_FILE = "registry.bin"
 FORMAT = 1
+BY_WORDS = "words"  # as the index's "compressed"; `true` there means zlib alone
 
 
 class ShaderInfo:
@@ -188,9 +189,16 @@ class Registry:
         start, stored_size = self._index["chunks"][chunk]
         if not self._index["compressed"]:
             return self._slice(start + offset, size)
+        packed = self._slice(start, stored_size)
+        if self._index["compressed"] == BY_WORDS:
+            from .decompress import decompress
+
+            try:
+                return decompress(packed, offset, size)
+            except ValueError as error:
+                raise ImportError(f"{DATA_FILE} is damaged: run `shadergen build`") from error
         import zlib
 
-        packed = self._slice(start, stored_size)
         return zlib.decompressobj().decompress(packed, offset + size)[offset:]
 
 
