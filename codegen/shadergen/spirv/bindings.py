@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from shadergen.model.terms import Term, compute
 from shadergen.spirv.codes import Decoration, Op, Storage
-from shadergen.spirv.constants import Term, compute
 from shadergen.spirv.layout import Json, Layouts, extent
 from shadergen.spirv.module import Module
 

@@ -1,11 +1,11 @@
-"""Integer constants and sizes, each both as a number and as a formula of `registry.sizes`."""
+"""A module's integer constants, as terms."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from shadergen.registry import sizes
+from shadergen.model.terms import Term, compute
 from shadergen.spirv.codes import Decoration, Op
 
 if TYPE_CHECKING:
@@ -21,38 +21,6 @@ _OPERATORS = {
 }  # fmt: skip
 _SWAPPED = {172: "lt", 173: "s_lt", 174: "le", 175: "s_le"}  # a > b is b < a
 _MOST_PARTS = 4096  # of a null or replicated composite, whose type may claim any length
-
-
-class Term:
-    """A number. It remembers how it was computed if a specialization constant had a part in it."""
-
-    __slots__ = ("operands", "step", "value")
-
-    def __init__(self, value: int, step: str = "", operands: Sequence[Term] = ()) -> None:
-        self.value, self.step, self.operands = value, step, operands
-
-    def formula(self) -> str:
-        """Empty for a fixed number."""
-        if not self.step:
-            return ""
-        steps: dict[str, int] = {}
-        numbers: dict[Term, int] = {}
-
-        def number_of(term: Term) -> int:
-            if term not in numbers:
-                words = [term.step or f"const 64 {term.value}", *map(number_of, term.operands)]
-                numbers[term] = steps.setdefault(" ".join(map(str, words)), len(steps))
-            return numbers[term]
-
-        number_of(self)
-        return ";".join(steps)
-
-
-def compute(operator: str, *operands: Term, bits: int = 64) -> Term:
-    value = sizes.apply(operator, bits, [each.value for each in operands])
-    if any(each.step for each in operands):
-        return Term(value, f"{operator} {bits}", operands)
-    return Term(value)
 
 
 class Constants:

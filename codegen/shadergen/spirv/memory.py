@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from shadergen.model.terms import Term, compute
 from shadergen.spirv.codes import Decoration, Op
-from shadergen.spirv.constants import Term, compute
 from shadergen.spirv.module import Module
 
 _ONE = Term(1)

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from shadergen.model.terms import Term
 from shadergen.registry.sizes import signed
 from shadergen.spirv.codes import Decoration as Decoration
 from shadergen.spirv.codes import Op as Op
 from shadergen.spirv.codes import Storage as Storage
-from shadergen.spirv.constants import Constants, Term
+from shadergen.spirv.constants import Constants
 
 MAGIC = b"\x03\x02\x23\x07"
 HEADER_WORDS = 5

@@ -1,0 +1,61 @@
+"""A shader's interface, from its WGSL, in the JSON form of `registry.interface`."""
+
+from __future__ import annotations
+
+import json
+
+from shadergen.wgsl.bindings import Json, binding_of, members_of
+from shadergen.wgsl.errors import Fault, WgslError
+from shadergen.wgsl.module import EntryPoint, Module
+from shadergen.wgsl.requirements import features_of, limits_of, workgroup_memory
+from shadergen.wgsl.types import SCALARS, Field
+
+_NO_ENTRY_POINT = EntryPoint("", "comp", [1, 1, 1], [None] * 3, [], [], [])
+
+
+def reflect(source: str) -> str:
+    """Raises WgslError.
+
+    Bindings and overrides are all that are declared, and limits suffice for every entry point.
+    The rest describes `main`, or else the first entry point.
+    """
+    try:
+        return json.dumps(_interface(Module(source)), separators=(",", ":"))
+    except Fault as error:
+        raise error.located(source) from None
+    except RecursionError:
+        raise WgslError("the shader is nested too deeply", 1, 1) from None
+
+
+def _interface(module: Module) -> Json:
+    entry = min(module.entry_points, key=lambda each: each.name != "main", default=_NO_ENTRY_POINT)
+    bindings = [binding_of(each, each.slot) for each in module.variables.values() if each.slot]
+    immediates = [each for each in entry.variables if each.space == "immediate"]
+    overrides = [
+        {"name": name, "id": number, "type": SCALARS[default.kind], "default": default.value}
+        for name, (number, default) in sorted(module.overrides.items(), key=lambda pair: pair[1].id)
+    ]
+    shared = workgroup_memory(entry)
+    interface: Json = {
+        "stage": entry.stage,
+        "entry_points": [each.name for each in module.entry_points],
+        "bindings": sorted(bindings, key=lambda each: (each["set"], each["binding"])),
+        "push_constants": members_of(immediates[0]) if immediates else [],
+        "spec_constants": overrides,
+        "local_size": entry.local_size,
+        "local_size_ids": entry.local_size_ids,
+        "shared_memory": shared.value,
+        "inputs": _stage_variables(entry.inputs),
+        "outputs": _stage_variables(entry.outputs),
+        "required_features": features_of(module),
+        "required_extensions": sorted(module.required),
+        "required_limits": sorted(limits_of(module).items()),
+    }
+    if formula := shared.formula():
+        interface["shared_memory_formula"] = formula
+    return interface
+
+
+def _stage_variables(fields: list[Field]) -> list[Json]:
+    ordered = sorted(fields, key=lambda each: each.location or 0)
+    return [{"location": f.location, "name": f.name, "type": f.type.name} for f in ordered]
