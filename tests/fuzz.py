@@ -8,6 +8,7 @@ or hang.
 
 import contextlib
 import itertools
+import json
 import random
 import re
 import signal
@@ -32,10 +33,13 @@ from shadergen.model.variants import template_at
 from shadergen.ops import formulas
 from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
+from shadergen.registry.interface import read_interface
 from shadergen.render.renderer import Renderer
 from shadergen.spirv.module import InvalidSpirv
 from shadergen.spirv.reflect import reflect
 from shadergen.tuning.reading import load_tuning
+from shadergen.wgsl.errors import WgslError
+from shadergen.wgsl.reflect import reflect as reflect_wgsl
 
 HANG_SECONDS = 10
 TOKENS = r"""$ $$ ${ } { {{ }} {% %} {# #} -%} ( ) [ ] , : :: " ' \ \\ # // /* */ * ** << + - / % . = == < > _ @
@@ -136,6 +140,40 @@ layout(push_constant) uniform P { double d; layout(row_major) mat3 r; };
 shared S tile[N * 2 + 1];
 void main() { atomicAdd(b[0].y[0], tile[0].a.x); }
 """
+WGSL_TOKENS = """< > >> >= << ( ) [ ] { } , ; : . @ = == - -- + * / % & && | || ^ ! ~ /* */ // _ é 0 1 -1 3u
+2i 1.5 1e38f 1e999 2h 0x1p4 4294967295 9223372036854775807 true N W V S T A f32 f16 u32 i32 bool vec2
+vec3u mat2x2 mat2x2f array atomic ptr sampler texture_2d texture_storage_2d uniform storage workgroup
+private immediate read write var let const override fn struct alias if else id size align location
+min abs select dot all sign pow sqrt round length bitcast countOneBits subgroups unheard_of x xy"""
+WGSL_TOKENS = [token.encode() for token in WGSL_TOKENS.split()] + TOKENS[-7:]
+WGSL_SHADERS = (
+    b"""enable f16; requires pointer_composite_access; diagnostic(off, a.b);
+alias A = array<vec3<f16>, N>; const N = 2 * 3;
+struct S { @align(32) a: A, @size(64) m: mat2x3f, @location(0) n: atomic<u32> }
+struct T { s: array<S, 2>, rest: array<u32>, }
+@group(0) @binding(N) var<storage, read_write> t: T;
+@group(1) @binding(0) var image: texture_storage_2d<r32float, write>;
+@group(1) @binding(1) var tex: texture_2d<f32>; @group(1) @binding(2) var s: sampler;
+var<immediate> i: vec2u; var<private> p = 1; @id(1) override W: u32; override V = W * 2;
+var<workgroup> tile: array<S, V + 1>;
+@compute @workgroup_size(W, 2) fn main() { t.rest[0] = i.x; _ = tile; _ = image; _ = tex; }
+@fragment fn f(@location(1) c: vec4f, d: S) -> @location(0) vec4f { return c; }
+""",
+    b"""enable f16; struct S { a: i32, b: vec2f } const N = S(3, vec2(1.5, 2)); const T = S();
+const A = array(1, 2, 3); override W = 4; override V: bool = !(W > 2) || false;
+override a = A[W - 3] + (~N.a & 7) % 5 + (1 << 3u) - i32(N.b.yx[0] / 0x1p1f);
+override b = select(min(W, 2), abs(-W), V) * bitcast<i32>(2.0f) + sign(countOneBits(W));
+override c: f16 = f16(dot(vec3(1, vec2(2)), vec3u(3))) + pow(2h, sqrt(mat2x2(1., 2, 3, 4)[1].x));
+override d = array<vec2<u32>, 2>()[1].y + u32(all(vec2(1) < vec2(2))); const_assert N.a >= 3;
+var<workgroup> w: array<f32, a>; @compute @workgroup_size(b) fn main() { _ = w; }
+""",
+    b"""enable f16; /* a /* b */ */ fn f(p: ptr<function, i32>) -> i32 { // c
+  var a: array<vec2<i32>>= g<1>(2); let b = a < 1 && *p > 2; const c = 1;
+  for (var i = 0; i < 2; i++) { if b { continue; } else if (b) { break; } else { discard; } }
+  loop { (*p).x[0] >>= 1; continuing { a--; break if b; } } while b { g(&a); }
+  switch a { case 1, default: { } case 2 { return a--1; } }
+}""",
+)
 LIMITS = {"loop_steps": 5000, "variants": 300, "rendered_size": 100_000}
 
 
@@ -205,6 +243,17 @@ def read_formula(data):
                 formulas.evaluate(formula.tree, {n: (2, 3) if shape else 7 for n, shape in uses})
 
 
+def read_wgsl(data):
+    source = data.decode(errors="replace")
+    try:
+        interface = json.loads(reflect_wgsl(source))
+    except WgslError as error:
+        assert 1 <= error.column <= len(source.split("\n")[error.line - 1]) + 1
+        raise
+    del interface["stage"], interface["entry_points"]
+    read_interface(interface).shared_memory_at({1: 5})
+
+
 @cache
 def spirv():
     command = ["glslc", "-fshader-stage=comp", "-o", "-", "-"]
@@ -231,6 +280,7 @@ def targets(name):
                 lambda d: render("glsl", d, preset="executorch"),
             ),
         ],
+        "wgsl": [(shader, read_wgsl) for shader in WGSL_SHADERS],
         "jinja": [(JINJA, lambda data: render("glslt", data))],
         "formulas": [
             (b"ceil_div(N * -2, C) + numel(x) % 3, 0 < min(a, 1.5) <= 4 or not b", read_formula)
@@ -238,7 +288,7 @@ def targets(name):
     }[name]
 
 
-NAMES = ("loaders", "lines", "jinja", "formulas", "spirv")
+NAMES = ("loaders", "lines", "jinja", "formulas", "spirv", "wgsl")
 
 
 def mutate(data, rng):
@@ -246,7 +296,8 @@ def mutate(data, rng):
         parts = [data[at : at + 4] for at in range(0, len(data), 4)]
         pool = [n.to_bytes(4, "little") for n in (*range(64), 2**31, 2**32 - 1)]
     else:
-        parts, pool = re.findall(rb"\w+|\s+|.", data, re.DOTALL), TOKENS
+        parts = re.findall(rb"\w+|\s+|.", data, re.DOTALL)
+        pool = WGSL_TOKENS if data in WGSL_SHADERS else TOKENS
     for _ in range(rng.choice((1, 1, 1, 2, 3, 8))):
         at, other = rng.randrange(len(parts) + 1), rng.randrange(len(parts) + 1)
         new = rng.choice(
@@ -281,7 +332,7 @@ def fuzz(name, seed, go_on):
         data = mutate(good, rng)
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         try:
-            with contextlib.suppress(BuildError, InvalidSpirv):
+            with contextlib.suppress(BuildError, InvalidSpirv, WgslError):
                 read(data)
         except (Exception, Hang) as error:
             place = tuple(traceback.extract_tb(error.__traceback__)[-1])[:2]

@@ -169,13 +169,13 @@ def index(value: Value, position: Value) -> Value:
     if not isinstance(value, Composite) or value.kind == "struct" or at.kind not in values.INTEGERS:
         raise ValueError("an index is an integer, into an array, a vector or a matrix")
     if at.term and isinstance(value.parts[0], Number):
-        chosen = value.parts[0]
+        chosen: Value = value.parts[0]
         for number, part in enumerate(value.parts):
             chosen = _select(chosen, part, binary("==", at, Number(at.kind, number)))
         return chosen
     if not 0 <= at.value < len(value.parts):
         raise ValueError(f"the index {at.value} is out of bounds")
-    return value.parts[at.value]
+    return value.parts[int(at.value)]
 
 
 def member(value: Value, name: str) -> Value:

@@ -48,7 +48,7 @@ class Resolver:
             elif kind == "chain" and len(children) > 3:
                 check_chain(children[1::2])
             elif kind == "literal":
-                if children[0].endswith("h"):
+                if str(children[0]).endswith("h"):
                     self._need_f16(children[0])
                 continue
             elif kind == "attribute" and children[0] in _WORD_ATTRIBUTES:
