@@ -28,13 +28,14 @@ from shadergen.inputs.files import Files, decode
 from shadergen.inputs.pairing import pair
 from shadergen.inputs.profiles import load_profiles
 from shadergen.inputs.project import open_project
+from shadergen.languages import DEFAULT
 from shadergen.model.units import Survey
 from shadergen.model.variants import template_at
 from shadergen.ops import formulas
 from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
 from shadergen.registry.interface import read_interface
-from shadergen.render.renderer import Renderer
+from shadergen.render.glsl import GlslRenderer
 from shadergen.spirv.module import InvalidSpirv
 from shadergen.spirv.reflect import reflect
 from shadergen.tuning.reading import load_tuning
@@ -196,7 +197,7 @@ def render_project(settings, contents, ending):
     """Each variant of /p/k.<ending> and /p/k.yaml, rendered."""
     listing = Listing([], [template_at(f"/p/k.{ending}")], [], ["/p/k.yaml"], [], [])
     project, report = open_project(settings, MemoryFiles(contents), listing), Report()
-    renderer = Renderer(settings, project.preset, project.search, bool)
+    renderer = GlslRenderer(project, bool)
     pairing = pair(project, Survey({}, {}), report)
     expansions = expand(project, pairing, [], {}, renderer.variables, report)
     report.add(*(diagnostic for each in expansions for diagnostic in each.report))
@@ -231,7 +232,7 @@ def read_settings(data, profile=PROFILE):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "shadergen.toml").write_bytes(data)
         report, files = Report(), MemoryFiles({f"{folder}/q.json": profile})
-        load_profiles(settings_file.load_settings({}, folder), files, report)
+        load_profiles(settings_file.load_settings({}, folder), DEFAULT, files, report)
         report.stop_on_errors()
 
 

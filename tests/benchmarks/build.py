@@ -28,7 +28,7 @@ from shadergen.inputs.files import Files
 from shadergen.inputs.project import open_project
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.built import read_manifest
-from shadergen.render.renderer import Renderer
+from shadergen.render.glsl import GlslRenderer
 from shadergen.toolchain.find import find_compiler
 
 OURS = "shadergen build {tree} -o {out} --cache-dir {cache} --compiler {glslc} --preset {preset}"
@@ -82,7 +82,7 @@ def plain_headers(tree, folder, preset):
     """Headers as the compiler must see them, for the bare runs."""
     settings = load_settings({"config": False, "preset": preset, "sources": [tree]})
     project = open_project(settings, Files(settings.limits.file_size))
-    renderer = Renderer(settings, project.preset, project.search, bool)
+    renderer = GlslRenderer(project, bool)
     folder.mkdir()
     for path in project.listing.headers:
         (folder / Path(path).name).write_text(renderer.header(path).text)

@@ -16,7 +16,9 @@ both = pytest.mark.parametrize("ending", ["glsl", "glslt"])
 @pytest.fixture
 def text(render):
     def run(template, ending="glsl", **options):
-        return render(VERSION + template, PARAMS, ending, **options)["k"].glsl.removeprefix(VERSION)
+        return render(VERSION + template, PARAMS, ending, **options)["k"].source.removeprefix(
+            VERSION
+        )
 
     return run
 
@@ -79,9 +81,9 @@ def test_jinja_macros_imports_filters_and_raw(text):
 
 
 def test_only_a_glslt_without_a_version_gets_the_prelude(render):
-    glsl = render("x\n", ending="glslt", define=["precision=mediump"])["k"].glsl
+    glsl = render("x\n", ending="glslt", define=["precision=mediump"])["k"].source
     assert glsl == "#version 450 core\n#define PRECISION mediump\n#define FORMAT rgba32f\nx\n"
-    assert render("x\n")["k"].glsl == "x\n"
+    assert render("x\n")["k"].source == "x\n"
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ def test_only_a_glslt_without_a_version_gets_the_prelude(render):
 )
 def test_each_line_knows_its_origin(render, ending, template):
     rendered = render(template, PARAMS, ending)["k"]
-    lines = enumerate(rendered.glsl.split("\n"), 1)
+    lines = enumerate(rendered.source.split("\n"), 1)
     marked = [(number, int(line.partition("@")[2])) for number, line in lines if "@" in line]
     assert len(marked) == 6
     assert [(n, rendered.job.source.locate(n).line) for n, _ in marked] == marked
@@ -107,7 +109,7 @@ def test_variants_share_no_state(render, ending, template):
     params = (
         "k: {parameter_names_with_default_values: {L: []}, shader_variants: [NAME: a, NAME: b]}"
     )
-    assert [each.glsl.strip()[-1] for each in render(template, params, ending).values()] == [
+    assert [each.source.strip()[-1] for each in render(template, params, ending).values()] == [
         "1",
         "1",
     ]

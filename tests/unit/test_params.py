@@ -44,7 +44,7 @@ def test_axes_multiply_and_a_variant_can_drop_or_replace_them(render):
         - {NAME: own, generate_variant_forall: {C: [true]}}
     """
     rendered = render("$VARIANT_NAME $A $B $C", AXES + variants)
-    assert {name: each.glsl.strip() for name, each in rendered.items()} == {
+    assert {name: each.source.strip() for name, each in rendered.items()} == {
         "all_p": "all x p",
         "all_qr": "all x q r",
         "all_r_1_p": "all 1 p",
@@ -74,7 +74,7 @@ def test_precedence_is_globals_defaults_variant_axes(render):
           shader_variants: [{{NAME: v, C: variant, D: variant}}]
     """
     rendered = render("$A $B $C $D", params, define=[f"{name}=global" for name in "ABCD"])
-    assert rendered["v_axis"].glsl == "global default variant axis\n"
+    assert rendered["v_axis"].source == "global default variant axis\n"
 
 
 @pytest.mark.parametrize(
@@ -97,8 +97,8 @@ def test_precedence_is_globals_defaults_variant_axes(render):
 )
 def test_scalars(render, written, ours, preset):
     params = f"k:\n  {DEFAULTS}:\n    V: {written}\n  shader_variants: [{{NAME: k}}]"
-    assert render("=${V}", params)["k"].glsl == f"={ours}\n"
-    assert render("=${V}", params, preset="executorch")["k"].glsl == f"={preset}\n"
+    assert render("=${V}", params)["k"].source == f"={ours}\n"
+    assert render("=${V}", params, preset="executorch")["k"].source == f"={preset}\n"
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_scalars(render, written, ours, preset):
 def test_register_for_spellings(render, spelling):
     values = f"{{NAME: k, OP: conv, KEY: mali, REGISTER_FOR: {spelling}}}"
     rendered = render("$REGISTER_FOR", f"k: {{{DEFAULTS}: {values}}}")["k"]
-    assert rendered.glsl == "('conv', ['adreno', 'mali'])\n"
+    assert rendered.source == "('conv', ['adreno', 'mali'])\n"
     assert [(r.op, r.key) for r in rendered.registrations] == [("conv", "adreno"), ("conv", "mali")]
 
 

@@ -7,7 +7,7 @@ EXPLICIT = "#extension GL_EXT_shader_explicit_arithmetic_types_"
 
 def words(render, template, preset, params=""):
     return [
-        " ".join(each.glsl.split()) for each in render(template, params, preset=preset).values()
+        " ".join(each.source.split()) for each in render(template, params, preset=preset).values()
     ]
 
 

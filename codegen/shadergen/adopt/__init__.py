@@ -138,7 +138,7 @@ def compare(adoption: Adoption, result: Result) -> tuple[int, list[Diagnostic]]:
     ((tool, _),) = Counter(each.call.tool for each in adoption.shaders.values()).most_common(1)
     differing: dict[tuple[str, str], list[str]] = {}
     for name, (call, _, spirv) in adoption.shaders.items():
-        if read_or_none(result.output / Names().spirv(name)) != spirv:
+        if read_or_none(result.output / Names().code(name)) != spirv:
             why = ("error", "a header may have changed or gone since the call")
             if half_constants.suspects(spirv):
                 why = ("warning", "the compiler takes the value of float16_t(0) from unset memory")

@@ -4,39 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from shadergen.builder.optimize_step import OptimizeStep
 from shadergen.builder.plain_step import PlainStep
 from shadergen.builder.results import Results
+from shadergen.builder.tools import Compiled
 from shadergen.cache import keys
 from shadergen.cache.store import Store
+from shadergen.diagnostics import Diagnostic, Location
+from shadergen.inputs.project import Project
 from shadergen.model.jobs import Job, Message, Outcome
-from shadergen.model.settings import Settings
+from shadergen.model.variants import STAGES
+from shadergen.render.renderer import Rendered
+from shadergen.spirv.module import stage_of
+from shadergen.spirv.reflect import with_subgroup_size
 from shadergen.toolchain import line_numbers
+from shadergen.toolchain.messages import translate
 from shadergen.toolchain.pool import Pool
 from shadergen.toolchain.session import Session
-
-
-class Compiled(NamedTuple):
-    spirv: bytes | None  # None after an error
-    digest: str
-    interface: str  # as JSON
-    messages: tuple[Message, ...]
-    optimizer_said: tuple[Message, ...] | None  # if it failed, and `spirv` is the unoptimized code
-    inputs: dict[str, str]  # what the compilation depends on
-    is_new: bool  # no cache had it, and it is the first shader with this source
 
 
 class Compilation:
     def __init__(
         self,
-        settings: Settings,
+        project: Project,
         session: Session,
         store: Store,
         force: bool,
         tick: Callable[[], None],
     ) -> None:
+        settings, self._warnings_fail = project.settings, project.preset.warnings_fail
         self._compiler = compiler = session.compiler
         self._tick = tick
         self._pool = Pool(session, settings.jobs, settings.limits.compile_seconds)
@@ -44,7 +41,7 @@ class Compilation:
         self._plain = PlainStep(compiler, self._pool, self._results)
         self._optimize = OptimizeStep(compiler, self._pool, self._results, self._plain)
         # Each by the shader's name.
-        self._jobs: dict[str, Job] = {}
+        self._rendered: dict[str, Rendered] = {}
         self._plain_keys: dict[str, str] = {}
         self._optimized_keys: dict[str, str] = {}
         self._finished: set[str] = set()
@@ -53,8 +50,9 @@ class Compilation:
     def close(self) -> None:
         self._pool.close()
 
-    def add(self, name: str, job: Job) -> None:
-        self._jobs[name] = job
+    def add(self, rendered: Rendered) -> None:
+        name, job = rendered.variant.name, rendered.job
+        self._rendered[name] = rendered
         # The optimizer strips names and unused bindings, so the interface needs a plain build.
         self._plain_keys[name] = key = self._plain.request(job)
         self._results.when_settled(key, partial(self._compiled, name, job))
@@ -77,7 +75,8 @@ class Compilation:
         located = self._undo_line_directives(names)
         results, counted = {}, self._counted
         for name in names:
-            job = self._jobs[name]
+            rendered = self._rendered[name]
+            job = rendered.job
             plain_key = self._plain_keys[name]
             final_key = self._optimized_keys.get(name, plain_key)
             plain, final = self._results.get(plain_key), self._results.get(final_key)
@@ -86,14 +85,17 @@ class Compilation:
                 messages += final.messages
             elif plain.spirv and not final.spirv:
                 refusal, final = final.messages, plain
+            diagnostics = translate(messages, job, self._warnings_fail)
+            if refusal is not None:
+                diagnostics.append(_unoptimized(rendered, refusal))
             source = (plain_key, job.flags.optimize)
             missed = plain_key in self._results.missed or final_key in self._results.missed
             results[name] = Compiled(
-                spirv=final.spirv,
+                code=final.spirv,
                 digest=final.digest,
-                interface=plain.interface,
-                messages=messages,
-                optimizer_said=refusal,
+                stage=STAGES[job.flags.stage or stage_of(final.spirv)] if final.spirv else "",
+                interface=_interface(plain, rendered),
+                diagnostics=diagnostics,
                 inputs=keys.inputs_of(job, self._compiler.identity),
                 is_new=missed and source not in counted,
             )
@@ -104,7 +106,7 @@ class Compilation:
         """By key, the messages of sources with `#line`, at the lines of their files."""
         again = {}
         for name in names:
-            key, job = self._plain_keys[name], self._jobs[name]
+            key, job = self._plain_keys[name], self._rendered[name].job
             if self._results.get(key).messages and line_numbers.is_renumbered(job):
                 again[key] = self._plain.request(line_numbers.without_directives(job))
         self._pool.drain(until=lambda: not again)
@@ -113,3 +115,17 @@ class Compilation:
             key: line_numbers.located(get(key).messages, get(other).messages)
             for key, other in again.items()
         }
+
+
+def _unoptimized(rendered: Rendered, said: Sequence[Message]) -> Diagnostic:
+    return Diagnostic(
+        "the optimizer failed, so the unoptimized shader is used",
+        Location(rendered.variant.template.path, 1),
+        notes=tuple(message.text[:200] for message in said[:2]),
+        severity="warning",
+    )
+
+
+def _interface(plain: Outcome, rendered: Rendered) -> str:
+    size, target_env = rendered.subgroup_size, rendered.job.flags.target_env
+    return with_subgroup_size(plain.interface, size, target_env) if plain.spirv else ""

@@ -11,7 +11,7 @@ from shadergen.emit.emission import Emission
 from shadergen.emit.folder import Folder
 from shadergen.emit.writer import Outputs, Writer, proof_of
 from shadergen.inputs.project import Project
-from shadergen.model.names import OWNED_LIST, Names
+from shadergen.model.names import OWNED_LIST
 from shadergen.model.units import Catalog, Unit, Written
 
 
@@ -30,23 +30,24 @@ class Delivery:
         self, units: Sequence[Unit], catalog: Catalog, made: Mapping[str, tuple[bytes, bytes]]
     ) -> Outputs:
         """`made` has the source and SPIR-V of the new shaders. The others' are in the folder."""
-        settings, names = self._project.settings, Names.of(self._project.settings)
+        settings, names = self._project.settings, self._project.names
 
         def spirv(shader: str) -> bytes:
             if shader in made:
                 return made[shader][1]
-            return (self._folder.path / names.spirv(shader)).read_bytes()
+            return (self._folder.path / names.code(shader)).read_bytes()
 
         layouts = {n: each for n, each in self._before.layouts.items() if n in self._intact}
         preset, reusable = self._project.preset, pieces.Pieces(layouts)
-        contents = emit.files(Emission(settings, preset, units, catalog, reusable, spirv))
+        language = self._project.language
+        contents = emit.files(Emission(settings, language, preset, units, catalog, reusable, spirv))
         proofs = {name: proof_of(name, content) for name, content in contents.items()}
         for shader, (source, code) in sorted(made.items()):
             contents[names.source(shader)] = [source]
-            contents[names.spirv(shader)] = [code]
+            contents[names.code(shader)] = [code]
         for each in (each for unit in units for each in unit.codes):
             proofs[names.source(each.shader)] = each.source_digest
-            proofs[names.spirv(each.shader)] = each.digest
+            proofs[names.code(each.shader)] = each.digest
         if settings.depfile:
             from shadergen.builder.depfile import check_place
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 from shadergen.builder.carryover import Carryover
 from shadergen.builder.listener import Listener
+from shadergen.builder.tools import tools_for
 from shadergen.diagnostics import BuildError, Location, fault
 from shadergen.inputs.files import Files
-from shadergen.inputs.project import Project, open_project
-from shadergen.model.jobs import Flags
+from shadergen.inputs.project import open_project
 from shadergen.model.result import Result
 from shadergen.model.settings import Settings
-from shadergen.toolchain.find import find_compiler
 
 
 def run(
@@ -30,18 +28,17 @@ def run(
     try:
         with ExitStack() as cleanup:
             project = open_project(settings, files)
-            if settings.commands:
+            if settings.commands and project.language.takes_calls:
                 from shadergen.calls.variants import with_calls
 
                 project = with_calls(project)
             carryover = carryover or cleanup.enter_context(closing(Carryover()))
-            carryover.session.use(find_compiler(project.settings, listener.say), settings)
-            carryover.session.warm_up(_guess_jobs(project))
+            tools = tools_for(project, carryover.session, listener)
 
             from shadergen.builder.steps import Steps
 
             return cleanup.enter_context(
-                closing(Steps(project, carryover, listener, check, force))
+                closing(Steps(project, tools, carryover, listener, check, force))
             ).run()
     except BuildError as error:
         raise BuildError(*(files.quote(each, settings) for each in error.diagnostics)) from None
@@ -50,19 +47,3 @@ def run(
         raise fault(error.strerror or str(error), where) from None
     finally:
         listener.read(files.touched)
-
-
-def _guess_jobs(project: Project) -> dict[Flags, int]:
-    """By time stamps, which decide nothing else. Most shaders are compute shaders."""
-    settings, listing = project.settings, project.listing
-    target = settings.target_env or project.preset.target_env
-    usual = Flags("comp", target, debug=settings.debug, target_spv=settings.target_spv or "")
-    try:
-        built = os.stat(settings.output).st_mtime_ns
-    except OSError:
-        return {usual: len(listing.templates)}
-    with suppress(OSError):
-        for path in (*(each.path for each in listing.templates), *listing.params, *listing.headers):
-            if os.stat(path).st_mtime_ns > built:
-                return {usual: 1}
-    return {}

@@ -6,9 +6,9 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
-from shadergen.builder.compilation import Compilation
 from shadergen.builder.expansion import expand, offer_headers
 from shadergen.builder.listener import Listener
+from shadergen.builder.tools import Tools
 from shadergen.builder.units import Made, make_units
 from shadergen.cache import keys
 from shadergen.cache.record import OF_ANOTHER_SHADERGEN, Record
@@ -17,9 +17,6 @@ from shadergen.diagnostics import Diagnostic, Report, display
 from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.project import Project
 from shadergen.model.units import INPUTS, Source, Unit
-from shadergen.render.renderer import Renderer
-from shadergen.toolchain.extensions import Extensions
-from shadergen.toolchain.session import Session
 
 
 def renew(
@@ -27,28 +24,25 @@ def renew(
     pairing: Pairing,
     before: Sequence[Unit],
     unchanged: Mapping[Source, Unit],
-    session: Session,
+    tools: Tools,
     store: Store,
     force: bool,
     listener: Listener,
     report: Report,
 ) -> Made:
     """Make every unit but the `unchanged` ones whose headers' names still mean the same."""
-    supports = Extensions(session, project.settings).supports
-    renderer = Renderer(project.settings, project.preset, project.search, supports)
+    renderer = tools.renderer()
     offer_headers(project, pairing.sources, renderer.variables, report)
     current = {key: unit for key, unit in unchanged.items() if project.search.unchanged(unit.reads)}
     expansions = expand(project, pairing, before, current, renderer.variables, report)
     listener.start(sum(len(each.selected) for each in expansions))
-    with closing(Compilation(project.settings, session, store, force, listener.tick)) as work:
+    with closing(tools.work(store, force)) as work:
         return make_units(project, expansions, renderer, work)
 
 
-def notes(made: Made, project: Project, session: Session, store: Store) -> list[Diagnostic]:
+def notes(made: Made, project: Project, tools: Tools, store: Store) -> list[Diagnostic]:
     """On this run's speed. They are not repeated when there is nothing to do."""
-    found = []
-    if made.compiled and (advice := session.compiler.driver.advice):
-        found.append(Diagnostic(advice, severity="note"))
+    found = tools.notes() if made.compiled else []
     if store.problem:
         folder = display(project.settings.cache_dir)
         message = f"cannot write to the cache {folder}: {store.problem.strerror}"

@@ -8,7 +8,6 @@ from collections.abc import Collection, Mapping, Sequence
 
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags
-from shadergen.model.names import Names
 from shadergen.model.units import Catalog, Source, Unit
 from shadergen.storage import digest
 
@@ -16,20 +15,21 @@ from shadergen.storage import digest
 def context_of(project: Project, compiler_identity: str) -> str:
     """A digest of what every step depends on."""
     settings = project.settings._replace(jobs=0)
-    return digest(repr([settings, os.getcwd(), project.search.real_roots, compiler_identity]))
+    tools = [project.language.name, compiler_identity]
+    return digest(repr([settings, os.getcwd(), project.search.real_roots, *tools]))
 
 
 def unchanged_units(
     project: Project, units: Sequence[Unit], intact: Collection[str]
 ) -> dict[Source, Unit]:
     """Those whose inputs are as they were, and whose own files in the output are too."""
-    names = Names.of(project.settings)
+    names = project.names
     return {
         unit.source: unit
         for unit in units
         if project.files.unchanged(unit.reads)
         and all(
-            names.spirv(code.shader) in intact and names.source(code.shader) in intact
+            names.code(code.shader) in intact and names.source(code.shader) in intact
             for code in unit.codes
         )
     }

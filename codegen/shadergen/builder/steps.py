@@ -8,10 +8,12 @@ from contextlib import suppress
 from shadergen.builder import advice, reuse
 from shadergen.builder.carryover import Carryover
 from shadergen.builder.listener import Listener
+from shadergen.builder.tools import Tools
 from shadergen.cache.record import Record, empty_record, load_record, save_record
 from shadergen.cache.store import Store
 from shadergen.diagnostics import BuildError, Report
 from shadergen.emit.folder import Folder
+from shadergen.inputs.language import unused_inputs
 from shadergen.inputs.pairing import Pairing, pair
 from shadergen.inputs.project import Project
 from shadergen.model.result import Result
@@ -24,6 +26,7 @@ class Steps:
     def __init__(
         self,
         project: Project,
+        tools: Tools,
         carryover: Carryover,
         listener: Listener,
         check: bool,
@@ -33,6 +36,7 @@ class Steps:
         self._project, self._carryover, self._session = project, carryover, carryover.session
         self._folder = folder = Folder(settings.output)
         self._listener, self._check, self._force = listener, check, force
+        self._tools = tools
         self._report = Report()
         self._store = Store(settings.cache_dir, settings.cache_size, writable=not check)
         self._contents: Mapping[str, tuple[bytes, bytes]] = {}  # of the shaders that are made now
@@ -42,7 +46,7 @@ class Steps:
             with suppress(OSError):  # a folder that is not there has nothing to reuse
                 folder.lock()
         self._stored = carryover.records.get(settings.output) or load_record(settings)
-        context = reuse.context_of(project, self._session.compiler.identity)
+        context = reuse.context_of(project, tools.identity)
         usable = self._stored.context == context and not force
         self._last = self._stored if usable else empty_record(context)
         self._intact = folder.intact(self._last.written.signatures)
@@ -53,6 +57,8 @@ class Steps:
     def run(self) -> Result:
         project, last, report = self._project, self._last, self._report
         try:
+            report.add(*unused_inputs(project.settings, project.listing, project.language))
+            report.stop_on_errors()
             unchanged = reuse.unchanged_units(project, last.units, self._intact)
             self._session.warm_up(reuse.expected_jobs(last.units, unchanged))
             with project.files.recording() as surveyed:
@@ -80,12 +86,12 @@ class Steps:
         ):
             from shadergen.builder import renewal
 
-            tools = (self._session, self._store, self._force, self._listener)
+            tools = (self._tools, self._store, self._force, self._listener)
             made = renewal.renew(project, pairing, units, unchanged, *tools, report)
             known = {**unchanged, **{unit.source: unit for unit in made.units}}
             units = [known[each] for each in pairing.sources if each.template.stage != HEADER]
             self._contents, self._reasons = made.contents, renewal.reasons(made, self._stored)
-            report.add(*renewal.notes(made, project, self._session, self._store))
+            report.add(*renewal.notes(made, project, self._tools, self._store))
         report.add(*advice.diagnostics_of(project, units))
         if report.failed and (cause := advice.common_cause(project, units)):
             report.clear()

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import importlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen import emit
 from shadergen.builder import findings
-from shadergen.builder.compilation import Compilation, Compiled
 from shadergen.builder.expansion import Expanded, encode_names
-from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
+from shadergen.builder.tools import Compiled, Work
+from shadergen.diagnostics import BuildError, Code, Diagnostic
 from shadergen.inputs.project import Project
 from shadergen.model import units
 from shadergen.model.shaders import Shader, encode_shaders
 from shadergen.model.units import FINDINGS, INPUTS, SHADERS, VARIANTS, Unit, pack_sections
 from shadergen.model.values import to_json
-from shadergen.model.variants import BOOKKEEPING, STAGES
+from shadergen.model.variants import BOOKKEEPING
 from shadergen.render.renderer import Rendered, Renderer
-from shadergen.spirv.module import stage_of
-from shadergen.spirv.reflect import with_subgroup_size
 from shadergen.storage import digest
-from shadergen.toolchain.messages import translate
 
 
 class Made(NamedTuple):
@@ -40,7 +37,7 @@ class _Draft(NamedTuple):
 
 
 def make_units(
-    project: Project, expansions: Sequence[Expanded], renderer: Renderer, work: Compilation
+    project: Project, expansions: Sequence[Expanded], renderer: Renderer, work: Work
 ) -> Made:
     drafts = [_render(project, expanded, renderer, work) for expanded in expansions]
     # While the compilers are at work, and not after.
@@ -54,7 +51,7 @@ def make_units(
     return made
 
 
-def _render(project: Project, expanded: Expanded, renderer: Renderer, work: Compilation) -> _Draft:
+def _render(project: Project, expanded: Expanded, renderer: Renderer, work: Work) -> _Draft:
     draft = _Draft(expanded, [], {variant.name: [] for variant in expanded.selected})
     with project.files.recording(expanded.reads):
         if expanded.selected:
@@ -69,7 +66,7 @@ def _render(project: Project, expanded: Expanded, renderer: Renderer, work: Comp
             else:
                 draft.rendered.append(rendered)
                 draft.found[variant.name] += rendered.warnings
-                work.add(variant.name, rendered.job)
+                work.add(rendered)
     return draft
 
 
@@ -83,12 +80,12 @@ def _unit(
     for rendered in draft.rendered:
         name = rendered.variant.name
         compiled = results[name]
-        draft.found[name] += _diagnostics(project, rendered, compiled)
-        if compiled.spirv:
-            source = rendered.glsl.encode("utf-8", "replace")
-            contents[name] = (source, compiled.spirv)
-            shaders.append(_shader(rendered, compiled))
-            codes.append(units.Code(name, compiled.digest, len(compiled.spirv), digest(source)))
+        draft.found[name] += compiled.diagnostics
+        if compiled.code:
+            source = rendered.source.encode("utf-8", "replace")
+            contents[name] = (source, compiled.code)
+            shaders.append(_shader(rendered, compiled, project.language.name))
+            codes.append(units.Code(name, compiled.digest, len(compiled.code), digest(source)))
 
     by_name = sorted(shaders, key=lambda shader: shader.name)
     sections = {
@@ -113,24 +110,13 @@ def _unit(
     )
 
 
-def _diagnostics(project: Project, rendered: Rendered, compiled: Compiled) -> Iterator[Diagnostic]:
-    yield from translate(compiled.messages, rendered.job, project.preset.warnings_fail)
-    if compiled.optimizer_said is not None:
-        yield Diagnostic(
-            "the optimizer failed, so the unoptimized shader is used",
-            Location(rendered.variant.template.path, 1),
-            notes=tuple(message.text[:200] for message in compiled.optimizer_said[:2]),
-            severity="warning",
-        )
-
-
-def _shader(rendered: Rendered, compiled: Compiled) -> Shader:
+def _shader(rendered: Rendered, compiled: Compiled, language: str) -> Shader:
     variant, comment = rendered.variant, rendered.comment
     params = {key: value for key, value in variant.params.items() if key not in BOOKKEEPING}
     return Shader(
         name=variant.name,
         template=variant.template.name,
-        stage=STAGES[rendered.job.flags.stage or stage_of(compiled.spirv or b"")],
+        stage=compiled.stage,
         params=to_json(params),
         axes=variant.axes,
         metadata=comment.metadata,
@@ -138,12 +124,11 @@ def _shader(rendered: Rendered, compiled: Compiled) -> Shader:
         weight_storage=comment.weight_storage,
         bias_storage=comment.bias_storage,
         subgroup_size=rendered.subgroup_size,
-        interface_json=with_subgroup_size(
-            compiled.interface, rendered.subgroup_size, rendered.job.flags.target_env
-        ),
+        interface_json=compiled.interface,
         digest=compiled.digest,
-        size=len(compiled.spirv or b""),
+        size=len(compiled.code or b""),
         path=variant.template.path,
         where=variant.where,
         registrations=rendered.registrations,
+        language=language,
     )

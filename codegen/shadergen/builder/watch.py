@@ -20,7 +20,13 @@ from shadergen.inputs.settings import load_settings
 from shadergen.model.result import Result
 
 _SETTINGS = ("shadergen.toml", "pyproject.toml")
-_SLOW_TO_IMPORT = ("shadergen.builder.renewal", "shadergen.builder.outputs", "shadergen.link")
+_SLOW_TO_IMPORT = (
+    "builder.renewal",
+    "builder.compilation",
+    "builder.outputs",
+    "render.glsl",
+    "link",
+)
 _WARM_KINDS = 2  # sets of flags for which a compiler waits
 
 
@@ -92,7 +98,7 @@ class _Project:
         """Do now what the next build would have to wait for."""
         self._carryover.do_chores()
         for module in _SLOW_TO_IMPORT:
-            importlib.import_module(module)
+            importlib.import_module(f"shadergen.{module}")
         with suppress(BuildError):  # the build reports it
             settings = load_settings(self._flags)
             record = self._carryover.records.get(settings.output) or load_record(settings)

@@ -15,11 +15,13 @@ from shadergen.cli.common import config_option, json_option
 from shadergen.cli.printing import progress, summary, tell
 from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
+from shadergen.languages import LANGUAGES
 from shadergen.model.result import Result
 from shadergen.model.settings import NAME_STYLES, OPTIMIZE_LEVELS, TARGET_ENVS
 from shadergen.presets import PRESETS
 
 _FOLDER = click.Path(file_okay=False)
+_CODE = tuple(f".{language.code_ending}" for language in LANGUAGES.values())
 _FILE = click.Path(dir_okay=False)
 
 
@@ -57,6 +59,12 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
     metavar="NAME[=VALUE]",
     callback=_checked,
     help="A preprocessor macro for every shader [default value: 1].",
+)
+@click.option(
+    "--language",
+    type=click.Choice(list(LANGUAGES)),
+    multiple=True,
+    help="[default: glsl, or wgsl where there is no GLSL shader]",
 )
 @click.option("--prelude", type=_FILE, help="Text to put after each shader's #version line.")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Skip files, as .gitignore does.")
@@ -141,7 +149,7 @@ def _report(build: Callable[[], Result], as_json: bool, explain: bool, mode: str
         for name, reason in result.reasons.items() if explain else ():
             click.echo(f"{name}: {reason}")
         line = summary(result, time.perf_counter() - started)
-        touched = [PurePath(name).stem for name in result.changed if name.endswith(".spv")]
+        touched = [PurePath(name).stem for name in result.changed if name.endswith(_CODE)]
         click.echo(
             f"{line}: {some(touched, 6) or 'no shader changed'}" if mode == "watch" else line
         )

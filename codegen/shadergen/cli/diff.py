@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from shadergen.cli.common import json_option, print_json
-from shadergen.inspect.built import read_manifest
+from shadergen.inspect.built import language_of, read_manifest
 from shadergen.inspect.diff import compare
 
 
@@ -26,14 +26,16 @@ def command(old: Path, new: Path, markdown: bool, as_json: bool) -> None:
     Example:
       shadergen diff base/generated generated --markdown
     """
-    changes = compare(read_manifest(old), read_manifest(new))
+    manifests = read_manifest(old), read_manifest(new)
+    changes = compare(*manifests)
     if as_json:
         print_json(changes)
         return
     sections = {title: items for title, items in _sections(changes).items() if items}
     counts = ", ".join(f"{len(changes[kind])} {kind}" for kind in ("added", "removed", "changed"))
+    code = " to ".join(dict.fromkeys(language_of(each).code_name for each in manifests))
     click.echo(
-        f"Shaders: {counts}. SPIR-V: {_size(changes['size'])}." if sections else "No changes."
+        f"Shaders: {counts}. {code}: {_size(changes['size'])}." if sections else "No changes."
     )
     for title, items in sections.items():
         click.echo(f"\n### {title}\n" if markdown else f"\n{title}")

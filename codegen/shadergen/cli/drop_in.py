@@ -71,6 +71,7 @@ def run(arguments: Sequence[str]) -> None:
         "optimize": optimize,
         "debug": options.spv_debug,
         "config": options.config or False,
+        "language": "glsl",
         "compress": False,
         "cpp_shards": 0,
     }

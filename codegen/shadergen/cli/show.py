@@ -8,10 +8,9 @@ import click
 
 from shadergen.cli.common import built_option, json_option, output_folder, print_json
 from shadergen.diagnostics import fault, suggest
-from shadergen.inspect.built import read_manifest, registrations
+from shadergen.inspect.built import language_of, read_manifest, registrations
 from shadergen.inspect.diff import describe, spell_needs
 from shadergen.inspect.disassemble import disassemble
-from shadergen.model.names import Names
 from shadergen.model.values import label
 from shadergen.registry.interface import read_interface
 
@@ -34,9 +33,13 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         raise fault(f"there is no shader '{name}'", hint=suggest(name, manifest["shaders"]))
     shader = manifest["shaders"][name]
     shader["keys"] = [{"op": op, "key": key} for op, key in registrations(manifest)[name]]
-    shader["source"] = (output / Names().source(name)).read_text("utf-8", "replace")
+    language = language_of(manifest)
+    names = language.names()
+    if assembly and language.is_text:
+        raise fault(f"{name} is {language.code_name}, so it has no SPIR-V to disassemble")
+    shader["source"] = (output / names.source(name)).read_text("utf-8", "replace")
     if assembly:
-        shader["disassembly"] = disassemble((output / Names().spirv(name)).read_bytes())
+        shader["disassembly"] = disassemble((output / names.code(name)).read_bytes())
     if as_json:
         print_json(shader)
         return

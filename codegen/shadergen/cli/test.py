@@ -13,7 +13,7 @@ from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import DeviceError
 from shadergen.inputs.settings import load_settings
-from shadergen.inspect.built import open_output, registry_file
+from shadergen.inspect.built import open_output, registry_file, require_ops
 from shadergen.ops.references import find_references
 
 
@@ -84,6 +84,7 @@ def command(
     with progress() as listener:
         built = pipeline.run(settings, listener=listener)
     tell(*built.diagnostics)
+    require_ops(built.output)
 
     with Worker(Bench, registry_file(built.output), device, settings.cache_dir) as worker:
         session = Session(worker, open_output(built.output), find_references(settings), request)

@@ -16,7 +16,7 @@ from shadergen.cli.common import config_option, json_option, print_json, print_t
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import DeviceError, display, fault
 from shadergen.inputs.settings import load_settings
-from shadergen.inspect.built import open_output
+from shadergen.inspect.built import open_output, require_ops
 from shadergen.ops.definition import Op
 from shadergen.tuning.contest import Contest, decide
 from shadergen.tuning.writing import record
@@ -74,6 +74,7 @@ def command(
     with progress() as listener:
         built = pipeline.run(settings, listener=listener)
     tell(*built.diagnostics)
+    require_ops(built.output)
     with Library(open_output(built.output), device, settings.cache_dir) as lib:
         try:
             typing = _typing(lib[name].definition, dtypes)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from shadergen.emit.embed import Embedding
 from shadergen.emit.pieces import Content, Pieces
-from shadergen.model.names import Names
+from shadergen.languages.language import Language
 from shadergen.model.settings import Settings
 from shadergen.model.units import Catalog, Unit
 from shadergen.presets.preset import Preset
@@ -17,6 +17,7 @@ class Emission:
     def __init__(
         self,
         settings: Settings,
+        language: Language,
         preset: Preset,
         units: Sequence[Unit],
         catalog: Catalog,
@@ -26,7 +27,8 @@ class Emission:
         """`spirv` gives a shader's code by its name."""
         self.settings = settings
         self.preset = preset
-        self.names = Names.of(settings)
+        self.language = language
+        self.names = language.names(settings)
         self.catalog = catalog
         self.pieces = pieces
         # By name, so that the output does not depend on the order of the params.

@@ -11,6 +11,7 @@ import re
 from collections.abc import Container, Mapping
 from functools import cached_property
 
+from shadergen.languages import DEFAULT, LANGUAGES
 from shadergen.model.names import CORE_FOLDER, MANIFEST, OWNED_LIST, SPV_CPP, Names
 from shadergen.model.settings import Settings
 from shadergen.storage import digest, read_or_none
@@ -24,6 +25,8 @@ _GENERATED = re.compile(
 _HEAD_SIZE = 300
 _SHARD = re.compile(r"\w+_(?:spirv|arrays)_\d+\.cpp")
 _MANIFEST_NAME = re.compile(r'^ "name": "(\w+)"', re.MULTILINE)
+_MANIFEST_LANGUAGE = re.compile(r'^ "language": "(\w+)"', re.MULTILINE)
+_SOURCE_ENDINGS = tuple(f".{name}" for name in LANGUAGES)
 _MANIFEST_SHADER = re.compile(r'^  "(\w+)": \{"name":.*?"digest":"([0-9a-f]{32})"', re.MULTILINE)
 
 # A list of the first release has a checksum, and then names without digests.
@@ -81,10 +84,12 @@ class Ownership:
         names = _names_in(self._prefix)
         proofs = {name: {SELF_EVIDENT} for name in names if _SHARD.fullmatch(name)}
         manifest = self._text_of(MANIFEST)
+        named = _MANIFEST_LANGUAGE.search(manifest)
+        files = LANGUAGES.get(named[1] if named else "", DEFAULT).names()
         for shader, code in _MANIFEST_SHADER.findall(manifest):
-            proofs.setdefault(Names().spirv(shader), set()).add(code)
+            proofs.setdefault(files.code(shader), set()).add(code)
             if not self._listed:
-                proofs[Names().source(shader)] = {_ANY_CONTENT}
+                proofs.setdefault(files.source(shader), {_ANY_CONTENT})
         for package in _MANIFEST_NAME.findall(manifest):
             inner = [f"{package}/{name}" for name in _names_in(self._prefix + package)]
             own = [name for name in names if re.fullmatch(rf"{package}(_\w+)?\.(h|cpp)", name)]
@@ -110,7 +115,7 @@ class Ownership:
         head = read_or_none(path, _HEAD_SIZE) if os.path.isfile(path) else None
         if head is None:
             return None
-        if is_self_evident(head) and not name.endswith(".glsl"):
+        if is_self_evident(head) and not name.endswith(_SOURCE_ENDINGS):
             return SELF_EVIDENT
         data = read_or_none(path) or b""
         found = digest(data)

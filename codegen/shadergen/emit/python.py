@@ -12,6 +12,7 @@ from shadergen import registry
 from shadergen.emit.emission import Emission
 from shadergen.emit.pieces import Content
 from shadergen.emit.text import render
+from shadergen.languages import LANGUAGES
 from shadergen.model.names import CORE_FOLDER, MANIFEST
 from shadergen.model.shaders import Shader
 from shadergen.model.units import Catalog, Code
@@ -42,6 +43,7 @@ def section(shaders: Sequence[Shader], preset: Preset) -> bytes:
 
 
 def _record(shader: Shader) -> dict[str, Any]:
+    language = LANGUAGES[shader.language]
     return {
         "name": shader.name,
         "template": shader.template,
@@ -55,6 +57,9 @@ def _record(shader: Shader) -> dict[str, Any]:
         "weight_storage": shader.weight_storage,
         "bias_storage": shader.bias_storage,
         "subgroup_size": shader.subgroup_size,
+        "language": shader.language,
+        "entry_points": shader.interface.entry_points,
+        **({"source": language.names().source(shader.name)} if language.is_text else {}),
     }
 
 
@@ -128,6 +133,7 @@ def _manifest(emission: Emission, shaders: list[_Described]) -> Content:
     head = {
         "format": MANIFEST_FORMAT,
         "name": emission.settings.name,
+        "language": emission.language.name,
         "table": catalog.table,
         "tuned": catalog.tuned,
         **_parts(catalog),

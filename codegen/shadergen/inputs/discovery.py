@@ -2,16 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from shadergen.diagnostics import Location, display, fault, suggest
-from shadergen.model.names import OWNED_LIST, Names
+from shadergen.languages import DEFAULT, LANGUAGES
+from shadergen.languages.language import Language
+from shadergen.model.names import OWNED_LIST
 from shadergen.model.settings import Settings
-from shadergen.model.variants import STAGES, Template, template_at
+from shadergen.model.variants import Template
 
-_TEMPLATE_ENDINGS = ("glslt", "glsl", *STAGES)
-_HEADER_ENDINGS = ("glslh", "h", "hlsl", "hlslh", "inc")
+_TEMPLATE_ENDINGS = {e: each for each in LANGUAGES.values() for e in each.template_endings}
+_HEADER_ENDINGS = {e: each for each in LANGUAGES.values() for e in each.header_endings}
 _YAML_ENDINGS = ("yaml", "yml")
 
 
@@ -22,11 +24,28 @@ class Listing(NamedTuple):
     params: list[str]
     ops: list[str]
     excluded: list[Template]  # what would be templates without --exclude
+    foreign: Sequence[Template] = ()  # the templates of other languages
+
+    def in_language(self, language: Language) -> "Listing":
+        def own(path: str) -> bool:
+            return language_of(path) is language
+
+        return self._replace(
+            templates=[each for each in self.templates if own(each.path)],
+            headers=list(filter(own, self.headers)),
+            excluded=[each for each in self.excluded if own(each.path)],
+            foreign=[each for each in (*self.templates, *self.excluded) if not own(each.path)],
+        )
+
+
+def language_of(path: str) -> Language:
+    """Of a template or a header."""
+    ending = path.rpartition(".")[2].lower()
+    return _TEMPLATE_ENDINGS.get(ending) or _HEADER_ENDINGS.get(ending, DEFAULT)
 
 
 def discover(settings: Settings, by_name: bool = False) -> Listing:
     """`by_name`: headers are found by their names, so those in excluded folders count too."""
-    _check_overlap(settings)
     listing = Listing([], [], [], [], [], [])
     visited = {os.path.realpath(folder) for folder in (settings.output, settings.cache_dir)}
     seen: set[tuple[str, str]] = set()
@@ -67,7 +86,8 @@ def discover(settings: Settings, by_name: bool = False) -> Listing:
 
 def _add(listing: Listing, kind: str, path: str, folders: str, excluded: bool) -> None:
     if kind == "template":
-        (listing.excluded if excluded else listing.templates).append(template_at(path, folders))
+        template = language_of(path).template_at(path, folders)
+        (listing.excluded if excluded else listing.templates).append(template)
     elif kind == "header":
         listing.headers.append(path)
     elif not excluded:
@@ -85,13 +105,15 @@ def _exclusion(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         raise fault(f"--exclude: {error}", hint="it takes the patterns of .gitignore") from None
 
 
-def _check_overlap(settings: Settings) -> None:
-    inner = ["", *Names.of(settings).folders]
+def check_overlap(settings: Settings, language: Language) -> None:
+    inner = ["", *language.names(settings).folders]
     written = {os.path.realpath(settings.output / name) for name in inner}
     for source in settings.sources:
         if os.path.realpath(source) in written:
             message = f"the build would write into its source folder {display(source)}"
             raise fault(message, hint="choose another output folder with -o")
+    if settings.name.lower() == language.name:
+        raise fault(f"the name '{settings.name}' is taken by the output's own folders")
     if settings.depfile and is_source(settings.depfile.name):
         message = f"the depfile {display(settings.depfile)} has the name of a source"
         raise fault(message, hint="end its name with .d")

@@ -40,6 +40,8 @@ class Named(NamedTuple):
 def pair(project: Project, known: Survey, report: Report) -> Pairing:
     survey, faults, listing = Survey({}, {}), Report(), project.listing
     named = _read_params(project, known, survey, faults)
+    if not project.language.takes_calls:
+        named = [each for each in named if not each.glsl]
     called = list(project.called)
     plain = {each: _plain_template(each, project) for each in named if each.glsl}
     if not (listing.templates or listing.headers or plain or called or faults.failed):
@@ -61,7 +63,8 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
     for path in listing.headers if project.preset.flat_headers else ():
         stem = os.path.basename(path).partition(".")[0]
         templates.setdefault(stem, Template(stem, path, HEADER, jinja=False))
-    absent = _spellings([*listing.excluded, *(each for each in listed if each not in scans)])
+    unread = (each for each in listed if each not in scans)
+    absent = _spellings([*listing.excluded, *listing.foreign, *unread])
     sources: list[Source] = []
     claimed: dict[Template, Location] = {}
     for each in named:
@@ -123,18 +126,15 @@ def _plain_template(entry: Named, project: Project) -> Template:
 
 
 def _is_header(template: Template, found: Scan, claims: set[str]) -> bool:
-    """A .glsl with no sign of being a shader, even if nothing includes it."""
-    bare = not (found.has_version or found.has_main) and template.path.lower().endswith(".glsl")
-    return bare and claims.isdisjoint(_spellings([template]))
+    """Even if nothing includes it."""
+    return found.is_bare(template.path) and claims.isdisjoint(_spellings([template]))
 
 
 def _scan(path: str, jinja: bool, project: Project, known: Survey, survey: Survey) -> Scan:
     digest = project.files.digest(path)
     before, fields = known.scans.get(path, ("", ()))
     if before != digest:
-        from shadergen.inputs.scan import scan
-
-        fields = scan(project.files.read(path), jinja)
+        fields = project.language.scan(project.files.read(path), jinja)
     survey.scans[path] = [digest, fields]
     return Scan(*fields)
 
@@ -162,7 +162,8 @@ def _included_parts(
     others = [*project.listing.headers, *(each.path for each in project.listing.excluded)]
     for path in others if parts else ():
         with Report().collecting():  # a header matters only if it is included
-            scans[path] = _scan(path, template_at(path).jinja, project, known, survey)
+            jinja = project.language.template_at(path, "").jinja
+            scans[path] = _scan(path, jinja, project, known, survey)
     included: set[str | None] = set()
     for includer, found in scans.items():
         for name in found.includes:

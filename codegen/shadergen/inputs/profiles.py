@@ -10,9 +10,10 @@ from typing import Any
 
 from shadergen.diagnostics import BuildError, Location, Report, fault, nearest, suggest
 from shadergen.inputs.files import Files
+from shadergen.languages.language import Language
 from shadergen.model.settings import Settings
 from shadergen.registry.device import DeviceProfile
-from shadergen.registry.hardware import ALL_LIMITS, VENDORS
+from shadergen.registry.hardware import VENDORS
 
 # Each key of a profile, and the types that its value may have.
 _KEYS: dict[str, tuple[type, ...]] = {
@@ -27,12 +28,14 @@ _KEYS: dict[str, tuple[type, ...]] = {
 _GPU_FAMILIES = {"arm": "mali", "qualcomm": "adreno", "imagination": "powervr", "img": "powervr"}
 
 
-def load_profiles(settings: Settings, files: Files, report: Report) -> dict[str, DeviceProfile]:
+def load_profiles(
+    settings: Settings, language: Language, files: Files, report: Report
+) -> dict[str, DeviceProfile]:
     profiles = {}
     for name, entry in settings.profiles.items():
         with report.collecting():
             try:
-                profiles[name] = _profile(entry, files)
+                profiles[name] = _profile(entry, language, files)
             except ValueError as error:
                 raise fault(f"profile {name}: {error}", settings.where("profiles", name)) from None
     return profiles
@@ -77,15 +80,17 @@ def profile_from_file(path: str, files: Files, name: str | None = None) -> Devic
         raise fault(str(error), Location(path)) from None
 
 
-def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
+def _profile(entry: Mapping[str, Any], language: Language, files: Files) -> DeviceProfile:
     """A file's profile, if one is named, with the entry's own keys laid over it."""
     for key, value in entry.items():
         if key not in _KEYS:
             raise ValueError(f"unknown key '{key}'; {suggest(key, _KEYS)}")
         if not isinstance(value, _KEYS[key]):
             raise ValueError(f"{key} cannot be {value!r}")
-    base = DeviceProfile()
+    base = DeviceProfile(limits=language.default_limits())
     if "file" in entry:
+        if not language.runs_ops:
+            raise ValueError(f"a file is for Vulkan; for {language.api}, list features and limits")
         base = profile_from_file(str(entry["file"]), files, entry.get("profile"))
 
     vendor = entry.get("vendor", base.vendor).lower()
@@ -95,16 +100,17 @@ def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
     features = [str(feature) for feature in entry.get("features", ())]
     extensions = [str(extension) for extension in entry.get("extensions", ())]
     if features or extensions:
-        _check_names(features, extensions)
+        _check_names(features, extensions, language)
     try:
         limits = DeviceProfile(limits=entry.get("limits")).limits
     except (TypeError, ValueError):
         raise ValueError('apiVersion must look like "1.1"') from None
+    known = language.limit_names()
     for key, value in limits.items():
-        if f"{key}[0]" in ALL_LIMITS:
+        if f"{key}[0]" in known:
             raise ValueError(f"{key} must be a list of three numbers")
-        if key not in (*ALL_LIMITS, "apiVersion"):
-            raise ValueError(f"unknown limit '{key}'; {suggest(key, (*ALL_LIMITS, 'apiVersion'))}")
+        if key not in known:
+            raise ValueError(f"unknown limit '{key}'; {suggest(key, known)}")
         if type(value) is not int:
             raise ValueError(f"{key} must be a whole number")
     says_extensions = "extensions" in entry or base.extensions is not None
@@ -118,12 +124,12 @@ def _profile(entry: Mapping[str, Any], files: Files) -> DeviceProfile:
     )
 
 
-def _check_names(features: list[str], extensions: list[str]) -> None:
+def _check_names(features: list[str], extensions: list[str], language: Language) -> None:
     """A name that the tables lack may be newer, or serve as a tag. A near miss is a mistake."""
-    from shadergen.khronos.vulkan import EXTENSIONS, FEATURE_NAMES
+    from shadergen.khronos.vulkan import EXTENSIONS
 
     for kind, names, known in (
-        ("feature", features, FEATURE_NAMES),
+        ("feature", features, language.feature_names()),
         ("extension", extensions, frozenset(EXTENSIONS)),
     ):
         for name in names:

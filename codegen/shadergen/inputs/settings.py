@@ -13,6 +13,7 @@ from typing import Any
 
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, suggest
 from shadergen.inputs.files import decode, read_bytes
+from shadergen.languages import LANGUAGES
 from shadergen.model import macros
 from shadergen.model.identifiers import CPP_RESERVED
 from shadergen.model.names import SOURCE_FOLDER, SPIRV_FOLDER
@@ -168,6 +169,7 @@ _READERS: dict[str, Reader] = {
     "debug": _switch,
     "target_env": _choice(TARGET_ENVS),
     "target_spv": _target_spv,
+    "language": _list(_choice(tuple(LANGUAGES))),
     "exclude": _list(_text),
     "names": _choice(NAME_STYLES),
     "macros": _macros,

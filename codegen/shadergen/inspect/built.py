@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import Location, display, fault
+from shadergen.languages import DEFAULT, LANGUAGES
+from shadergen.languages.language import Language
 from shadergen.model.names import MANIFEST, Names
 from shadergen.registry.registry import DATA_FILE, Registry
 
@@ -24,6 +26,7 @@ def read_manifest(output: Path) -> Manifest:
         if (version := manifest["format"]) not in _FORMATS:
             hint = "a newer shadergen wrote it: upgrade"
             raise fault(f"unknown manifest format {version}", Location(str(path)), hint)
+        language_of(manifest)
         shaders = manifest["shaders"].values()
         whole = manifest.keys() >= _KEYS and all(each.keys() >= _SHADER_KEYS for each in shaders)
     except OSError:
@@ -34,6 +37,18 @@ def read_manifest(output: Path) -> Manifest:
     if not whole:
         raise fault("this is not a manifest", Location(str(path)), "run `shadergen build`")
     return manifest
+
+
+def language_of(manifest: Manifest) -> Language:
+    return LANGUAGES[manifest.get("language", DEFAULT.name)]
+
+
+def require_ops(output: Path) -> None:
+    """For a command that runs them."""
+    language = language_of(read_manifest(output))
+    if not language.runs_ops:
+        message = f"these shaders are {language.name.upper()}, and ops run only on Vulkan"
+        raise fault(message, hint=f"give each shader's source to a {language.api} library")
 
 
 def registry_file(output: Path) -> Path:

@@ -41,7 +41,7 @@ def compare(old: Manifest, new: Manifest) -> dict[str, Any]:
 
 
 def distinct_size(manifest: Manifest) -> int:
-    """The bytes of SPIR-V, with equal code counted once."""
+    """The bytes of code, with equal code counted once."""
     size_by_digest = {each["digest"]: each["size"] for each in manifest["shaders"].values()}
     return sum(size_by_digest.values())
 
@@ -122,6 +122,8 @@ def describe(interface: Interface) -> Iterator[str]:
     for c in interface.spec_constants:
         declared = f"{c.type} {c.name}" if c.name else c.type
         yield f"specialization constant {c.id}: {declared} = {c.default}"
+    if interface.entry_points != ("main",):
+        yield f"entry points: {', '.join(interface.entry_points)}"
     pairs = zip(interface.local_size, interface.local_size_ids, strict=True)
     yield f"local size: {', '.join(str(n) if by is None else f'id {by}' for n, by in pairs)}"
     if interface.shared_memory:

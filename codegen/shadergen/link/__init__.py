@@ -9,6 +9,7 @@ from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.profiles import load_profiles, profile_to_json
 from shadergen.inputs.project import Project
 from shadergen.link.coverage import check_coverage
+from shadergen.link.default_profile import default_profiles
 from shadergen.link.table import build_table, warn_of_disagreements
 from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader
@@ -23,10 +24,13 @@ from shadergen.tuning.reading import load_tuning
 def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) -> Catalog:
     """Raises BuildError if it finds an error, or if an earlier stage has `failed`."""
     settings, files, report = project.settings, project.files, Report()
+    language = project.language
     with files.recording() as reads:
-        ops = load_ops(project.listing.ops, files, settings.limits, report)
-        profiles = load_profiles(settings, files, report)
-        measured = load_tuning(str(settings.tuning), files, report)
+        ops = load_ops(
+            project.listing.ops if language.runs_ops else [], files, settings.limits, report
+        )
+        profiles = load_profiles(settings, language, files, report)
+        measured = load_tuning(str(settings.tuning), files, report) if language.runs_ops else []
     by_name = {shader.name: shader for shader in sorted(shaders, key=lambda shader: shader.name)}
     registry = Registry(by_name, build_table(shaders, report))
     for op in ops.values():
@@ -44,6 +48,7 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
     warn_of_disagreements(registry, report)
     for op in ops.values():
         check_against_shaders(op, registry, pruned, report)
+    profiles = profiles or default_profiles(registry, language, report)
     coverage = check_coverage(registry, ops, profiles, settings, report)
     if settings.drop_in:
         project.preset.check_spv(registry, report)

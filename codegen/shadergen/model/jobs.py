@@ -70,6 +70,7 @@ class Message(NamedTuple):
     hint: str = ""
     cause: str = ""
     subject: str = ""  # of the cause, such as the extension's name
+    column: int = 0
 
 
 class Outcome(NamedTuple):

@@ -20,16 +20,22 @@ class Names(NamedTuple):
 
     registry: str = ""
     flat: bool = False  # as `gen-vulkan-spv` writes them
+    source_ending: str = SOURCE_FOLDER  # each also names the folder of such files
+    code_ending: str = SPIRV_FOLDER
 
     @classmethod
     def of(cls, settings: Settings) -> "Names":
         return cls(settings.name, settings.drop_in is not None)
 
     def source(self, shader: str) -> str:
-        return f"{shader}.glsl" if self.flat else f"{SOURCE_FOLDER}/{shader}.glsl"
+        return self._file(shader, self.source_ending)
 
-    def spirv(self, shader: str) -> str:
-        return f"{shader}.spv" if self.flat else f"{SPIRV_FOLDER}/{shader}.spv"
+    def code(self, shader: str) -> str:
+        """The same file as the source, if a device takes that."""
+        return self._file(shader, self.code_ending)
+
+    def _file(self, shader: str, ending: str) -> str:
+        return f"{shader}.{ending}" if self.flat else f"{ending}/{shader}.{ending}"
 
     def header(self, topic: str = "") -> str:
         return f"{self.registry}_{topic}.h" if topic else f"{self.registry}.h"
@@ -54,4 +60,4 @@ class Names(NamedTuple):
 
     @property
     def folders(self) -> list[str]:
-        return [] if self.flat else [SOURCE_FOLDER, SPIRV_FOLDER, self.registry]
+        return [] if self.flat else [self.source_ending, self.code_ending, self.registry]

@@ -47,6 +47,7 @@ class Settings(NamedTuple):
     jobs: int
     target_env: str | None = None  # None: the preset's, or a later one for a stage that needs it
     target_spv: str | None = None
+    language: tuple[str, ...] = ()  # those that the build may be in; none: any
     exclude: tuple[str, ...] = ()
     names: str = "file"
     macros: Mapping[str, str | None] = {}  # None: not defined

@@ -29,6 +29,7 @@ class Shader(NamedTuple):
     path: str  # of its template
     where: Location  # of its variant
     registrations: tuple[Registration, ...]
+    language: str = "glsl"
 
     @property
     def interface(self) -> Interface:

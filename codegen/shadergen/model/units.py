@@ -90,9 +90,13 @@ class Catalog(NamedTuple):
 class Scan(NamedTuple):
     """What a source's text says about its kind."""
 
-    has_version: bool
-    has_main: bool
+    has_version: bool  # or its language needs none
+    has_main: bool  # or another entry point
     includes: tuple[str, ...]  # as written
+
+    def is_bare(self, path: str) -> bool:
+        """Whether it is a .glsl with no sign of being a shader."""
+        return not (self.has_version or self.has_main) and path.lower().endswith(".glsl")
 
 
 class Survey(NamedTuple):

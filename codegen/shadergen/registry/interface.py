@@ -77,6 +77,7 @@ class Interface(Record):
     inputs: tuple[Variable, ...] = ()
     outputs: tuple[Variable, ...] = ()
     shared_memory_formula: str = ""  # see `sizes`; empty if the size is fixed
+    entry_points: tuple[str, ...] = ("main",)
 
     def __hash__(self) -> int:
         """Cheap, since a build keys its caches by interfaces and these names tell most apart."""

@@ -26,7 +26,7 @@ BY_WORDS = "words"  # as the index's "compressed"; `true` there means zlib alone
 
 
 class ShaderInfo:
-    """One shader. Its SPIR-V is decoded on first use."""
+    """One shader. Its code is decoded on first use."""
 
     def __init__(
         self,
@@ -36,6 +36,8 @@ class ShaderInfo:
         code_place: list[int],
     ) -> None:
         self.name: str = record["name"]
+        self.language: str = record.get("language", "glsl")
+        self.entry_points = interface.entry_points
         self.stage: str = record["stage"]
         self.template: str = record["template"]
         self.params: dict[str, Any] = record["params"]
@@ -63,7 +65,17 @@ class ShaderInfo:
         self.outputs = interface.outputs
 
     @property
+    def source(self) -> str | None:
+        """The text of a WGSL shader. None for one that was compiled to SPIR-V."""
+        return self._code().decode() if "source" in self._record else None
+
+    @property
     def spirv(self) -> bytes:
+        if "source" in self._record:
+            raise AttributeError(f"{self.name} is WGSL and has no SPIR-V: give WebGPU its .source")
+        return self._code()
+
+    def _code(self) -> bytes:
         if self._spirv is None:
             self._spirv = self._registry._decode(*self._code_place)
         return self._spirv

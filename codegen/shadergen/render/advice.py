@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from shadergen.diagnostics import Diagnostic, Location
-from shadergen.inputs.scan import without_comments
+from shadergen.languages.scan import without_comments
 from shadergen.model.jobs import Staged
 from shadergen.model.settings import Settings
 from shadergen.model.variants import READ_BY_SHADERGEN, Variant

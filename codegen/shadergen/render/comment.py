@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import Location, fault
+from shadergen.languages.language import Language
 from shadergen.model.jobs import Text
 from shadergen.model.syntax import python_syntax
 from shadergen.model.variants import Registration, read_register_for
@@ -17,8 +18,6 @@ _KEYS = ("REGISTER_FOR", "TILE_SIZE", "WEIGHT_STORAGE", "BIAS_STORAGE")
 _STEMS = ("REGISTER", "TILE_SIZE", "WEIGHT_STORAGE", "BIAS_STORAGE")
 _MENTIONS = [re.compile(rf"{stem}\w*\s*[=:(\[]") for stem in _STEMS]
 _BEFORE_KEY = re.compile(rf"\b(?=(?:{'|'.join(_KEYS)})\w*\s*=(?!=))")
-# Strings are matched too, outside the group, so that a `//` in one starts no comment.
-_COMMENT = re.compile(r'"[^"\n]*"|(/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*)', re.DOTALL)
 _ENTRY = re.compile(r"([A-Za-z_]\w*)\s*=(?!=)\s*(.*)")
 # One to three positive numbers in brackets, with commas between them.
 _TILE_SIZE = re.compile(r"[(\[]((?:\s*[1-9][0-9]{0,8}\s*(?:,|(?=[)\]]))){1,3})\s*[)\]]")
@@ -33,14 +32,14 @@ class Comment(NamedTuple):
     metadata: Mapping[str, str] = {}
 
 
-def read_comment(text: Text, strict: bool) -> Comment:
+def read_comment(text: Text, language: Language, strict: bool) -> Comment:
     """`strict` refuses a TILE_SIZE that is meant as a tuple but is none."""
     if not any(pattern.search(text.text) for pattern in _MENTIONS):
         return Comment()
     registrations: list[Registration] = []
     metadata: dict[str, str] = {}
     known: dict[str, Any] = {}
-    for entries in _comments(text):
+    for entries in _comments(text, language):
         if not any(key.startswith(_KEYS) for key, _, _ in entries):
             continue
         for key, value, line in entries:
@@ -60,14 +59,14 @@ def read_comment(text: Text, strict: bool) -> Comment:
     return Comment(tuple(registrations), metadata=metadata, **known)
 
 
-def _comments(text: Text) -> Iterator[list[tuple[str, str, int]]]:
+def _comments(text: Text, language: Language) -> Iterator[list[tuple[str, str, int]]]:
     """For each comment that mentions a known key, its (key, value, line) entries."""
-    for match in _COMMENT.finditer(text.text):
-        if not match[1] or not any(stem in match[1] for stem in _STEMS):
+    for start, comment in language.comments(text.text):
+        if not any(stem in comment for stem in _STEMS):
             continue
-        first = text.text.count("\n", 0, match.start()) + 1
+        first = text.text.count("\n", 0, start) + 1
         lines = [
-            line.strip().lstrip("/*!").strip() for line in match[1].removesuffix("*/").split("\n")
+            line.strip().lstrip("/*!").strip() for line in comment.removesuffix("*/").split("\n")
         ]
         entries = []
         for index, line in enumerate(lines):

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shadergen.diagnostics import fault, suggest
-from shadergen.inputs.scan import without_comments
+from shadergen.languages.scan import without_comments
 from shadergen.model.jobs import Flags, Staged
 from shadergen.model.settings import OPTIMIZE_LEVELS, TARGET_ENVS, Settings
 from shadergen.model.variants import STAGE_NAMES, STAGES, Variant

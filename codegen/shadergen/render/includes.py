@@ -113,7 +113,7 @@ class Includes:
             wanted, padding = match[1] or match[2] or "", "\n" * match[0].count("\n")
             found = self._find(wanted, path, quoted=match[1] is not None)
             if found is None:
-                faults[line] = partial(self._missing, wanted)
+                faults[line] = partial(missing_include, wanted, self._search)
                 return _FAULT + padding
             children.setdefault(found, line)
             return self.directive(found) + padding
@@ -121,13 +121,6 @@ class Includes:
         staged = _DIRECTIVE.sub(redirect, source)
         file = Staged(name, label, staged, digest(staged), text.locate, faults)
         return _Node(file, children, text.counts_bindings)
-
-    def _missing(self, wanted: str) -> Diagnostic:
-        headers, ending = self._search.headers, os.sep + os.path.normpath(wanted)
-        hint = suggest(wanted, map(os.path.basename, headers)) or "name its folder with -I"
-        if elsewhere := next((path for path in headers if path.endswith(ending)), None):
-            hint = f"to find {display(elsewhere)}, add -I {display(elsewhere.removesuffix(ending))}"
-        return Diagnostic(f'cannot find the include "{wanted}"', hint=hint, code=Code.SHARED)
 
     def _name(self, path: str) -> str:
         if path not in self._names:
@@ -237,6 +230,14 @@ class Includes:
         message = f"next_binding() starts at 0 in each file, and {display(other)} calls it too"
         hint = "call it in one file, and hand the numbers on with #define"
         return Diagnostic(message, Location(header, line), hint)
+
+
+def missing_include(wanted: str, search: Search) -> Diagnostic:
+    headers, ending = search.headers, os.sep + os.path.normpath(wanted)
+    hint = suggest(wanted, map(os.path.basename, headers)) or "name its folder with -I"
+    if elsewhere := next((path for path in headers if path.endswith(ending)), None):
+        hint = f"to find {display(elsewhere)}, add -I {display(elsewhere.removesuffix(ending))}"
+    return Diagnostic(f'cannot find the include "{wanted}"', hint=hint, code=Code.SHARED)
 
 
 def _counter_macro(header_name: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from shadergen.diagnostics import suggest
+from shadergen.diagnostics import DeviceError, suggest
 from shadergen.ops.definition import Op
 from shadergen.registry.internals import (
+    language_in,
     op_definitions,
 )
 from shadergen.registry.registry import Registry, ShaderInfo
@@ -26,6 +27,9 @@ class Library:
         device: Device | str | int | None = None,
         cache_dir: Path | None = None,
     ) -> None:
+        if (language := language_in(registry)) != "glsl":
+            message = f"these shaders are {language.upper()}, and ops run only on Vulkan"
+            raise DeviceError(f"{message}: give each shader's source to a WebGPU library")
         self.registry = registry
         self._owns_device = not isinstance(device, Device)
         self.device = device if isinstance(device, Device) else Device(device, cache_dir=cache_dir)

@@ -78,6 +78,8 @@ class _Rows(_Arrays):
             self._interfaces[shader.interface_json],
             self._text(shader.template),
             str(shader.subgroup_size),
+            quote(shader.language),
+            self._names(shader.interface.entry_points),
         )
         return ", ".join(fields)
 

@@ -62,3 +62,9 @@ def trace_lookup(
     if not hasattr(registry, "_cases"):  # the first release tuned for all sizes at once
         return registry._decide(op, tags, device)
     return registry._decide(op, tags, device, sizes)
+
+
+def language_in(registry: Registry) -> str:
+    """That of all its shaders."""
+    first = [registry.shader(name) for name in registry.names()[:1]]
+    return getattr(first[0], "language", "glsl") if first else "glsl"

@@ -1,0 +1,59 @@
+"""The tools of a GLSL build: a compiler, which is started at once."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from shadergen.builder.listener import Listener
+from shadergen.builder.tools import Tools, Work
+from shadergen.diagnostics import Diagnostic
+from shadergen.inputs.project import Project
+from shadergen.model.jobs import Flags
+from shadergen.toolchain.find import find_compiler
+from shadergen.toolchain.session import Session
+
+if TYPE_CHECKING:
+    from shadergen.cache.store import Store
+    from shadergen.render.renderer import Renderer
+
+
+class GlslTools(Tools):
+    def __init__(self, project: Project, session: Session, listener: Listener) -> None:
+        super().__init__(project, session, listener)
+        session.use(find_compiler(project.settings, listener.say), project.settings)
+        session.warm_up(_guess_jobs(project))
+        self.identity = session.compiler.identity
+
+    def renderer(self) -> Renderer:
+        from shadergen.render.glsl import GlslRenderer
+        from shadergen.toolchain.extensions import Extensions
+
+        supports = Extensions(self._session, self._project.settings).supports
+        return GlslRenderer(self._project, supports)
+
+    def work(self, store: Store, force: bool) -> Work:
+        from shadergen.builder.compilation import Compilation
+
+        return Compilation(self._project, self._session, store, force, self._listener.tick)
+
+    def notes(self) -> list[Diagnostic]:
+        advice = self._session.compiler.driver.advice
+        return [Diagnostic(advice, severity="note")] if advice else []
+
+
+def _guess_jobs(project: Project) -> dict[Flags, int]:
+    """By time stamps, which decide nothing else. Most shaders are compute shaders."""
+    settings, listing = project.settings, project.listing
+    target = settings.target_env or project.preset.target_env
+    usual = Flags("comp", target, debug=settings.debug, target_spv=settings.target_spv or "")
+    try:
+        built = os.stat(settings.output).st_mtime_ns
+    except OSError:
+        return {usual: len(listing.templates)}
+    with suppress(OSError):
+        for path in (*(each.path for each in listing.templates), *listing.params, *listing.headers):
+            if os.stat(path).st_mtime_ns > built:
+                return {usual: 1}
+    return {}

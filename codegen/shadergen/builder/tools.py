@@ -1,0 +1,61 @@
+"""What a build needs for its language. Each has a subclass, in the module of its name."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from shadergen.builder.listener import Listener
+    from shadergen.cache.store import Store
+    from shadergen.diagnostics import Diagnostic
+    from shadergen.inputs.project import Project
+    from shadergen.render.renderer import Rendered, Renderer
+    from shadergen.toolchain.session import Session
+
+
+class Compiled(NamedTuple):
+    code: bytes | None  # what a device is given; None after an error
+    digest: str
+    stage: str  # as the registry names it
+    interface: str  # as JSON
+    diagnostics: list[Diagnostic]
+    inputs: dict[str, str]  # what the compilation depends on
+    is_new: bool  # no cache had it, and it is the first shader with this source
+
+
+class Work(Protocol):
+    """One build's compiling. Every shader is added before any is waited for."""
+
+    def add(self, rendered: Rendered) -> None: ...
+
+    def wait_for(self, names: Sequence[str]) -> dict[str, Compiled]: ...
+
+    def close(self) -> None: ...
+
+
+class Tools:
+    """Made at the start of every build, so a subclass defers its imports."""
+
+    identity = ""  # of the programs that it runs; nothing is reused under another
+
+    def __init__(self, project: Project, session: Session, listener: Listener) -> None:
+        self._project, self._session, self._listener = project, session, listener
+
+    def renderer(self) -> Renderer:
+        raise NotImplementedError
+
+    def work(self, store: Store, force: bool) -> Work:
+        raise NotImplementedError
+
+    def notes(self) -> list[Diagnostic]:
+        """For a build that compiled something."""
+        return []
+
+
+def tools_for(project: Project, session: Session, listener: Listener) -> Tools:
+    name = project.language.name
+    module = importlib.import_module(f"{__package__}.{name}")
+    tools: Tools = getattr(module, f"{name.title()}Tools")(project, session, listener)
+    return tools

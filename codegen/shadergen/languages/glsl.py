@@ -1,0 +1,43 @@
+"""GLSL, which a compiler turns into SPIR-V for Vulkan."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from shadergen.languages.language import Language
+from shadergen.model.units import Scan
+from shadergen.model.variants import STAGES, Template, template_at
+
+# Strings are matched too, outside the group, so that a `//` in one starts no comment.
+_COMMENT = r'(?s)"[^"\n]*"|(/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*)'
+
+
+class Glsl(Language):
+    name = "glsl"
+    code_name, code_ending = "SPIR-V", "spv"
+    template_endings = ("glslt", "glsl", *STAGES)
+    header_endings = ("glslh", "h", "hlsl", "hlslh", "inc")
+    api = "Vulkan"
+    runs_ops = takes_calls = True
+
+    def template_at(self, path: str, folders: str) -> Template:
+        return template_at(path, folders)
+
+    def scan(self, text: str, jinja: bool) -> Scan:
+        from shadergen.languages.scan import scan_glsl
+
+        return scan_glsl(text, jinja)
+
+    def comments(self, text: str) -> Iterable[tuple[int, str]]:
+        return ((match.start(), match[1]) for match in re.finditer(_COMMENT, text) if match[1])
+
+    def feature_names(self) -> frozenset[str]:
+        from shadergen.khronos.vulkan import FEATURE_NAMES
+
+        return frozenset(FEATURE_NAMES)
+
+    def limit_names(self) -> tuple[str, ...]:
+        from shadergen.registry.hardware import ALL_LIMITS
+
+        return (*ALL_LIMITS, "apiVersion")

@@ -1,0 +1,141 @@
+"""A rendered GLSL template becomes a job for the compiler, whose preprocessor does the rest."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from shadergen.diagnostics import BuildError, Code, Diagnostic, Location, fault
+from shadergen.inputs.project import Project
+from shadergen.languages.scan import scan_glsl
+from shadergen.model.jobs import Job, Staged, Text
+from shadergen.model.variants import Variant
+from shadergen.render import advice
+from shadergen.render.flags import flags_for
+from shadergen.render.includes import Includes, Way
+from shadergen.render.preamble import Prelude, split_prelude, with_preamble
+from shadergen.render.renderer import Rendered, Renderer, Variables, noting_the_counter
+from shadergen.storage import digest
+
+_VERSION = re.compile(r"^(?:[^\n]*\*/)?[ \t]*#[ \t]*version\b", re.MULTILINE)
+
+
+class GlslRenderer(Renderer):
+    def __init__(self, project: Project, supports: Callable[[str], bool]) -> None:
+        """`supports` tells whether the compiler has an extension."""
+        own = {"precision": "highp", "format": "rgba32f", "compiler_supports": supports}
+        super().__init__(project, own)
+        self._includes: dict[Way, Includes] = {}
+        self._prelude_path = str(self._settings.prelude or "")
+        self._prelude = Prelude()
+        if self._prelude_path:
+            self._prelude = split_prelude(self.header(self._prelude_path).text)
+
+    def render(self, variant: Variant) -> Rendered:
+        pairs = self._register_for(variant)
+        subgroup_size = _subgroup_size(variant, {**self._settings.defines, **variant.params})
+        text = self._text(variant, self._variables_of(variant, pairs))
+        comment, registrations = self._declared(variant, pairs, text)
+
+        includes = self._includes_for(Way(variant.template.plain, variant.controls.include_dirs))
+        name, path = f"{variant.name}.glsl", variant.template.path
+        source, headers = includes.stage(name, path, text, self._prelude_path)
+        level = self._expand(variant.controls.optimize, variant, variant.controls.optimize_where)
+        flags = flags_for(variant, level, (source, *headers), self._settings, self._preset)
+        if not flags.stage:  # then the compiler falls back on the file's ending
+            source = source._replace(name=f"{variant.name}.{variant.template.stage}")
+        warnings = list(
+            advice.undefined_macros(variant, (source, *headers), self._search.read, self._settings)
+        )
+
+        macros = {**self._settings.macros, **variant.controls.macros}
+        glsl = with_preamble(text.text, macros, self._prelude)
+        job = Job(self._with_preamble(source, macros, includes), headers, flags)
+        return Rendered(variant, glsl, comment, registrations, job, subgroup_size, warnings)
+
+    def _with_preamble(
+        self, source: Staged, macros: Mapping[str, str | None], includes: Includes
+    ) -> Staged:
+        """The compiler gets the prelude as a header, so that an error in it has its own line."""
+        prelude = self._prelude
+        if self._prelude_path:
+            prelude = prelude._replace(text=includes.directive(self._prelude_path))
+        text = with_preamble(source.text, macros, prelude)
+        return source if text is source.text else source._replace(text=text, digest=digest(text))
+
+    def _text(self, variant: Variant, variables: Variables) -> Text:
+        path, jinja = variant.template.path, variant.template.jinja
+        if variant.template.plain:
+            text = self._as_it_is(path)
+        else:
+            text = self._template(path, jinja, variables, variant.has_params)
+        known = self._prelude.version or "-std=" in " ".join(variant.controls.flags)
+        if not known and not _VERSION.search(text.text) and scan_glsl(text.text, False).has_main:
+            hint = "if a script adds it, put that text in a file and name it with --prelude"
+            where = Location(path, 1)
+            raise BuildError(
+                Diagnostic("this shader has no #version line", where, hint, code=Code.SHARED)
+            )
+        return text
+
+    def _finish_jinja(self, text: Text, path: str, values: Mapping[str, Any]) -> Text:
+        if not self._prelude.version:
+            text = _with_default_start(text, path, values)
+        return noting_the_counter(text, values)
+
+    def _as_it_is(self, path: str) -> Text:
+        return Text(self._search.read(path), partial(Location, path))
+
+    def _includes_for(self, way: Way) -> Includes:
+        if way not in self._includes:
+            render, depth = (
+                partial(self._included, plain=way.plain),
+                self._settings.limits.include_depth,
+            )
+            self._includes[way] = Includes(self._search, render, depth, way)
+        return self._includes[way]
+
+    def _included(self, path: str, plain: bool) -> Text:
+        if path == self._prelude_path:
+            self._search.read(path)
+            return Text(self._prelude.text, partial(Location, path))
+        return self._as_it_is(path) if plain else self.header(path)
+
+    def header(self, path: str) -> Text:
+        params: Mapping[str, Any] = {}
+        if variant := self._search.generated.get(path):
+            self._search.read(variant.where.path)  # the header changes with its params
+            path, params = variant.template.path, variant.params
+        try:
+            return self._leniently(
+                lambda lax: self._lines(path, self._variables_for(params), lax), bool(params)
+            )
+        except BuildError as error:
+            diagnostic = error.diagnostics[0]
+            if diagnostic.code == Code.UNKNOWN_NAME:
+                note = "a header sees only global variables; pass a parameter to it by #define"
+                diagnostic = diagnostic._replace(notes=(note,))
+            raise BuildError(diagnostic) from None
+
+
+def _subgroup_size(variant: Variant, values: Mapping[str, Any]) -> int:
+    text = str(values.get("SUBGROUP_SIZE") or 0)
+    if not re.fullmatch(r"-?[0-9]{1,9}", text):
+        raise fault(f"SUBGROUP_SIZE must be a whole number, not '{text}'", variant.where)
+    return max(int(text), 0)
+
+
+def _with_default_start(text: Text, path: str, values: Mapping[str, Any]) -> Text:
+    if _VERSION.search(text.text):
+        return text
+    start = (
+        f"#version 450 core\n#define PRECISION {values['precision']}\n"
+        f"#define FORMAT {values['format']}\n"
+    )
+    height = start.count("\n")
+    return Text(
+        start + text.text,
+        lambda line: text.locate(line - height) if line > height else Location(path, 1),
+    )
