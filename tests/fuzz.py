@@ -145,7 +145,8 @@ WGSL_TOKENS = """< > >> >= << ( ) [ ] { } , ; : . @ = == - -- + * / % & && | || 
 2i 1.5 1e38f 1e999 2h 0x1p4 4294967295 9223372036854775807 true N W V S T A f32 f16 u32 i32 bool vec2
 vec3u mat2x2 mat2x2f array atomic ptr sampler texture_2d texture_storage_2d uniform storage workgroup
 private immediate read write var let const override fn struct alias if else id size align location
-min abs select dot all sign pow sqrt round length bitcast countOneBits subgroups unheard_of x xy"""
+min abs select dot all sign pow sqrt round length bitcast countOneBits
+extractBits insertBits ldexp cross smoothstep clamp normalize subgroups unheard_of x xy"""
 WGSL_TOKENS = [token.encode() for token in WGSL_TOKENS.split()] + TOKENS[-7:]
 WGSL_SHADERS = (
     b"""enable f16; requires pointer_composite_access; diagnostic(off, a.b);
@@ -165,6 +166,7 @@ const A = array(1, 2, 3); override W = 4; override V: bool = !(W > 2) || false;
 override a = A[W - 3] + (~N.a & 7) % 5 + (1 << 3u) - i32(N.b.yx[0] / 0x1p1f);
 override b = select(min(W, 2), abs(-W), V) * bitcast<i32>(2.0f) + sign(countOneBits(W));
 override c: f16 = f16(dot(vec3(1, vec2(2)), vec3u(3))) + pow(2h, sqrt(mat2x2(1., 2, 3, 4)[1].x));
+override e = insertBits(extractBits(W, 1, 2), 1, 0, 1) + i32(ldexp(cross(vec3f(), vec3(1)).x, W));
 override d = array<vec2<u32>, 2>()[1].y + u32(all(vec2(1) < vec2(2))); const_assert N.a >= 3;
 var<workgroup> w: array<f32, a>; @compute @workgroup_size(b) fn main() { _ = w; }
 """,

@@ -43,7 +43,7 @@ class Binding(Record):
         """The bytes of this block, given a value for each member."""
         from .pack import pack
 
-        return pack(self.members, values, self.name)
+        return pack(self.members, values, self.name).ljust(self.size, b"\0")
 
 
 class SpecConstant(Record):

@@ -10,9 +10,10 @@ from typing import Any
 
 from shadergen.wgsl import values
 from shadergen.wgsl.types import Type
-from shadergen.wgsl.values import Composite, Number, Value, binary, calculate, composite
+from shadergen.wgsl.values import Composite, Number, Value, binary, calculate, composite, unary
 
 _ZERO = Number(values.ABSTRACT_INT, 0)
+_WORD = Number("u32", 32)
 _ON_FLOATS: dict[str, Callable[..., Any]] = {
     **{
         name: getattr(math, name)
@@ -28,6 +29,7 @@ _ON_FLOATS: dict[str, Callable[..., Any]] = {
     "quantizeToF16": lambda x: values.number("f16", x).value,
     "round": lambda x: round(x),
     "saturate": lambda x: min(max(x, 0), 1),
+    "smoothstep": lambda low, high, x: _hermite(min(max((x - low) / (high - low), 0), 1)),
     "step": lambda edge, x: edge <= x,
 }
 _ON_BITS: dict[str, Callable[[int], int]] = {
@@ -58,6 +60,10 @@ def _max(a: Value, b: Value) -> Value:
     return _select(a, b, binary("<", a, b))
 
 
+def _as_floats(arguments: Sequence[Value]) -> list[Value]:
+    return values.unified([*arguments, Number(values.ABSTRACT_FLOAT, 0.0)])[:-1]
+
+
 def _components(value: Value) -> Sequence[Value]:
     return value.parts if isinstance(value, Composite) else [value]
 
@@ -70,6 +76,33 @@ def _length(value: Value) -> Value:
     return call("sqrt", [_fold("+", binary("*", value, value))])
 
 
+def _hermite(t: float) -> float:
+    return t * t * (3 - 2 * t)
+
+
+def _cross(a: Value, b: Value) -> Value:
+    ahead = binary("*", member(a, "yzx"), member(b, "zxy"))
+    return binary("-", ahead, binary("*", member(a, "zxy"), member(b, "yzx")))
+
+
+def _extract_bits(bits: Value, offset: Value, count: Value) -> Value:
+    above = binary("-", _WORD, count)
+    at_top = binary("<<", values.concrete(bits), binary("-", above, offset))
+    return _select(binary(">>", at_top, above), _ZERO, binary("==", count, _ZERO))
+
+
+def _insert_bits(bits: Value, new: Value, offset: Value, count: Value) -> Value:
+    bits, new = map(values.concrete, values.unified((bits, new)))
+    ones = unary("~", binary("^", bits, bits))
+    mask = binary("<<", unary("~", binary("<<", ones, count)), offset)
+    return binary("^", bits, binary("&", mask, binary("^", bits, binary("<<", new, offset))))
+
+
+def _ldexp(x: Number, exponent: Number) -> Number:
+    kind = values.ABSTRACT_FLOAT if x.kind == values.ABSTRACT_INT else x.kind
+    return calculate("f32" if exponent.term and kind != "f16" else kind, math.ldexp, x, exponent)
+
+
 def _sign(x: Number) -> Number:
     return calculate(x.kind, lambda value: (value > 0) - (value < 0), x)
 
@@ -79,8 +112,12 @@ _COMPOSED: dict[str, Callable[..., Value]] = {
     "all": lambda x: _fold("&", x),
     "any": lambda x: _fold("|", x),
     "clamp": lambda x, low, high: _min(_max(x, low), high),
+    "cross": _cross,
     "distance": lambda a, b: _length(binary("-", a, b)),
     "dot": lambda a, b: _fold("+", binary("*", a, b)),
+    "extractBits": _extract_bits,
+    "insertBits": _insert_bits,
+    "ldexp": lambda x, exponent: values.each_component(_ldexp, [x, exponent]),
     "length": _length,
     "max": _max,
     "min": _min,
@@ -97,7 +134,7 @@ def call(name: str, arguments: Sequence[Value]) -> Value:
         if name in _COMPOSED:
             return _COMPOSED[name](*arguments)
         if name in _ON_FLOATS:
-            arguments = values.unified([*arguments, Number(values.ABSTRACT_FLOAT, 0.0)])[:-1]
+            arguments = _as_floats(arguments)
         else:
             arguments = [values.concrete(each) for each in arguments]
         function = _ON_FLOATS.get(name) or _ON_BITS[name]
@@ -151,7 +188,7 @@ def construct(to: Type, arguments: Sequence[Value]) -> Value:
 
 def shaped(shape: tuple[int, ...], arguments: Sequence[Value]) -> Value:
     """A scalar, vector or matrix of the arguments' numbers."""
-    arguments = values.unified(arguments or [_ZERO])
+    arguments = _as_floats(arguments) if len(shape) == 2 else values.unified(arguments or [_ZERO])
     columns = [column for each in arguments for column in _components(each)]
     numbers = [values.scalar(part) for each in columns for part in _components(each)]
     if len(numbers) == 1:

@@ -117,17 +117,13 @@ def _syntax_error(source: str, error: UnexpectedToken) -> Fault:
     symbols = {each.name: f"'{each.pattern.value}'" for each in _parser().terminals}
     accepted = {(symbols | _DESCRIPTIONS).get(name, name) for name in error.accepts}
     at_end = error.token.type == "$END"
-    offset = offset_of(error.token) + (len(_last_text(source)) if at_end else 0)
+    offset = len(source) if at_end else offset_of(error.token)
     found = _DESCRIPTIONS["$END"] if at_end else f"'{error.token}'"
-    if "';'" in accepted and "'@'" not in accepted:
+    if at_end or ("';'" in accepted and "'@'" not in accepted):
         end = max(at + len(text) for _, text, at in tokenize(source) if at < offset)
         if "\n" in source[end:offset]:  # the line that lacks it, not the next
             offset = end
     return Fault(f"expected {_wanted(accepted)}, found {found}", offset)
-
-
-def _last_text(source: str) -> str:
-    return tokenize(source)[-1][1]
 
 
 def _wanted(accepted: set[str]) -> str:

@@ -18,7 +18,11 @@ from shadergen.wgsl.operators import COMPARISONS
 ABSTRACT_INT, ABSTRACT_FLOAT = "an abstract integer", "an abstract float"
 INTEGERS = (ABSTRACT_INT, "i32", "u32")
 FLOATS = (ABSTRACT_FLOAT, "f32", "f16")
-FLOAT_CODES = {ABSTRACT_FLOAT: "d", "f32": "f", "f16": "e"}
+_FLOAT_FORMS = {  # the code for `struct`, and the least magnitude that rounds to infinity
+    ABSTRACT_FLOAT: ("<d", math.inf),
+    "f32": ("<f", 2**128 - 2**103),
+    "f16": ("<e", 65520),
+}
 _RANGES = {ABSTRACT_INT: (-(2**63), 2**63 - 1), "i32": (-(2**31), 2**31 - 1), "u32": (0, 2**32 - 1)}
 _MOST_NUMBERS = 65536
 
@@ -56,8 +60,8 @@ def composite(kind: str, parts: Iterable[Value], names: tuple[str, ...] = ()) ->
 def number(kind: str, value: Any) -> Number:
     """Rounds a float to its type, and wraps a concrete integer around."""
     if kind in FLOATS:
-        code = "<" + FLOAT_CODES[kind]
-        if not math.isfinite(value):
+        code, too_large = _FLOAT_FORMS[kind]
+        if not abs(value) < too_large:
             raise ValueError(f"the result does not fit in {kind}")
         return Number(kind, struct.unpack(code, struct.pack(code, float(value)))[0])
     if kind == "bool":

@@ -56,11 +56,14 @@ class _Layouts:
 
     def __init__(self, interface: Interface) -> None:
         self.structs: dict[str, Struct] = {}
-        blocks = {b.block: b.members for b in interface.bindings if b.type == "uniform_buffer"}
+        blocks = {b.block: b for b in interface.bindings if b.type == "uniform_buffer"}
         names = cpp_names(blocks, taken=["PushConstants", "layouts"])
-        found = {"PushConstants": interface.push_constants} if interface.push_constants else {}
-        found.update({names[block]: members for block, members in blocks.items()})
-        self.aliases = {alias: self._struct(m, padded_size(m)) for alias, m in found.items()}
+        found = {"PushConstants": (interface.push_constants, 0)} if interface.push_constants else {}
+        found.update({names[block]: (b.members, b.size) for block, b in blocks.items()})
+        self.aliases = {  # WGSL rounds a struct's size up, and a buffer may be no smaller
+            alias: self._struct(members, max(padded_size(members), size))
+            for alias, (members, size) in found.items()
+        }
 
     def _struct(self, members: tuple[Member, ...], size: int) -> str:
         names = cpp_names((member.name for member in members), taken=["Padded"])
