@@ -4,12 +4,15 @@ import importlib.util
 import itertools
 import json
 import os
+import queue
 import re
 import shutil
 import subprocess
 import sys
 import textwrap
+import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parent.parent
@@ -54,6 +57,29 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@contextmanager
+def watching(project, *arguments):
+    """Gives a function that waits for a build to print a text, and then for the watcher to rest."""
+    command = [sys.executable, "-m", "shadergen", "build", "--watch", *arguments]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    lines = queue.Queue()
+
+    def expect(text):
+        while text not in lines.get(timeout=30):
+            pass
+        # A new watcher starts with a build, which could take up the next change unprompted.
+        with suppress(queue.Empty):
+            while True:
+                assert "Traceback" not in lines.get(timeout=0.3)
+
+    with subprocess.Popen(command, cwd=project.root, env=project.env, **options) as watcher:
+        threading.Thread(target=lambda: list(map(lines.put, watcher.stdout)), daemon=True).start()
+        try:
+            yield expect
+        finally:
+            watcher.kill()
 
 
 def alive(pid):

@@ -1,16 +1,11 @@
 """`--watch` and the depfile notice whatever gives a path another meaning."""
 
 import os
-import queue
 import shutil
-import subprocess
-import sys
-import threading
-from contextlib import contextmanager, suppress
 
 import pytest
 
-from support import run
+from support import run, watching
 
 
 def shader(include):
@@ -27,29 +22,6 @@ def link(path, target):
     temporary = path.with_name(".link")
     temporary.symlink_to(target)
     temporary.replace(path)
-
-
-@contextmanager
-def watching(project, *arguments):
-    """Gives a function that waits for a build to print a text, and then for the watcher to rest."""
-    command = [sys.executable, "-m", "shadergen", "build", "--watch", *arguments]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    lines = queue.Queue()
-
-    def expect(text):
-        while text not in lines.get(timeout=30):
-            pass
-        # A new watcher starts with a build, which could take up the next change unprompted.
-        with suppress(queue.Empty):
-            while True:
-                assert "Traceback" not in lines.get(timeout=0.3)
-
-    with subprocess.Popen(command, cwd=project.root, env=project.env, **options) as watcher:
-        threading.Thread(target=lambda: list(map(lines.put, watcher.stdout)), daemon=True).start()
-        try:
-            yield expect
-        finally:
-            watcher.kill()
 
 
 def test_watch_sees_a_missing_include_appear_above(project):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.diagnostics import fault, some
+from shadergen.languages.language import Language
 from shadergen.model.settings import Settings
 from shadergen.model.units import Code, Unit
 from shadergen.storage import digest
@@ -47,9 +49,13 @@ def _groups(modules: Iterable[Code]) -> Iterator[list[Code]]:
 
 
 class Embedding:
-    def __init__(self, units: Sequence[Unit], spirv: Callable[[str], bytes], packed: bool) -> None:
+    def __init__(
+        self, units: Sequence[Unit], spirv: Callable[[str], bytes], packed: bool, language: Language
+    ) -> None:
+        self._language = language
         self.spirv = spirv
         self.compressed = packed
+        self.by_words = packed and not language.is_text  # else zlib alone compresses
         self.chunks: list[Chunk] = []
         self.places: dict[str, Place] = {}  # by the digest of the SPIR-V
         self._owned: dict[str, list[Chunk]] = {}
@@ -80,9 +86,12 @@ class Embedding:
         modules = [self.spirv(module.shader) for module in chunk.modules]
         if not self.compressed:
             return b"".join(modules)
-        from shadergen.emit.compress import compress
+        if self.by_words:
+            from shadergen.emit.compress import compress
 
-        self._packed[chunk.key] = compress(modules)
+            self._packed[chunk.key] = compress(modules)
+        else:
+            self._packed[chunk.key] = zlib.compress(b"".join(modules), 6)
         return self._packed[chunk.key]
 
     def check_budget(self, sizes: Mapping[str, int], settings: Settings) -> None:
@@ -92,9 +101,10 @@ class Embedding:
             shares[chunk.template] += sizes[chunk.key]
         if settings.size_budget is not None and shares.total() > settings.size_budget:
             largest = some(f"{name} ({size:,})" for name, size in shares.most_common())
+            flags = "--compress" if self._language.is_text else "--compress, -O size"
             raise fault(
-                f"the embedded SPIR-V has {shares.total():,} bytes, "
+                f"the embedded {self._language.code_name} has {shares.total():,} bytes, "
                 f"over the size budget of {settings.size_budget:,}",
                 settings.where("size_budget") or settings.where("size-budget"),
-                f"the largest templates are {largest}; --compress, -O size and --only save space",
+                f"the largest templates are {largest}; {flags} and --only save space",
             )

@@ -34,7 +34,7 @@ class Emission:
         # By name, so that the output does not depend on the order of the params.
         self.units = sorted((unit for unit in units if unit.codes), key=_order)
         self.shaders = sorted(code.shader for unit in self.units for code in unit.codes)
-        self.embedding = Embedding(self.units, spirv, settings.compress)
+        self.embedding = Embedding(self.units, spirv, settings.compress, language)
         # All that the tables show, which an edit of a template's body leaves as it is.
         self.surface = (
             [unit.surface for unit in self.units],

@@ -114,7 +114,7 @@ def _data(emission: Emission, shaders: list[_Described]) -> Content:
 
     index = {
         "format": FORMAT,
-        "compressed": embedding.compressed and BY_WORDS,
+        "compressed": BY_WORDS if embedding.by_words else embedding.compressed,
         "table": catalog.table,
         "tuned": catalog.tuned,
         "shaders": {

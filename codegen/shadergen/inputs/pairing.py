@@ -4,7 +4,7 @@ A file whose digest is known from the last build is not parsed again.
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from shadergen.diagnostics import (
@@ -80,11 +80,26 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
             if template:
                 claimed[template] = each.where
                 sources.append(Source(template, each.where.path, each.name))
-    report.add(*faults)
+    report.add(*faults, *_passed_over(named, templates, project))
     sources += [*(Source(template) for template in everything if template not in claimed), *called]
     if not sources and not report.failed:
         raise no_shaders(project.settings)
     return Pairing(sources, survey, faults.failed)
+
+
+def _passed_over(
+    named: list[Named], templates: Mapping[str, Template], project: Project
+) -> Iterator[Diagnostic]:
+    """Of params that only another language has a template for, unless the user chose this one."""
+    foreign = _spellings([] if project.settings.language else project.listing.foreign)
+    skipped = [
+        e for e in named if e.name in foreign and not (e.glsl or _template_for(e, templates))
+    ]
+    if skipped:
+        name = project.language.name
+        message = f"skipped {some(each.name for each in skipped)}: this build is {name.upper()}"
+        hint = f"build another language with --language and -o; --language {name} ends this note"
+        yield Diagnostic(message, skipped[0].where, hint, severity="note")
 
 
 def _spellings(templates: Iterable[Template]) -> set[str]:
