@@ -67,4 +67,5 @@ if ! complete; then
     exit 1
   }
 fi
+sh scripts/install-dawn.sh || exit 1
 exec "$@"

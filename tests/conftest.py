@@ -56,6 +56,15 @@ def current_vulkan(toolchain):
     }
 
 
+@pytest.fixture(scope="session")
+def dawn(toolchain):
+    """What a subprocess needs in its environment to find Dawn. Without it, it finds wgpu."""
+    prefix = REPOSITORY / ".venv/dawn"
+    assert (prefix / ".installed").exists(), "`sh scripts/install-dawn.sh` installs Dawn"
+    path = os.pathsep.join([str(prefix / "bin"), os.environ["PATH"]])
+    return {"NODE_PATH": str(prefix / "node_modules"), "PATH": path}
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "my project é", tmp_path / "cache")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags
-from shadergen.model.units import Catalog, Source, Unit
+from shadergen.model.units import PROVISIONAL, Catalog, Source, Unit
 from shadergen.storage import digest
 
 
@@ -28,6 +28,7 @@ def unchanged_units(
         unit.source: unit
         for unit in units
         if project.files.unchanged(unit.reads)
+        and PROVISIONAL not in unit.sections
         and all(
             names.code(code.shader) in intact and names.source(code.shader) in intact
             for code in unit.codes

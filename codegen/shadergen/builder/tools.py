@@ -23,6 +23,7 @@ class Compiled(NamedTuple):
     diagnostics: list[Diagnostic]
     inputs: dict[str, str]  # what the compilation depends on
     is_new: bool  # no cache had it, and it is the first shader with this source
+    provisional: bool = False  # a tool broke down, so the next build must try again
 
 
 class Work(Protocol):

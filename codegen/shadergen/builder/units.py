@@ -96,6 +96,8 @@ def _unit(
     }
     if any(draft.found.values()):
         sections[FINDINGS] = findings.encode_findings(expanded.selected, draft.found)
+    if any(each.provisional for each in results.values()):
+        sections[units.PROVISIONAL] = b""
     return Unit(
         source=expanded.source,
         reads=expanded.reads,

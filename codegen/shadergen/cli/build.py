@@ -17,7 +17,7 @@ from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
 from shadergen.languages import LANGUAGES
 from shadergen.model.result import Result
-from shadergen.model.settings import NAME_STYLES, OPTIMIZE_LEVELS, TARGET_ENVS
+from shadergen.model.settings import NAME_STYLES, OPTIMIZE_LEVELS, TARGET_ENVS, VALIDATE_MODES
 from shadergen.presets import PRESETS
 
 _FOLDER = click.Path(file_okay=False)
@@ -65,6 +65,11 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
     type=click.Choice(list(LANGUAGES)),
     multiple=True,
     help="[default: glsl, or wgsl where there is no GLSL shader]",
+)
+@click.option(
+    "--validate",
+    type=click.Choice(VALIDATE_MODES),
+    help="Whether Dawn or wgpu checks WGSL.  [default: auto]",
 )
 @click.option("--prelude", type=_FILE, help="Text to put after each shader's #version line.")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Skip files, as .gitignore does.")

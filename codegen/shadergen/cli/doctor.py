@@ -7,9 +7,10 @@ import click
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.doctor import examine
+from shadergen.toolchain.validators.find import HOW_TO_GET
 
 
-@click.command("doctor", short_help="Check the compiler, the Vulkan devices and the cache.")
+@click.command("doctor", short_help="Check the compiler, devices, WGSL validator and cache.")
 @config_option
 @json_option
 def command(config: str | None, as_json: bool) -> None:
@@ -37,6 +38,11 @@ def command(config: str | None, as_json: bool) -> None:
             lines.append((f"device {index}", f"{device['name']} ({kind})"))
         if not vulkan["devices"]:
             lines.append(("devices", vulkan.get("problem", "none")))
+        for each in facts["wgsl_validators"]:
+            found = f"validated by {each['name']} {each['version']}"
+            lines.append(("WGSL", f"{each.get('problem', found)} ({each['path']})"))
+        if not facts["wgsl_validators"]:
+            lines.append(("WGSL", f"no validator; {HOW_TO_GET}"))
         use = f"{cache['size'] / 1e6:,.1f} of {cache['limit'] / 1e6:,.0f} MB"
         lines.append(
             ("cache", f"{cache['path']} ({use}{'' if cache['writable'] else ', read-only'})")

@@ -20,7 +20,6 @@ from shadergen.cli.printing import (
 )
 from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import DropIn
-from shadergen.presets import PRESETS
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -36,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-c", "--glslc-path", metavar="PATH", help="the compiler, or `pinned` (default: search)")
     add("-t", "--tmp-dir-path", metavar="DIR", help="the cache (default: the user's)")
     add("--env", nargs="*", default=[], metavar="KEY=VALUE", help="global template variables")
-    add("--preset", choices=sorted(PRESETS.keys() - {"default"}), default="executorch")
+    add("--preset", choices=("executorch", "pytorch"), default="executorch")
     add("--nthreads", type=int, default=-1, metavar="N", help="compilers at once; -1 for all CPUs")
     add("--config", metavar="FILE", help="a settings file; none is searched for")
     for *names, what in (

@@ -13,8 +13,9 @@ from shadergen.cli.printing import reporting_errors
 from shadergen.diagnostics import nearest
 
 _COMMANDS = (
-    "build gen-vulkan-spv adopt init list show explain diff report test tune doctor clean".split()
-)
+    "build gen-vulkan-spv gen-wgsl-headers adopt init list show explain diff report test tune "
+    "doctor clean"
+).split()
 
 
 class _Commands(click.Group):

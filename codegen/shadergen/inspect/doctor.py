@@ -11,6 +11,8 @@ from shadergen.cache.store import Store
 from shadergen.diagnostics import BuildError, DeviceError
 from shadergen.model.settings import Settings
 from shadergen.toolchain.find import find_compiler
+from shadergen.toolchain.validators.batch import why_unusable
+from shadergen.toolchain.validators.find import find_validators
 
 
 def examine(settings: Settings) -> dict[str, Any]:
@@ -22,6 +24,7 @@ def examine(settings: Settings) -> dict[str, Any]:
         "jobs": settings.jobs,
         "compiler": _compiler(settings),
         "vulkan": _vulkan(),
+        "wgsl_validators": _validators(settings),
         "cache": _cache(settings),
     }
 
@@ -43,6 +46,18 @@ def _vulkan() -> dict[str, Any]:
         return {"devices": [], "problem": str(DeviceError.extra_missing(missing))}
     except DeviceError as error:
         return {"devices": [], "problem": str(error)}
+
+
+def _validators(settings: Settings) -> list[dict[str, Any]]:
+    """Those that a build would try: up to the first that starts."""
+    tried = []
+    for validator in find_validators(settings.root):
+        tried.append({"name": validator.name, "version": validator.version, "path": validator.path})
+        problem = why_unusable(validator, settings.limits.compile_seconds)
+        if not problem:
+            break
+        tried[-1]["problem"] = problem
+    return tried
 
 
 def _cache(settings: Settings) -> dict[str, Any]:

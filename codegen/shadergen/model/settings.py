@@ -13,6 +13,7 @@ OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
 TARGET_SPVS = tuple(f"1.{minor}" for minor in range(7))
 NAME_STYLES = ("file", "path")
+VALIDATE_MODES = ("auto", "require", "off")
 TUNING_FILE = "shadergen.tuning.json"
 # A comment, or a word or string with what would make it a key.
 _TOML_TOKEN = r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?"""
@@ -48,6 +49,7 @@ class Settings(NamedTuple):
     target_env: str | None = None  # None: the preset's, or a later one for a stage that needs it
     target_spv: str | None = None
     language: tuple[str, ...] = ()  # those that the build may be in; none: any
+    validate: str = "auto"
     exclude: tuple[str, ...] = ()
     names: str = "file"
     macros: Mapping[str, str | None] = {}  # None: not defined

@@ -12,6 +12,7 @@ VARIANTS = "variants"  # the name and the place of each, also of those that --on
 SHADERS = "shaders"  # its Shader records
 INPUTS = "inputs"  # what the compilation of each depended on, for --explain
 FINDINGS = "findings"  # the diagnostics of its variants; only a unit that has some has it
+PROVISIONAL = "provisional"  # empty; a unit that has it is never current
 
 
 class Reads(NamedTuple):

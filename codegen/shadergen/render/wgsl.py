@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from copy import copy
+from functools import partial
 from typing import Any
 
-from shadergen.diagnostics import Diagnostic, fault
+from shadergen.diagnostics import Diagnostic, Location, fault
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags, Job, Staged, Text
 from shadergen.model.variants import Controls, Variant
@@ -41,6 +42,8 @@ class WgslRenderer(Renderer):
 
         def render(path: str) -> Text:
             nonlocal counter
+            if variant.template.plain:
+                return Text(self._search.read(path), partial(Location, path))
             before = counter
 
             def variables() -> dict[str, Any]:

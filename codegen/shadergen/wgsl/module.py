@@ -14,7 +14,7 @@ from shadergen.wgsl.syntax import Node, fault, items, parse
 from shadergen.wgsl.types import Field, Type
 from shadergen.wgsl.values import Number
 
-_FIRST_UNNUMBERED = 65536  # the ids of overrides without `@id` start after the last that it allows
+FIRST_UNNUMBERED = 65536  # the ids of overrides without `@id` start after the last that it allows
 _STAGES = {"compute": "comp", "vertex": "vert", "fragment": "frag"}
 _BOUND_SPACES = ("uniform", "storage", "")
 # Any other extension may bring types that this reader has not heard of.
@@ -56,7 +56,7 @@ class Module:
         self.overrides: dict[str, Override] = {}
         self._declared = _by_name(nodes)
         overrides = [name for name, each in self._declared.items() if each.data == "override"]
-        self._spare_ids = {name: at for at, name in enumerate(overrides, _FIRST_UNNUMBERED)}
+        self._spare_ids = {name: at for at, name in enumerate(overrides, FIRST_UNNUMBERED)}
 
         knows_all_types = self.enabled | self.required <= _WITHOUT_TYPES
         self._evaluator = Evaluator(knows_all_types)
@@ -155,8 +155,8 @@ class Module:
         number = self._attribute(attributes, "id")
         if number is None:
             number = self._spare_ids[name.value]
-        elif number >= _FIRST_UNNUMBERED:
-            raise fault(f"@id must be less than {_FIRST_UNNUMBERED}", attributes)
+        elif number >= FIRST_UNNUMBERED:
+            raise fault(f"@id must be less than {FIRST_UNNUMBERED}", attributes)
         for other, each in self.overrides.items():
             if each.id == number:
                 raise fault(f"'{name}' and '{other}' have the same @id", name)

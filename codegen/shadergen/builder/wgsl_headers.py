@@ -1,0 +1,112 @@
+"""The build of `gen-wgsl-headers`. It has no output folder and no record: only the cache."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from shadergen.builder import advice, renewal
+from shadergen.builder.listener import Listener
+from shadergen.builder.tools import tools_for
+from shadergen.builder.units import Made
+from shadergen.cache.store import Store
+from shadergen.diagnostics import BuildError, Location, Report, display, fault
+from shadergen.emit import wgsl_headers
+from shadergen.emit.wgsl_headers import SHADER_FOLDER, Embedded
+from shadergen.inputs.files import Files
+from shadergen.inputs.pairing import pair
+from shadergen.inputs.project import Project, open_project
+from shadergen.inputs.settings import load_settings
+from shadergen.link import link
+from shadergen.model.result import Result
+from shadergen.model.shaders import Shader, decode_shaders
+from shadergen.model.units import SHADERS, Source, Survey
+from shadergen.toolchain.session import Session
+
+_COMMENT = r"(?s)/\*.*?\*/|//[^\n]*"
+
+
+def generate(folder: str, banner_file: str | None, check: bool, flags: Mapping[str, Any]) -> Result:
+    root = _backend(folder)
+    own = {"sources": [root / SHADER_FOLDER], "preset": "executorch-webgpu", "language": "wgsl"}
+    settings = load_settings({**flags, **own, "config": flags["config"] or False}, root)
+    files, report = Files(settings.limits.file_size), Report()
+    try:
+        banner = _banner(os.path.abspath(banner_file), files) if banner_file else ""
+        project = open_project(settings, files)
+        made = _make(project, check, report)
+        built = [each for unit in made.units for each in decode_shaders(unit.section(SHADERS))]
+        report.stop_on_errors()
+        report.add(*link(project, built, "", False).diagnostics)
+        shaders = list(_embedded(built, made, report))
+        report.stop_on_errors()
+        wanted = wgsl_headers.files(root, shaders, banner, report)
+        changed = wgsl_headers.outdated(root, wanted, report)
+        report.stop_on_errors()
+        for path in changed if check else ():
+            state = "out of date" if path.exists() else "missing"
+            hint = "" if banner else "if the files start with a licence, name it with --banner"
+            report.error(f"this file is {state}", Location(str(path)), hint)
+        report.stop_on_errors()
+    except BuildError as error:
+        found = dict.fromkeys([*report, *error.diagnostics])
+        raise BuildError(*(files.quote(each, settings) for each in found)) from None
+    wgsl_headers.write(changed)
+    diagnostics = tuple(files.quote(each, settings) for each in report)
+    names = tuple(path.relative_to(root).as_posix() for path in changed)
+    return Result(root, len(shaders), len(made.compiled), diagnostics, {}, names)
+
+
+def _backend(folder: str) -> Path:
+    for root in (Path(folder), Path(folder, "backends/webgpu")):
+        if (root / SHADER_FOLDER).is_dir():
+            return root.resolve()
+    hint = "name ExecuTorch's backends/webgpu"
+    raise fault(f"there is no {SHADER_FOLDER} in {display(os.path.abspath(folder))}", hint=hint)
+
+
+def _banner(path: str, files: Files) -> str:
+    text = files.read(path).strip()
+    if re.sub(_COMMENT, "", text).strip():
+        raise fault("the banner must be a C++ comment", Location(path), "put it in /* and */")
+    return text and f"{text}\n\n"
+
+
+def _make(project: Project, check: bool, report: Report) -> Made:
+    settings, listener = project.settings, Listener()
+    store = Store(settings.cache_dir, settings.cache_size, writable=not check)
+    pairing = pair(project, Survey({}, {}), report)
+    pairing = pairing._replace(sources=list(map(_plain_without_params, pairing.sources)))
+    with closing(Session()) as session:
+        tools = tools_for(project, session, listener)
+        made = renewal.renew(project, pairing, [], {}, tools, store, False, listener, report)
+    store.trim()
+    report.add(*advice.diagnostics_of(project, made.units))
+    return made
+
+
+def _plain_without_params(source: Source) -> Source:
+    """The script embeds such a file as it is."""
+    if source.params_file or source.template.jinja:
+        return source
+    return source._replace(template=source.template._replace(plain=True))
+
+
+def _embedded(shaders: list[Shader], made: Made, report: Report) -> Iterator[Embedded]:
+    for shader in shaders:
+        source, interface = made.contents[shader.name][0].decode(), shader.interface
+        unset = {each.id for each in interface.spec_constants if not each.default}
+        where = Location(shader.path)
+        if ')"' in source:
+            report.error(f"'{shader.name}' holds )\", which would end its string in C++", where)
+        elif shader.stage != "compute" or unset.intersection(interface.local_size_ids):
+            hint = "it needs a @workgroup_size whose overrides have defaults"
+            report.error(f"'{shader.name}' has no workgroup size for its header", where, hint)
+        else:
+            yield Embedded(
+                shader.name, Path(shader.path), shader.where, source, interface.local_size
+            )

@@ -1,0 +1,1 @@
+"""The outside validators of WGSL: Dawn through Node, and wgpu. shadergen installs neither."""
