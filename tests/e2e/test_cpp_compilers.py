@@ -137,3 +137,11 @@ def test_a_name_that_windows_gives_a_suffix_can_be_called(project):
     main = '#include "shader_registry_ops.h"\nauto plan = shader_registry::ops::LoadImage();\n'
     project.write({**project_of_names(["LoadImage"]), "main.cpp": main}).build()
     assert run([*command, "main.cpp"], project.root).stderr == ""
+
+
+@pytest.mark.parametrize("program", ["clang++", MINGW, "aarch64-linux-gnu-g++"])
+def test_the_tuner_compiles(project, vulkan_headers, program):
+    command = [*compiler(program), vulkan_headers, "-c", "tuner/main.cpp"]
+    project.run("init", ".")
+    project.run("tune", "scale", "--shape", "x=100", "--emit-cpp", "tuner")
+    assert run(command, project.root).stderr == ""

@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
+from click.core import ParameterSource
 
 from shadergen.builder import pipeline
 from shadergen.cli import op_options
-from shadergen.cli.common import config_option, json_option, print_json, print_table
+from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import progress, tell
-from shadergen.diagnostics import DeviceError, display, fault
+from shadergen.cli.tune_table import print_contests
+from shadergen.diagnostics import DeviceError, display, fault, suggest
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.built import open_output, require_ops
+from shadergen.model.settings import Settings
 from shadergen.ops.definition import Op
+from shadergen.registry.internals import op_definitions
+from shadergen.registry.registry import Registry
 from shadergen.tuning.contest import Contest, decide
 from shadergen.tuning.writing import record
 
+if TYPE_CHECKING:
+    from shadergen.runtime.selection import Case, Typing
 
-@click.command("tune", short_help="Find the fastest shader of an op on this device.")
-@click.argument("name", metavar="OP")
+
+_OF_A_MEASUREMENT = ("shapes", "attrs", "dtypes", "device", "rounds", "timeout", "folder")
+
+
+@click.command("tune", short_help="Find the fastest shader of an op on a device.")
+@click.argument("name", metavar="OP", required=False)
 @op_options.shape_option
 @op_options.attr_option
 @click.option(
@@ -41,17 +51,33 @@ from shadergen.tuning.writing import record
     help="Timings of each shader.",
 )
 @op_options.timeout_option
+@click.option(
+    "--emit-cpp",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write a program that measures on a device without Python.",
+)
+@click.option(
+    "--import",
+    "printed",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Record what that program printed.",
+)
 @click.option("--dry-run", is_flag=True, help="Measure, but record nothing.")
 @config_option
 @json_option
 def command(
-    name: str,
+    name: str | None,
     shapes: list[dict[str, tuple[int, ...]]],
     attrs: dict[str, list[Any]],
     dtypes: tuple[str, ...],
     device: str | None,
     rounds: int,
     timeout: float,
+    folder: Path | None,
+    printed: BinaryIO | None,
     dry_run: bool,
     config: str | None,
     as_json: bool,
@@ -61,11 +87,13 @@ def command(
     \b
     Example:
       shadergen tune matmul --shape a=256,256 --shape b=256,256 --shape a=1,2048 --shape b=2048,8
+      shadergen tune matmul --shape a=256,256 --shape b=256,256 --emit-cpp tuner
+      shadergen tune --import phone.json
     """
+    _check_options(click.get_current_context())
     try:
-        from shadergen.runtime.library import Library
         from shadergen.runtime.selection import Case
-        from shadergen.tuning.measure import measure
+        from shadergen.tuning import job, results
     except ModuleNotFoundError as missing:
         raise DeviceError.extra_missing(missing) from None
 
@@ -75,39 +103,105 @@ def command(
         built = pipeline.run(settings, listener=listener)
     tell(*built.diagnostics)
     require_ops(built.output)
-    with Library(open_output(built.output), device, settings.cache_dir) as lib:
+    registry = open_output(built.output)
+
+    if printed:
+        device, measured = results.read(printed.read(), printed.name, registry, name)
+    else:
+        op = _definition(registry, str(name))
+        typing = _typing(op, dtypes)
         try:
-            typing = _typing(lib[name].definition, dtypes)
-        except LookupError as error:
-            raise fault(str(error)) from None
-        try:
-            measured = measure(
-                lib,
-                name,
-                cases,
-                typing,
-                device=device,
-                cache_dir=settings.cache_dir,
-                rounds=rounds,
-                seconds=timeout,
+            if folder:
+                from shadergen.emit.tuner import write_tuner
+
+                work = job.make_job(registry, op, typing, cases)
+                defaults = {"device": device or "", "rounds": rounds, "timeout": timeout}
+                _tell_written(folder, write_tuner(folder, settings, work, defaults), as_json)
+                return
+            device, measured = _measure(
+                settings, registry, op, typing, cases, device=device, rounds=rounds, timeout=timeout
             )
         except (TypeError, ValueError) as error:
             raise click.UsageError(str(error)) from None
 
     contests = decide(measured)
     file = None
-    if not dry_run and record(settings, lib.registry, lib.device.name, contests):
+    if not dry_run and record(settings, registry, device, contests):
         pipeline.run(settings)
         file = display(settings.tuning)
     if as_json:
         ops = [contest.to_json() for contest in contests]
-        print_json({"device": lib.device.name, "file": file, "ops": ops})
+        print_json({"device": device, "file": file, "ops": ops})
     else:
         for _, of_one_op in groupby(contests, lambda contest: contest.op):
-            _print(list(of_one_op), lib.device.name)
+            print_contests(list(of_one_op), device)
         click.echo(f"recorded in {file}: commit that file" if file else "nothing was recorded")
     if not all(contest.timings for contest in contests):
         raise SystemExit(1)
+
+
+def _check_options(context: click.Context) -> None:
+    given = {
+        each.name: each.opts[0]
+        for each in context.command.params
+        if context.get_parameter_source(str(each.name)) is ParameterSource.COMMANDLINE
+    }
+    if "printed" in given:
+        if extra := [given[name] for name in _OF_A_MEASUREMENT if name in given]:
+            raise click.UsageError(f"--import measures nothing, so it takes no {extra[0]}")
+    elif context.params["name"] is None:
+        raise click.UsageError("Missing argument 'OP'.")
+    if "folder" in given and "dry_run" in given:
+        raise click.UsageError("--emit-cpp records nothing; give --dry-run to --import")
+
+
+def _measure(
+    settings: Settings,
+    registry: Registry,
+    op: Op,
+    typing: Typing,
+    cases: Sequence[Case],
+    *,
+    device: str | None,
+    rounds: int,
+    timeout: float,
+) -> tuple[str, list[Contest]]:
+    """The device's name, and the contests on it."""
+    try:
+        from shadergen.runtime.library import Library
+        from shadergen.tuning.measure import measure
+    except ModuleNotFoundError as missing:
+        raise DeviceError.extra_missing(missing) from None
+
+    with Library(registry, device, settings.cache_dir) as lib:
+        return lib.device.name, measure(
+            lib,
+            op.name,
+            cases,
+            typing,
+            device=device,
+            cache_dir=settings.cache_dir,
+            rounds=rounds,
+            seconds=timeout,
+        )
+
+
+def _tell_written(folder: Path, files: list[str], as_json: bool) -> None:
+    if as_json:
+        print_json({"folder": display(folder), "files": files})
+    else:
+        click.echo(f"wrote the tuner to {display(folder)}; its CMakeLists.txt says how to build it")
+        click.echo("on the device, run `tuner > FILE`; then here, `shadergen tune --import FILE`")
+
+
+def _definition(registry: Registry, name: str) -> Op:
+    definitions = op_definitions(registry)
+    if name not in definitions:
+        hint = suggest(name, definitions) or "ops are defined in *.ops.yaml files"
+        if name in registry.table():
+            hint = "it has shaders but no definition: write one in a *.ops.yaml file"
+        raise fault(f"no op named {name!r}; {hint}")
+    return Op.from_json(definitions[name])
 
 
 def _typing(op: Op, dtypes: tuple[str, ...]) -> dict[str, str]:
@@ -116,59 +210,3 @@ def _typing(op: Op, dtypes: tuple[str, ...]) -> dict[str, str]:
         return typing
     known = "; ".join(" ".join(typing.values()) for typing in op.typings()) or "no choice of dtype"
     raise click.BadParameter(f"{op.name} offers {known}", param_hint="--dtype")
-
-
-def _print(contests: Sequence[Contest], device: str) -> None:
-    """One registered op: a row for each shader, and a column for each case."""
-    click.echo(f"{contests[0].op} ({contests[0].key}) on {device}")
-    cases = {f"case {number}": contest for number, contest in enumerate(contests, 1)}
-    for label, contest in cases.items():
-        click.echo(f"{label}: {_spell(contest)}")
-    names = sorted({name for contest in contests for name in contest.timings})
-    columns = [_column(contest, names) for contest in contests]
-    click.echo()
-    print_table(("shader", *cases), zip(names, *columns, strict=True))
-    click.echo()
-
-    reasons: dict[tuple[str, str], list[str]] = {}
-    for label, contest in cases.items():
-        for reason in {**contest.left_out, **contest.faulty}.items():
-            reasons.setdefault(reason, []).append(label)
-    for (name, why), labels in reasons.items():
-        where = f" in {', '.join(labels)}" if len(labels) < len(cases) else ""
-        click.echo(f"rejected {name}{where}: {why}")
-    for label, contest in cases.items():
-        click.echo(f"{label}, {_verdict(contest)}" if len(cases) > 1 else _verdict(contest))
-    click.echo()
-
-
-def _spell(contest: Contest) -> str:
-    values = {**contest.shapes, **contest.attrs}.items()
-    return " ".join(f"{name}={re.sub('[][ ]', '', json.dumps(value))}" for name, value in values)
-
-
-def _column(contest: Contest, names: Sequence[str]) -> list[str]:
-    """Padded, so that the digits line up."""
-    cells = {}
-    for name, (low, median, high) in contest.timings.items():
-        spread = f"({(high - low) / median:.0%})"
-        rate = ""
-        if gflops := contest.gflops(name):
-            rate = f" {gflops:7.{4 if gflops < 1 else 2 if gflops < 100 else 0}f} GFLOP/s"
-        cells[name] = f"{median * 1e6:,.1f} us {spread:>6}{rate}"
-    width = max(map(len, cells.values()), default=0)
-    return [
-        cells.get(name, "-").rjust(width) + (" *" if name == contest.choice else "")
-        for name in names
-    ]
-
-
-def _verdict(contest: Contest) -> str:
-    if not contest.timings:
-        return f"no winner: without {contest.reference}, no results could be checked"
-    if contest.winner:
-        before = f" (it was {contest.current})" if contest.current != contest.winner else ""
-        return f"winner: {contest.winner}{before}"
-    several = len(contest.timings) > 1
-    doubt = "the difference is within the noise" if several else "there is no other candidate"
-    return f"no winner: {doubt}, so {contest.current} stays"

@@ -16,8 +16,7 @@ from shadergen.runtime.calls import Call
 from shadergen.runtime.device import Device
 from shadergen.runtime.memory import Buffer
 from shadergen.runtime.selection import Case, Typing
-
-Lineup = tuple[str, ...]  # the shader of each step
+from shadergen.tuning.entrants import Lineup
 
 _SAMPLE_SECONDS = 0.005
 _MOST_REPEATS = 200

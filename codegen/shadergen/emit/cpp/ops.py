@@ -25,8 +25,12 @@ _COMPARISONS = {
 }  # fmt: skip
 
 
+def function_names(ops: Iterable[str]) -> Mapping[str, str]:
+    return cpp_names(ops, _TAKEN)
+
+
 def header(namespace: str, definitions: Mapping[str, Any], shaders: Collection[str]) -> bytes:
-    names = cpp_names(definitions, _TAKEN)
+    names = function_names(definitions)
     functions = [
         _Function(Op.from_json(each), names[name], shaders) for name, each in definitions.items()
     ]

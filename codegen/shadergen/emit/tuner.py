@@ -1,0 +1,101 @@
+"""The folder of `shadergen tune --emit-cpp`: a C++ program that measures an op's shaders."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from shadergen.diagnostics import Location, fault
+from shadergen.emit.cpp.ops import function_names
+from shadergen.emit.ownership import is_self_evident
+from shadergen.emit.text import render
+from shadergen.model.dtypes import DTYPES, DType
+from shadergen.model.identifiers import possible_macros
+from shadergen.model.names import Names
+from shadergen.model.settings import Settings
+from shadergen.ops.definition import Tensor
+from shadergen.storage import read_or_none, write_if_changed
+from shadergen.tuning.entrants import tolerances
+from shadergen.tuning.job import FORMAT, FORMAT_KEY, Job
+
+_PROGRAM = "CMakeLists.txt attempt.h bench.h isolation.h job.h json.h main.cpp values.h".split()
+_COPIES = "registry"  # the folder for the build's own C++
+_HEADERS = ("", "ops", "vulkan", "run", "device")
+_KINDS = {"float": "real", "int": "signed_whole", "uint": "unsigned_whole"}
+
+
+def write_tuner(
+    folder: Path, settings: Settings, job: Job, defaults: Mapping[str, Any]
+) -> list[str]:
+    """From the finished build of `settings`. Returns the names of the files."""
+    names = Names.of(settings)
+    sources = [names.cpp, *map(names.shard, range(settings.cpp_shards))]
+    values = {
+        **_job_values(job, settings.name),
+        "device_header": f"{_COPIES}/{names.header('device')}",
+        "sources": [f"{_COPIES}/{source}" for source in sources],
+        "compressed": settings.compress,
+        "defaults": defaults,
+        "timeout": _literal(defaults["timeout"]),
+    }
+    files = {name: render(f"tuner/{name}", **values) for name in _PROGRAM}
+    try:
+        for name in (*map(names.header, _HEADERS), *sources):
+            files[f"{_COPIES}/{name}"] = (settings.output / name).read_bytes()
+        for name in files:
+            _refuse_foreign(folder / name)
+        for name, content in files.items():
+            write_if_changed(folder / name, content)
+    except OSError as error:
+        raise fault(error.strerror or str(error), Location(str(error.filename or folder))) from None
+    return list(files)
+
+
+def _refuse_foreign(path: Path) -> None:
+    if os.path.lexists(path) and not (
+        path.is_file() and is_self_evident(read_or_none(path) or b"")
+    ):
+        hint = "move it away, or give --emit-cpp a folder of its own"
+        raise fault(
+            "shadergen did not write this, and will not replace it", Location(str(path)), hint
+        )
+
+
+def _job_values(job: Job, namespace: str) -> dict[str, Any]:
+    op, function = job.op, function_names(job.all_ops)[job.op.name]
+
+    def dtypes(tensors: Iterable[Tensor]) -> list[DType]:
+        return [DTYPES[job.typing.get(tensor.dtype, tensor.dtype)] for tensor in tensors]
+
+    cases = [
+        (
+            [_literal(shape) for shape in case.shapes.values()],
+            [_literal(case.attrs.get(attr.name, attr.default)) for attr in op.attrs],
+        )
+        for case in job.cases
+    ]
+    return {
+        "job": job,
+        "name": namespace,
+        "function": function,
+        "shielded": possible_macros([namespace, function]),
+        "tags": op.tags(job.typing),
+        "cases": cases,
+        "kinds": _KINDS,
+        "inputs": dtypes(op.inputs),
+        "outputs": dtypes(op.outputs),
+        "tolerances": [_literal(float(each)) for each in tolerances(op, job.typing)],
+        "heading": f'"{FORMAT_KEY}": {FORMAT}, "job": {json.dumps(job.to_json())}',
+    }
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return f"ops::Shape{{{', '.join(map(str, value))}}}"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'std::atof("{value}")'
+    return repr(value).lower()
