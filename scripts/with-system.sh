@@ -2,10 +2,10 @@
 # Runs a command once the system programs of the tests are there: from apt, or else from
 # conda-forge, inside the virtual environment.
 set -u
-APT="g++ git cmake ninja-build zlib1g-dev spirv-cross libvulkan-dev vulkan-tools"
+APT="g++ git cmake meson pkgconf ninja-build zlib1g-dev spirv-cross libvulkan-dev vulkan-tools"
 APT="$APT mesa-vulkan-drivers vulkan-validationlayers"
-APT="$APT clang g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libx11-dev"
-CONDA="cmake ninja zlib libvulkan-headers libvulkan-loader vulkan-tools"
+APT="$APT clang g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libx11-dev g++-aarch64-linux-gnu"
+CONDA="cmake meson pkgconf ninja zlib libvulkan-headers libvulkan-loader vulkan-tools"
 CONDA="$CONDA mesa-lavapipe vulkan-validation-layers"
 prefix="$PWD/.venv/system"
 # A second Vulkan, with mesh shaders, ray queries and float atomics. Only the tests that ask for
@@ -16,6 +16,7 @@ current="$PWD/.venv/current-vulkan"
 
 use_prefix() {
   export PATH="$prefix/bin:$PATH" CMAKE_PREFIX_PATH="$prefix"
+  export PKG_CONFIG_PATH="$prefix/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
   export CPATH="$prefix/include${CPATH:+:$CPATH}"
   export LIBRARY_PATH="$prefix/lib${LIBRARY_PATH:+:$LIBRARY_PATH}"
   export LD_LIBRARY_PATH="$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -30,12 +31,13 @@ preprocesses() {
 has_extras() {
   command -v spirv-cross >/dev/null &&
     preprocesses clang++ X11/Xlib.h &&
+    preprocesses aarch64-linux-gnu-g++ vector &&
     preprocesses x86_64-w64-mingw32-g++ zlib.h
 }
 
 complete() {
   [ -d "$prefix" ] || has_extras || return 1
-  for program in g++ git cmake ninja vulkaninfo; do
+  for program in g++ git cmake meson ninja vulkaninfo; do
     command -v $program >/dev/null || return 1
   done
   preprocesses g++ vulkan/vulkan.h && preprocesses g++ zlib.h &&

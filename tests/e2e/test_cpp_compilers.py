@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from support import CXX, REPOSITORY, run
+from support import CXX, REPOSITORY, doc_files, run
 
 MINGW = "x86_64-w64-mingw32-g++"
+AARCH64 = "aarch64-linux-gnu-g++"
 RELEASE = REPOSITORY / "tests/released/0.1.0"
 X11 = ["X11/Xlib.h", "sys/param.h", "termios.h"]
 # Object-like and function-like macros of the C library, X11 and Windows, and a word of cpp's own.
@@ -20,7 +21,8 @@ MACROS = """INT32_MAX UINT8_MAX INT8_C EXIT_FAILURE ENOENT PATH_MAX howmany B0 E
 def compiler(program, headers=()):
     """The start of a command line. In CI a missing compiler or header is a failure."""
     if not os.environ.get("CI"):
-        source = "".join(f"#include <{header}>\n" for header in ("zlib.h", *headers))
+        wanted = headers if program == AARCH64 else ("zlib.h", *headers)
+        source = "".join(f"#include <{header}>\n" for header in wanted)
         probe = [program, "-M", "-xc++", "-"]
         if not shutil.which(program) or run(probe, status=None, input=source).returncode:
             pytest.skip(f"{program} or its headers are missing; only apt has them")
@@ -68,6 +70,16 @@ def test_a_program_that_uses_every_header_compiles(project, vulkan_headers, prog
     assert run([*command, *sources], project.root).stderr == ""
 
 
+@pytest.mark.parametrize(
+    ("program", "before"), [("clang++", X11), (MINGW, ["windows.h"]), (AARCH64, [])], ids=str
+)
+def test_the_program_of_the_docs_compiles(project, vulkan_headers, program, before):
+    command = [*compiler(program, before), vulkan_headers, "-Igenerated", "-c", "main.cpp"]
+    project.run("init", ".")
+    project.write(doc_files("docs/cpp.md")).build()
+    assert run(command, project.root).stderr == ""
+
+
 def project_of_names(names):
     """Each name is a shader, a block, a member, an op, a tensor, a size and an attr."""
     files, ops = {}, []
@@ -97,6 +109,7 @@ def project_of_names(names):
 
 USES_NAMES = """
 #include "%(name)s_constants.h"
+#include "%(name)s_device.h"
 #include "%(name)s_ops.h"
 #include "%(name)s_vulkan.h"
 
