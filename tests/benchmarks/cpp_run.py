@@ -16,7 +16,15 @@ with tempfile.TemporaryDirectory() as folder:
     for command in (
         [sys.executable, "-m", "shadergen", "init", "."],
         [sys.executable, "-m", "shadergen", "build"],
-        ["g++", "-std=c++17", "-O2", "-Igenerated", SOURCE, "generated/shader_registry.cpp", "-lvulkan"],
+        [
+            "g++",
+            "-std=c++17",
+            "-O2",
+            "-Igenerated",
+            SOURCE,
+            "generated/shader_registry.cpp",
+            "-lvulkan",
+        ],
     ):
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     sys.exit(subprocess.run([Path(folder) / "a.out"], check=False).returncode)

@@ -17,11 +17,14 @@ SOURCES = Path(__file__).with_name("cpp_run")
 SANITIZERS = ["address,undefined", "thread"]
 CHECKS = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "LSAN_OPTIONS": "suppressions=leaks.txt print_suppressions=0",
     "UBSAN_OPTIONS": "halt_on_error=1",
     # Neither the driver nor the layer is built for it, so it cannot see their own locks.
     "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 detect_deadlocks=0",
 }
-SYNCHRONIZATION = {"VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"}
+SYNCHRONIZATION = {
+    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
+}
 CURRENT_SYNCHRONIZATION = {
     "VK_LAYER_VALIDATE_SYNC": "1",
     "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "1",
@@ -109,7 +112,9 @@ def expected(built):
         assert {case.op for case in CASES} == set(lib.ops)
         for number, case in enumerate(CASES):
             low = 0 if case.dtype == "uint" else -4
-            inputs = [rng.uniform(low, 4, shape).astype(dtypes[case.dtype]) for shape in case.shapes]
+            inputs = [
+                rng.uniform(low, 4, shape).astype(dtypes[case.dtype]) for shape in case.shapes
+            ]
             built.write({f"in/{number}_{at}": each.tobytes() for at, each in enumerate(inputs)})
             found.append(python_bytes(lib, case, inputs))
     return found

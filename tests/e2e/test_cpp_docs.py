@@ -41,7 +41,9 @@ def test_the_meson_project_runs_the_op_of_the_walk_through(project):
 
     manual = (REPOSITORY / "docs/cpp.md").read_text()
     (lines,) = re.findall(r"```cpp\n(  const sr::run::Buffer scale.*?)```", manual, re.S)
-    head, _, tail = re.split(r"(  const sr::ops::Plan.*?expected.*?\n)", DOCS["main.cpp"], flags=re.S)
+    head, _, tail = re.split(
+        r"(  const sr::ops::Plan.*?expected.*?\n)", DOCS["main.cpp"], flags=re.S
+    )
     program = head + lines + tail
     assert program.count("\n") <= 35
     project.run("init", ".")

@@ -11,7 +11,7 @@
 extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*, std::size_t),
                                                          void (*)(const volatile void*));
 
-// Once the driver and the layer were unloaded, what their globals hold would count as leaked.
+// The driver and the layer stay loaded, so that leaks.txt can name them.
 extern "C" int dlclose(void*) { return 0; }
 
 using namespace shader_registry;
