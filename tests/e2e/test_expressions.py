@@ -110,7 +110,7 @@ def test_an_address_never_reaches_the_text(project):
         "e.glslt": "${'x' ~ [1] | map('string')}",
         "f.glslt": "${cycler(1) | upper}",
     }
-    project.write({f"templates/{name}": f"{HEAD}// {text}\n" for name, text in templates.items()})
+    project.write({f"templates/{name}": f"{HEAD}{text}\n" for name, text in templates.items()})
     said = project.fails()
     assert [n for n in templates if f"{n}:3: error: a function or an iterator" not in said] == []
 
@@ -165,7 +165,7 @@ def test_the_target_of_an_augmented_assignment_is_computed_once(project):
 
 @pytest.mark.parametrize("statement", ["$L += map(str, L)", "$L *= 10 ** 10"])
 def test_a_list_cannot_grow_without_end(project, statement):
-    project.write({"templates/k.glsl": f"$L = [1]\n{statement}\n"})
+    project.write({"templates/k.glsl": f"{HEAD}$L = [1]\n{statement}\n"})
     project.write({"shadergen.toml": "limits.loop_steps = 100"})
     assert "over the limit" in project.fails()
 

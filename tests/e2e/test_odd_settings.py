@@ -29,13 +29,13 @@ def test_null_in_a_profile_is_as_if_left_out(project, member):
     known = {"deviceName": "G78", "vendorID": 0x13B5, "limits": {"maxPushConstantsSize": 128}}
     blocks = {
         name: {"properties": {"VkPhysicalDeviceProperties": properties}}
-        for name, properties in (("known", known), ("null", {member: None}))
+        for name, properties in (("known", known), ("null", {member: None}), ("empty", {}))
     }
-    profiles = {"both": {"capabilities": ["known", "null"]}, "null": {"capabilities": ["null"]}}
+    profiles = {name: {"capabilities": [name]} for name in blocks}
+    profiles["both"] = {"capabilities": ["known", "null"]}
     project.write({**SHADER, "p.json": json.dumps({"capabilities": blocks, "profiles": profiles})})
     project.build()
-    profile = project.module().DeviceProfile
-    assert profile.from_json(project.root / "p.json", "null") == profile()
-    assert profile.from_json(project.root / "p.json", "both") == profile(
-        "mali", limits=known["limits"], name="G78"
-    )
+    load = project.module().DeviceProfile.from_json
+    found = {name: load(project.root / "p.json", name) for name in profiles}
+    assert found["null"] == found["empty"] and found["both"] == found["known"]
+    assert (found["both"].vendor, found["both"].name) == ("mali", "G78")

@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from shadergen.builder import pipeline
+from shadergen.builder.carryover import Carryover
 from shadergen.diagnostics import BuildError
 from shadergen.inputs.settings import load_settings
 from shadergen.model.jobs import Flags
@@ -40,7 +41,12 @@ class Builds:
 
     def run(self, **flags):
         self.started.clear()
-        return pipeline.run(self.settings(**flags), session=self.session)
+        carryover = Carryover()
+        carryover.session = self.session
+        try:
+            return pipeline.run(self.settings(**flags), carryover=carryover)
+        finally:
+            carryover.do_chores()
 
     def spirv(self):
         return tree(self.project.output / "spv")
@@ -143,11 +149,11 @@ def test_a_waiting_compiler_does_not_outlive_a_kill(project, tmp_path):
     script = """
 import sys
 from shadergen.builder import pipeline
+from shadergen.builder.carryover import Carryover
 from shadergen.inputs.settings import load_settings
-from shadergen.toolchain.session import Session
-session = Session()
-pipeline.run(load_settings({"optimize": "size"}), session=session)
-print(*(process.pid for process in session.processes._live), flush=True)
+carryover = Carryover()
+pipeline.run(load_settings({"optimize": "size"}), carryover=carryover)
+print(*(process.pid for process in carryover.session.processes._live), flush=True)
 sys.stdin.read()
 """
     with subprocess.Popen(

@@ -35,7 +35,9 @@ def test_a_crash_or_a_hang_ends_only_that_job():
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_a_busy_worker_ends_with_its_parent(ending):
     program = """if True:
+        import signal
         from shadergen.runtime.isolation import Worker
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         job = "import time; print('busy', flush=True); time.sleep(600)"
         Worker(str, job).run(exec)
     """
