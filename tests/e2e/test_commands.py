@@ -31,7 +31,7 @@ def test_shell_completion(project):
         "COMP_WORDS": "shadergen build --preset e",
         "COMP_CWORD": "3",
     }
-    assert project.run(env=words).stdout.split() == ["plain,executorch"]
+    assert project.run(env=words).stdout.split() == ["plain,executorch", "plain,executorch-webgpu"]
 
 
 def test_list_and_show(library):
