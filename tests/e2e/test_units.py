@@ -3,7 +3,7 @@
 import pytest
 
 import shadergen
-from shadergen.render.renderer import Renderer
+from shadergen.render.glsl import GlslRenderer
 from support import FILL, TWO, tree
 
 MACRO = "{%% macro value() %%}%d{%% endmacro %%}"
@@ -24,8 +24,10 @@ FILES = {
 def rendered(project, monkeypatch):
     """Builds in this process, and gives the shaders that were rendered."""
     monkeypatch.chdir(project.write(FILES).root)
-    names, render = [], Renderer.render
-    monkeypatch.setattr(Renderer, "render", lambda self, v: names.append(v.name) or render(self, v))
+    names, render = [], GlslRenderer.render
+    monkeypatch.setattr(
+        GlslRenderer, "render", lambda self, v: names.append(v.name) or render(self, v)
+    )
 
     def build(**options):
         names.clear()
