@@ -262,3 +262,22 @@ def test_tuning_for_a_changed_shader_is_dropped_with_a_warning(crowded):
     assert crowded.build()["diagnostics"] == [] and tuned()
     crowded.write({"templates/k.glslt": TEMPLATE.replace("y[1]", "y[2]")})
     assert "s1 has changed" in crowded.run("build").stderr and not tuned()
+
+
+def test_a_failed_look_up_blames_the_device_for_a_feature(project):
+    keys = ["shaderInt64", "fast+shaderFloat64", "fast"]
+    entry = {"shader_variants": [{"NAME": "k", "REGISTER_FOR": {"op": keys}}]}
+    project.write(
+        {"templates/k.glslt": "void main() {}", "params/k.yaml": json.dumps({"k": entry})}
+    )
+    project.build()
+    module = project.module()
+    with pytest.raises(LookupError) as caught:
+        module.registry.lookup("op", device=module.DeviceProfile())
+    assert str(caught.value).splitlines()[1:] == [
+        "  fast+shaderfloat64 (k): fast was not asked for, and the device lacks shaderFloat64",
+        "  fast (k): fast was not asked for",
+        "  shaderint64 (k): the device lacks shaderInt64",
+    ]
+    with pytest.raises(LookupError, match="shaderint64 was not asked for"):
+        module.registry.lookup("op")

@@ -117,6 +117,7 @@ def _data(emission: Emission, shaders: list[_Described]) -> Content:
         "compressed": BY_WORDS if embedding.by_words else embedding.compressed,
         "table": catalog.table,
         "tuned": catalog.tuned,
+        "features": catalog.features,
         "shaders": {
             code.shader: [*put(record), *put(interface), *embedding.places[code.digest]]
             for code, record, interface in shaders

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.profiles import load_profiles, profile_to_json
 from shadergen.inputs.project import Project
+from shadergen.languages.language import Language
 from shadergen.link.coverage import check_coverage
 from shadergen.link.default_profile import default_profiles
 from shadergen.link.table import build_table, warn_of_disagreements
@@ -17,6 +18,7 @@ from shadergen.model.units import Catalog
 from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
 from shadergen.ops.shader_checks import check_against_shaders
+from shadergen.registry.dispatch import split_tags
 from shadergen.tuning.current import Built, current_tuning
 from shadergen.tuning.reading import load_tuning
 
@@ -75,4 +77,11 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
         profiles={name: profile_to_json(profile) for name, profile in profiles.items()},
         coverage={op: list(tags) for op, tags in coverage.items()},
         diagnostics=list(report),
+        features=_feature_tags(registry, language),
     )
+
+
+def _feature_tags(registry: Registry, language: Language) -> dict[str, str]:
+    names = {name.lower(): name for name in language.feature_names()}
+    tags = split_tags(key for keys in registry.table.values() for key in keys)
+    return {tag: names[tag] for tag in tags if tag in names}

@@ -86,6 +86,7 @@ class Catalog(NamedTuple):
     profiles: dict[str, Any]
     coverage: dict[str, list[str]]  # op → the tags that it must serve
     diagnostics: list[Diagnostic]
+    features: dict[str, str] = {}  # tag → feature, for the tags of the table that are features
 
 
 class Scan(NamedTuple):

@@ -1,4 +1,4 @@
-"""Says more of why a key lost than the registry can, which lacks the list of all features."""
+"""Says more of why a key lost than the look-up rule alone can."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from shadergen.registry.device import DeviceProfile, spell_version
-from shadergen.registry.dispatch import OVERRIDE, TUNED, asked_tags, split_tags
+from shadergen.registry.dispatch import OVERRIDE, TUNED, asked_tags, split_tags, why_unasked
 from shadergen.registry.interface import Interface
 
 Verdict = tuple[str, str, str]  # key, shader, why it lost or ""
@@ -15,15 +15,15 @@ Verdict = tuple[str, str, str]  # key, shader, why it lost or ""
 def name_missing_features(
     verdicts: Sequence[Verdict], tags: Sequence[str], device: DeviceProfile | None
 ) -> list[Verdict]:
-    """A tag that is a feature comes from the device, so it is not the caller who left it out."""
+    """For verdicts that were reached without knowing which tags are features."""
     if device is None:
         return list(verdicts)
-    asked, features = set(asked_tags(tags, device)), _features_by_tag()
+    asked = set(asked_tags(tags, device))
     result = []
     for key, shader, why in verdicts:
         unasked = _unasked(key, asked)
-        if unasked and all(tag in features for tag in unasked):
-            why = f"the device lacks {', '.join(features[tag] for tag in unasked)}"
+        if any(tag in _features_by_tag() for tag in unasked):
+            why = why_unasked(unasked, device, _features_by_tag())
         result.append((key, shader, why))
     return result
 

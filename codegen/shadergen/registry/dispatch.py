@@ -33,6 +33,19 @@ def asked_tags(tags: Iterable[str], device: DeviceProfile | None) -> list[str]:
     return split_tags([*tags, device.vendor, *sorted(features)])
 
 
+def why_unasked(
+    unasked: list[str], device: DeviceProfile | None, features: Mapping[str, str] | None
+) -> str:
+    """A tag that is a feature comes from the device, so it is not the caller who left it out."""
+    names = features if features and device is not None else {}
+    causes = []
+    if left_out := [tag for tag in unasked if tag not in names]:
+        causes.append(f"{'+'.join(left_out)} was not asked for")
+    if lacking := [names[tag] for tag in unasked if tag in names]:
+        causes.append(f"the device lacks {', '.join(lacking)}")
+    return ", and ".join(causes)
+
+
 def decide(
     keys: Mapping[str, str],
     tags: Iterable[str],
@@ -40,10 +53,12 @@ def decide(
     device: DeviceProfile | None = None,
     override: str | None = None,
     tuned: Iterable[str] = (),
+    features: Mapping[str, str] | None = None,
 ) -> tuple[str | None, list[tuple[str, str, str]]]:
     """The winner, if any, and each candidate as (key, shader, why it lost or "").
 
     `needs` gives a shader's interface and its subgroup size. `tuned` has the best shader first.
+    `features` gives the feature's name for each tag that is one.
     """
     asked = asked_tags(tags, device)
     position = {tag: index for index, tag in enumerate(asked)}
@@ -65,7 +80,7 @@ def decide(
     verdicts = []
     for key, shader, unasked in candidates:
         if unasked:
-            why = f"{'+'.join(unasked)} was not asked for"
+            why = why_unasked(unasked, device, features)
         elif device is not None and (missing := device.lacks(*needs(shader))):
             why = f"the device lacks {', '.join(missing)}"
         elif override and key != OVERRIDE:

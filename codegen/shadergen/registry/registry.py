@@ -172,7 +172,8 @@ class Registry:
         tuned = [] if sizes is None else self._nearest_first(subject, sizes)
         if subject in self._tuned:
             tuned.append(self._tuned[subject])
-        return decide(self._keys(op), tags, self._needs, device, self._overrides.get(op), tuned)
+        override, features = self._overrides.get(op), self._index.get("features")
+        return decide(self._keys(op), tags, self._needs, device, override, tuned, features)
 
     def _nearest_first(
         self, subject: tuple[str, str, str] | None, sizes: Mapping[str, int | None]
