@@ -147,6 +147,14 @@ def test_shaders_that_disagree_or_do_not_fit_are_rejected(project, tune):
     }
 
 
+def test_another_ops_shader_from_the_same_template_is_not_printed(kernels, tune):
+    arguments = "matmul --shape a=2,3 --shape b=3,2 --dry-run".split()
+    printed = tune(*arguments, fastest="matmul_float")
+    assert "matmul_row_float" in printed and "rejected" not in printed
+    (contest,) = tune(*arguments, "--json", fastest="matmul_float")["ops"]
+    assert "linear_float" in contest["rejected"]
+
+
 def test_a_winner_is_dropped_when_the_shader_that_it_matched_changes(kernels, tune):
     tune("conv2d_pw", *SHAPES, fastest="conv2d_pw_1x1")
     assert kernels.build()["diagnostics"] == [] and kernels.registry()._tuned

@@ -15,6 +15,7 @@ from shadergen.runtime.selection import Pinned, Typing, misfit
 
 # The kinds of reason why a shader cannot serve, in the order in which they are looked for.
 MISFIT, OTHER_DTYPE, OTHER_OP, DEVICE = "misfit", "dtype", "op", "device"
+UNRELATED = "unrelated"  # a misfit that is another op's, and only shares a template with this one
 
 
 class Candidate(NamedTuple):
@@ -32,12 +33,13 @@ def candidates(
     owners = {name: owner for owner, keys in table.items() for name in keys.values()}
 
     def judge(shader: ShaderInfo) -> Candidate:
+        foreign = shader.name in owners and shader.name not in table[step.op].values()
         if problem := misfit(op, index, shader):
-            return Candidate(shader, MISFIT, problem)
+            return Candidate(shader, UNRELATED if foreign else MISFIT, problem)
         if problem := fit.type_problem(op, index, interface_of(shader), typing):
             return Candidate(shader, OTHER_DTYPE, problem)
         # A few numbers can agree by chance, so another op's shader is never taken on that evidence.
-        if shader.name in owners and shader.name not in table[step.op].values():
+        if foreign:
             return Candidate(shader, OTHER_OP, f"it is registered for {owners[shader.name]}")
         if problem := _lack(profile, shader):
             return Candidate(shader, DEVICE, problem)

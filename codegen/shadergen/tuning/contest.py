@@ -38,7 +38,7 @@ class Contest(NamedTuple):
     timings: Mapping[str, Timing]
     faulty: Mapping[str, str]  # shader → how it went wrong, which bars it from every case
     left_out: Mapping[str, str]  # shader → why it cannot serve this case
-    other_dtypes: Mapping[str, str]
+    unrelated: Mapping[str, str]  # the same for those that are meant for other dtypes or ops
     winner: str | None = None  # set by `decide`, if a shader stands out from the noise
 
     @property
@@ -66,7 +66,7 @@ class Contest(NamedTuple):
             "winner": self.winner,
             "seconds": {name: timing._asdict() for name, timing in self.timings.items()},
             "gflops": {name: self.gflops(name) for name in self.timings},
-            "rejected": {**self.other_dtypes, **self.left_out, **self.faulty},
+            "rejected": {**self.unrelated, **self.left_out, **self.faulty},
         }
 
 

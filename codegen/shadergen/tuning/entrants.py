@@ -14,7 +14,7 @@ from shadergen.registry.dispatch import OVERRIDE, make_key
 from shadergen.registry.internals import interface_of
 from shadergen.registry.registry import Registry
 from shadergen.runtime import arguments
-from shadergen.runtime.candidates import candidates
+from shadergen.runtime.candidates import UNRELATED, candidates
 from shadergen.runtime.selection import Case, Typing, select, unmet_condition
 from shadergen.tuning.contest import Contest
 
@@ -74,7 +74,7 @@ class Entrants:
     def enter(self, steps: list[int]) -> tuple[Contest, dict[str, Lineup]]:
         """The contest of these steps, still without timings, and the rivals of its standard."""
         reference = self.standard[steps[0]]
-        names, left_out, other_dtypes = self._candidates(steps)
+        names, left_out, unrelated = self._candidates(steps)
         rivals = {}
         for name in names:
             lineup = tuple(name if at in steps else each for at, each in enumerate(self.standard))
@@ -96,25 +96,27 @@ class Entrants:
             timings={},
             faulty={},
             left_out=left_out,
-            other_dtypes=other_dtypes,
+            unrelated=unrelated,
         )
         return contest, rivals
 
     def _candidates(self, steps: list[int]) -> tuple[list[str], dict[str, str], dict[str, str]]:
-        """The shaders to try; those that cannot serve, with why; and those for other dtypes."""
+        """The shaders to try; those that cannot serve, with why; and those meant for others."""
         op, names = self._op, {self._current[steps[0]].name}
-        unfit, other_dtypes = {}, {}
+        unfit, unrelated = {}, {}
         for index in steps:
             for shader, kind, why in candidates(
                 self._registry, self._profile, op, index, self._typing
             ):
                 if not kind:
                     names.add(shader.name)
-                elif fit.type_problem(op, index, interface_of(shader), self._typing):
-                    other_dtypes[shader.name] = why
+                elif kind == UNRELATED or fit.type_problem(
+                    op, index, interface_of(shader), self._typing
+                ):
+                    unrelated[shader.name] = why
                 else:
                     unfit[shader.name] = why
-        return sorted(names - unfit.keys() - other_dtypes.keys()), unfit, other_dtypes
+        return sorted(names - unfit.keys() - unrelated.keys()), unfit, unrelated
 
     def _unmet(self, lineup: Lineup) -> str:
         shaders = [self._registry.shader(name) for name in lineup]
