@@ -193,3 +193,26 @@ def test_an_infinite_default_stays_valid_json_and_cpp(project):
     json.loads((project.output / "manifest.json").read_text(), parse_constant=pytest.fail)
     assert project.registry().shader("k").spec_constants[0].default == float("inf")
     project.cpp("CHECK(VK_KERNEL(k).spec_constants[0].default_value > 1e308);")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"templates/notes.txt": ""},
+        {"templates/common.glsl": "const int N = 1;"},
+        {"params/k.yaml": "k: {shader_variants: [{NAME: a}]}\nj: {shader_variants: [{NAME: b}]}"},
+    ],
+)
+def test_a_project_without_shaders_gets_one_error(project, files):
+    printed = project.write(files).fails()
+    assert "found no shaders" in printed and printed.count("error:") == 1
+
+
+def test_an_empty_project_is_told_so_before_it_needs_a_compiler(project):
+    project.write({"templates/notes.txt": ""})
+    assert "found no shaders" in project.fails("--compiler", "./missing/glslc")
+
+
+def test_params_that_were_skipped_are_named_beside_the_lack_of_shaders(project):
+    printed = project.write({"params/other.yaml": "colour: {red: 1}"}).fails()
+    assert "skipped params/other.yaml" in printed and "found no shaders" in printed

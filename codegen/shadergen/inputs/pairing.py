@@ -17,7 +17,7 @@ from shadergen.diagnostics import (
     plural,
     some,
 )
-from shadergen.inputs.project import Project, no_shaders
+from shadergen.inputs.project import Project, require_shaders
 from shadergen.model.units import Scan, Source, Survey
 from shadergen.model.variants import HEADER, Template, shader_name, template_at
 
@@ -45,7 +45,7 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
     called = list(project.called)
     plain = {each: _plain_template(each, project) for each in named if each.glsl}
     if not (listing.templates or listing.headers or plain or called or faults.failed):
-        raise no_shaders(project.settings)  # and not an error for each params file
+        named = []  # one error below, and not one for each entry
     taken = {template.path for template in (*plain.values(), *(each.template for each in called))}
 
     scans = {}
@@ -82,8 +82,7 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
                 sources.append(Source(template, each.where.path, each.name))
     report.add(*faults, *_passed_over(named, templates, project))
     sources += [*(Source(template) for template in everything if template not in claimed), *called]
-    if not sources and not report.failed:
-        raise no_shaders(project.settings)
+    require_shaders(project.settings, sources or report.failed)
     return Pairing(sources, survey, faults.failed)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shadergen.diagnostics import BuildError, display, fault
+from shadergen.diagnostics import display, fault
 from shadergen.inputs.discovery import Listing, check_overlap, discover
 from shadergen.inputs.files import Files
 from shadergen.inputs.language import choose_language
@@ -31,11 +31,13 @@ class Project(NamedTuple):
         return self.language.names(self.settings)
 
 
-def no_shaders(settings: Settings) -> BuildError:
+def require_shaders(settings: Settings, found: object) -> None:
+    if found:
+        return
     places = ", ".join(map(display, settings.sources)) or "templates/"
     hint = "name the source folders, or start a project with `shadergen init DIR`"
     kind = f"{settings.language[0].upper()} " if len(settings.language) == 1 else ""
-    return fault(f"found no {kind}shaders in {places}", hint=hint)
+    raise fault(f"found no {kind}shaders in {places}", hint=hint)
 
 
 def open_project(settings: Settings, files: Files, listing: Listing | None = None) -> Project:
@@ -44,7 +46,7 @@ def open_project(settings: Settings, files: Files, listing: Listing | None = Non
     language = choose_language(settings, listing, files)
     check_overlap(settings, language)
     listing = listing.in_language(language)
-    if not (listing.templates or listing.params or settings.commands):
-        raise no_shaders(settings)
+    # Pairing has the last word. An empty project is told before it needs a compiler.
+    require_shaders(settings, listing.templates or listing.params or settings.commands)
     search = Search(files, settings, listing.headers, preset.flat_headers)
     return Project(settings, language, preset, listing, files, search)
