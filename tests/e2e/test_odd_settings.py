@@ -39,3 +39,28 @@ def test_null_in_a_profile_is_as_if_left_out(project, member):
     found = {name: load(project.root / "p.json", name) for name in profiles}
     assert found["null"] == found["empty"] and found["both"] == found["known"]
     assert (found["both"].vendor, found["both"].name) == ("mali", "G78")
+
+
+def with_device(project, vendor, limit):
+    properties = {"vendorID": vendor, "limits": {"maxPushConstantsSize": limit}}
+    device = json.dumps({"VkPhysicalDeviceProperties": properties})
+    return project.write({**SHADER, "p.json": device, "shadergen.toml": 'profiles.p = "p.json"'})
+
+
+@pytest.mark.parametrize("spell", [float, str, hex])
+def test_a_profile_may_spell_its_numbers_otherwise(project, spell):
+    with_device(project, spell(0x13B5), spell(128)).build()
+    profile = project.module().DeviceProfile.from_json(project.root / "p.json")
+    assert (profile.vendor, repr(profile.limits["maxPushConstantsSize"])) == ("mali", "128")
+
+
+@pytest.mark.parametrize(
+    ("vendor", "limit", "message"),
+    [
+        (0x13B5, float("nan"), "maxPushConstantsSize must be a whole number, not nan"),
+        (0x13B5, "n/a", "maxPushConstantsSize must be a whole number, not 'n/a'"),
+        ("ARM", 128, "vendorID must be a whole number, not 'ARM'"),
+    ],
+)
+def test_what_is_no_number_in_a_profile_is_named(project, vendor, limit, message):
+    assert f"p.json: error: {message}" in with_device(project, vendor, limit).fails()

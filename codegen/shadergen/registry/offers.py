@@ -21,6 +21,16 @@ class Offer(NamedTuple):
     limits: dict[str, int]
 
 
+def whole_number(name: str, value: Any) -> int:
+    """Tools also write 128 as 128.0, "128" or "0x80"."""
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return int(value)
+    try:
+        return int(str(value), 0)
+    except ValueError:
+        raise ValueError(f"{name} must be a whole number, not {value!r:.80}") from None
+
+
 def _subgroup_features(mask: int) -> list[str]:
     return [name for bit, name in sorted(_SUBGROUP_NAMES.items()) if mask >> bit & 1]
 
@@ -86,7 +96,8 @@ def _limits(struct: Any) -> dict[str, int]:
         # "maxComputeWorkGroupSize[0]" is the first item of a list in the JSON.
         key, _, index = name.rstrip("]").partition("[")
         if key in members:
-            limits[name] = max(0, members[key][int(index)] if index else members[key])
+            value = members[key][int(index)] if index else members[key]
+            limits[name] = max(0, whole_number(name, value))
     if not _has_stage(
         members.get("requiredSubgroupSizeStages", 1 << _COMPUTE), _COMPUTE, "COMPUTE"
     ):

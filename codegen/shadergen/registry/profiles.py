@@ -11,7 +11,7 @@ from typing import Any
 
 from .guarantees import guaranteed_features, guaranteed_limits
 from .hardware import VENDORS, read_version
-from .offers import all_of, one_of, read_offer
+from .offers import all_of, one_of, read_offer, whole_number
 
 # Tools name a profile so when it is all that one device reported, and not a promise about many.
 _REPORTS = ("VP_VULKANINFO_", "VP_GPUINFO_")
@@ -156,5 +156,5 @@ def _identity(blocks: list[Any]) -> dict[str, Any]:
         if device.get("deviceType") in (4, "VK_PHYSICAL_DEVICE_TYPE_CPU"):
             result["vendor"] = "cpu"
         elif "vendorID" in device:
-            result["vendor"] = VENDORS.get(device["vendorID"])
+            result["vendor"] = VENDORS.get(whole_number("vendorID", device["vendorID"]))
     return result
