@@ -13,6 +13,42 @@ from support import CXX, REPOSITORY, Project, run, tree
 RELEASE = REPOSITORY / "tests/released/0.1.0"
 BUILD_FLAGS = {"plain": [], "compressed": ["--compress", "--cpp-shards", "2"]}
 ANSWERS = json.loads((RELEASE / "answers.json").read_text())
+POINTERS = """
+#include "kernels_vulkan.h"
+kernels::DeviceProfile (*profile)(VkPhysicalDevice) = &kernels::device_profile;
+VkResult (*create)(VkDevice, const kernels::ShaderInfo&, VkDescriptorSetLayout*, std::uint32_t) =
+    kernels::create_descriptor_set_layout;
+"""
+SHORT_CALLS = """
+void device_profile(const char* of_the_program);
+void short_calls(VkPhysicalDevice gpu, VkDevice device, const kernels::ShaderInfo& shader) {
+  VkDescriptorSetLayout layout;
+  kernels::create_descriptor_set_layout(device, shader, &layout, 1);
+  create_descriptor_set_layout(device, shader, &layout);
+  using namespace kernels;
+  device_profile(gpu);
+}
+"""
+LONG_CALLS = """
+#include "kernels_vulkan.h"
+void long_calls(VkPhysicalDevice gpu, VkDevice device, const kernels::ShaderInfo& shader,
+                const kernels::VulkanFunctions& vk) {
+  VkDescriptorSetLayout layout;
+  kernels::device_profile(gpu, VK_API_VERSION_1_1, vk);
+  kernels::create_descriptor_set_layout(device, shader, &layout, 0, vk);
+}
+"""
+# What matters of volk.h: the functions are global pointers.
+VOLK = """
+#define VOLK_H_
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan.h>
+extern PFN_vkCreateDescriptorSetLayout vkCreateDescriptorSetLayout;
+extern PFN_vkEnumerateDeviceExtensionProperties vkEnumerateDeviceExtensionProperties;
+extern PFN_vkGetPhysicalDeviceFeatures2 vkGetPhysicalDeviceFeatures2;
+extern PFN_vkGetPhysicalDeviceProperties vkGetPhysicalDeviceProperties;
+extern PFN_vkGetPhysicalDeviceProperties2 vkGetPhysicalDeviceProperties2;
+"""
 
 
 def released_project(folder, output=None):
@@ -71,6 +107,29 @@ def test_the_cpp_program(built):
     sources = [RELEASE / "programs/main.cpp", *sorted(built.output.glob("*.cpp"))]
     run([*CXX, "-Igenerated", *sources, "-lvulkan", "-lz", "-o", "main"], built.root)
     assert run([built.root / "main"]).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("age", ["old", "new"])
+def test_the_vulkan_helpers_fit_pointers_of_their_first_types(tmp_path, age):
+    project = released_project(tmp_path, "plain")
+    if age == "new":
+        project.build()
+    check_syntax(project, POINTERS + SHORT_CALLS)
+
+
+@pytest.mark.parametrize(
+    "head", ["", VOLK, "#define VK_NO_PROTOTYPES\n"], ids=["linked", "volk", "bare"]
+)
+def test_the_vulkan_helpers_take_a_table_of_functions(tmp_path, head):
+    project = released_project(tmp_path)
+    project.build()
+    has_global_names = head in ("", VOLK)
+    check_syntax(project, head + LONG_CALLS + (POINTERS + SHORT_CALLS if has_global_names else ""))
+
+
+def check_syntax(project, source):
+    project.write({"calls.cpp": source})
+    run([*CXX, "-Igenerated", "-fsyntax-only", "calls.cpp"], project.root)
 
 
 def test_the_commands_answer_as_they_did(built):
