@@ -48,7 +48,18 @@ def build(*sources: str | PathLike[str], check: bool = False, **options: Any) ->
     from shadergen.result import BuildResult
 
     flags = {"sources": list(sources), **options} if sources else options
-    return BuildResult(*pipeline.run(load_settings(flags), check=check))
+    result = pipeline.run(load_settings(flags), check=check, may_shard=True)
+    fetched, stored = result.remote or (0, 0)
+    return BuildResult(
+        result.output,
+        result.shaders,
+        result.compiled,
+        result.diagnostics,
+        result.reasons,
+        result.changed,
+        fetched,
+        stored,
+    )
 
 
 def load(

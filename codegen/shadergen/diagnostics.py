@@ -1,6 +1,7 @@
 """What shadergen tells its user: locations, messages, suggestions, and errors."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,6 +12,14 @@ _MAX_LINE = 240
 def display(path: str | os.PathLike[str]) -> str:
     """A path as the user would type it: relative if it lies below the working folder."""
     return os.fspath(path).removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def without_credentials(text: str) -> str:
+    """In each line, hides what may be a URL's user, password or query."""
+    if "://" not in text:
+        return text
+    text = re.sub(r"(?<=://)(?:.*\?.*@.*|.*(?=@))", "***", text)
+    return re.sub(r"(://.*?\?).*", r"\1***", text)
 
 
 class Location(NamedTuple):

@@ -17,6 +17,8 @@ class BuildResult:
     diagnostics: tuple[Diagnostic, ...] = ()
     reasons: Mapping[str, str] = field(default_factory=dict)  # compiled shader → why
     changed: tuple[str, ...] = ()  # files written or removed, relative to the output
+    fetched: int = 0  # shaders that the remote cache gave; they count as cached
+    stored: int = 0  # and that it took
 
     @property
     def cached(self) -> int:

@@ -8,9 +8,8 @@ from functools import partial
 from shadergen.builder.optimize_step import OptimizeStep
 from shadergen.builder.plain_step import PlainStep
 from shadergen.builder.results import Results
-from shadergen.builder.tools import Compiled
+from shadergen.builder.tools import Compiled, Work
 from shadergen.cache import keys
-from shadergen.cache.store import Store
 from shadergen.diagnostics import Diagnostic, Location
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Job, Message, Outcome
@@ -19,25 +18,22 @@ from shadergen.render.renderer import Rendered
 from shadergen.spirv.module import stage_of
 from shadergen.spirv.reflect import with_subgroup_size
 from shadergen.toolchain import line_numbers
+from shadergen.toolchain.find import Compiler
 from shadergen.toolchain.messages import translate
-from shadergen.toolchain.pool import Pool
-from shadergen.toolchain.session import Session
+from shadergen.toolchain.pool import Workers
 
 
-class Compilation:
+class Compilation(Work):
     def __init__(
         self,
         project: Project,
-        session: Session,
-        store: Store,
-        force: bool,
+        compiler: Compiler,
+        pool: Workers,
+        results: Results,
         tick: Callable[[], None],
     ) -> None:
-        settings, self._warnings_fail = project.settings, project.preset.warnings_fail
-        self._compiler = compiler = session.compiler
-        self._tick = tick
-        self._pool = Pool(session, settings.jobs, settings.limits.compile_seconds)
-        self._results = Results(store, force)
+        self._warnings_fail = project.preset.warnings_fail
+        self._compiler, self._pool, self._results, self._tick = compiler, pool, results, tick
         self._plain = PlainStep(compiler, self._pool, self._results)
         self._optimize = OptimizeStep(compiler, self._pool, self._results, self._plain)
         # Each by the shader's name.
@@ -54,7 +50,7 @@ class Compilation:
         name, job = rendered.variant.name, rendered.job
         self._rendered[name] = rendered
         # The optimizer strips names and unused bindings, so the interface needs a plain build.
-        self._plain_keys[name] = key = self._plain.request(job)
+        self._plain_keys[name] = key = self._plain.request(job, rendered.variant.template.name)
         self._results.when_settled(key, partial(self._compiled, name, job))
         self._pool.poll()
 
@@ -62,23 +58,31 @@ class Compilation:
         if not plain.spirv or job.flags.optimize == "none":
             self._finish(name)
             return
-        key = self._optimized_keys[name] = self._optimize.request(job, plain)
+        template = self._rendered[name].variant.template.name
+        key = self._optimized_keys[name] = self._optimize.request(job, plain, template)
         self._results.when_settled(key, lambda _: self._finish(name))
 
     def _finish(self, name: str) -> None:
         self._finished.add(name)
         self._tick()
 
+    def _run(self, until: Callable[[], bool]) -> None:
+        self._pool.drain(until)
+
+    def _keys_of(self, name: str) -> tuple[str, str]:
+        """Of a finished shader's plain code, and of its final code."""
+        plain = self._plain_keys[name]
+        return plain, self._optimized_keys.get(name, plain)
+
     def wait_for(self, names: Sequence[str]) -> dict[str, Compiled]:
         """The compilers go on with other shaders while the caller works on these."""
-        self._pool.drain(until=lambda: self._finished.issuperset(names))
+        self._run(until=lambda: self._finished.issuperset(names))
         located = self._undo_line_directives(names)
         results, counted = {}, self._counted
         for name in names:
             rendered = self._rendered[name]
             job = rendered.job
-            plain_key = self._plain_keys[name]
-            final_key = self._optimized_keys.get(name, plain_key)
+            plain_key, final_key = self._keys_of(name)
             plain, final = self._results.get(plain_key), self._results.get(final_key)
             messages, refusal = located.get(plain_key, plain.messages), None
             if plain.spirv and final.interrupted:

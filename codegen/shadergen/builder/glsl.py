@@ -16,15 +16,28 @@ from shadergen.toolchain.session import Session
 
 if TYPE_CHECKING:
     from shadergen.cache.store import Store
+    from shadergen.remote.connection import Connection
     from shadergen.render.renderer import Renderer
 
 
 class GlslTools(Tools):
     def __init__(self, project: Project, session: Session, listener: Listener) -> None:
         super().__init__(project, session, listener)
-        session.use(find_compiler(project.settings, listener.say), project.settings)
-        session.warm_up(_guess_jobs(project))
+        settings, expected = project.settings, _guess_jobs(project)
+        session.use(find_compiler(settings, listener.say), settings)
+        session.warm_up(expected)
         self.identity = session.compiler.identity
+        self._connection: Connection | None = None
+        if settings.remote_cache:
+            from shadergen.remote import connection
+
+            self._connection = connection.Connection(settings)
+            if expected:  # its start takes as long as reading the params
+                self._connection.open()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
 
     def renderer(self) -> Renderer:
         from shadergen.render.glsl import GlslRenderer
@@ -34,9 +47,17 @@ class GlslTools(Tools):
         return GlslRenderer(self._project, supports)
 
     def work(self, store: Store, force: bool) -> Work:
-        from shadergen.builder.compilation import Compilation
+        project, tick = self._project, self._listener.tick
+        if self._connection or project.settings.cluster:
+            from shadergen.builder.shared_compilation import SharedCompilation
 
-        return Compilation(self._project, self._session, store, force, self._listener.tick)
+            return SharedCompilation(project, self._session, store, force, tick, self._connection)
+        from shadergen.builder.compilation import Compilation
+        from shadergen.builder.results import Results
+        from shadergen.toolchain.pool import Pool
+
+        pool = Pool(self._session, project.settings.jobs, project.settings.limits.compile_seconds)
+        return Compilation(project, self._session.compiler, pool, Results(store, force), tick)
 
     def notes(self) -> list[Diagnostic]:
         advice = self._session.compiler.driver.advice

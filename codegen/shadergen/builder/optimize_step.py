@@ -14,31 +14,36 @@ from shadergen.cache import keys
 from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.toolchain.find import Compiler
 from shadergen.toolchain.optimizer import TARGETS
-from shadergen.toolchain.pool import Pool
+from shadergen.toolchain.pool import Workers
 from shadergen.toolchain.probe import probe_job
 
 _AGREES, _DIFFERS = b"the library agrees", b"the library differs"
 
 
 class OptimizeStep:
-    def __init__(self, compiler: Compiler, pool: Pool, results: Results, plain: PlainStep) -> None:
+    def __init__(
+        self, compiler: Compiler, pool: Workers, results: Results, plain: PlainStep
+    ) -> None:
         self._compiler, self._pool, self._results, self._plain = compiler, pool, results, plain
 
-    def request(self, job: Job, plain: Outcome) -> str:
+    def request(self, job: Job, plain: Outcome, template: str) -> str:
         """Gives the key of the result."""
         key = keys.optimized_key(plain.digest, job.flags, self._compiler.identity)
-        if self._results.claim(key):
-            usual = job.flags.target_env in TARGETS and not job.flags.extra  # a flag may steer it
-            if self._compiler.optimizer_library and usual:
-                start = partial(self._start, key, job, plain)
-                self._results.when_settled(self._request_verdict(job.flags), start)
-            else:
-                self._compile_again(key, job)
+        self._results.request(key, partial(self._make, key, job, plain), template)
         return key
+
+    def _make(self, key: str, job: Job, plain: Outcome) -> None:
+        usual = job.flags.target_env in TARGETS and not job.flags.extra  # a flag may steer it
+        if self._compiler.optimizer_library and usual:
+            verdict = keys.verdict_key(job.flags, self._compiler.identity)
+            self._results.request(verdict, partial(self._judge, verdict, job.flags))
+            self._results.when_settled(verdict, partial(self._start, key, job, plain))
+        else:
+            self._compile_again(key, job)
 
     def _start(self, key: str, job: Job, plain: Outcome, verdict: Outcome) -> None:
         if verdict.spirv == _AGREES and plain.spirv:
-            self._pool.optimize(key, job, plain.spirv, partial(self._optimized, key, job))
+            self._pool.optimize(key, job.flags, plain.spirv, partial(self._optimized, key, job))
         else:
             self._compile_again(key, job)
 
@@ -51,11 +56,8 @@ class OptimizeStep:
     def _compile_again(self, key: str, job: Job) -> None:
         self._pool.compile(key, job, partial(self._results.settle, key))
 
-    def _request_verdict(self, flags: Flags) -> str:
+    def _judge(self, key: str, flags: Flags) -> None:
         """Have a probe optimized both ways. The verdict is cached like any other result."""
-        key = keys.verdict_key(flags, self._compiler.identity)
-        if not self._results.claim(key):
-            return key
         job = probe_job(flags)
         outputs: list[bytes | None] = []
 
@@ -68,10 +70,9 @@ class OptimizeStep:
 
         def optimize(plain: Outcome) -> None:
             if plain.spirv:
-                self._pool.optimize(f"{key}-library", job, plain.spirv, compare)
+                self._pool.optimize(f"{key}-library", job.flags, plain.spirv, compare)
             else:
                 compare(plain)
 
         self._pool.compile(f"{key}-compiler", job, compare)
         self._results.when_settled(self._plain.request(job), optimize)
-        return key

@@ -19,10 +19,16 @@ def run(
     *,
     check: bool = False,
     force: bool = False,
+    may_shard: bool = False,
     listener: Listener | None = None,
     carryover: Carryover | None = None,
 ) -> Result:
-    """`force` compiles everything anew. A caller that builds again and again has a `carryover`."""
+    """`force` compiles everything anew. A caller that builds again and again has a `carryover`.
+
+    The setting `shard` counts only with `may_shard`: the other callers need the output.
+    """
+    if check or not may_shard:
+        settings = settings._replace(shard=None)
     listener = listener or Listener()
     files = Files(settings.limits.file_size)
     try:
@@ -33,7 +39,11 @@ def run(
 
                 project = with_calls(project)
             carryover = carryover or cleanup.enter_context(closing(Carryover()))
-            tools = tools_for(project, carryover.session, listener)
+            tools = cleanup.enter_context(closing(tools_for(project, carryover.session, listener)))
+            if settings.shard:
+                from shadergen.builder.shard import run_shard
+
+                return run_shard(project, tools, listener, force)
 
             from shadergen.builder.steps import Steps
 

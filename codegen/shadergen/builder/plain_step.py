@@ -11,7 +11,7 @@ from shadergen.model.jobs import Job, Message, Outcome
 from shadergen.spirv.module import InvalidSpirv, has_names
 from shadergen.spirv.reflect import reflect
 from shadergen.toolchain.find import Compiler
-from shadergen.toolchain.pool import Pool
+from shadergen.toolchain.pool import Workers
 
 _NAMELESS = Message(
     "warning",
@@ -22,16 +22,17 @@ _NAMELESS = Message(
 
 
 class PlainStep:
-    def __init__(self, compiler: Compiler, pool: Pool, results: Results) -> None:
+    def __init__(self, compiler: Compiler, pool: Workers, results: Results) -> None:
         self._compiler, self._pool, self._results = compiler, pool, results
 
-    def request(self, job: Job) -> str:
+    def request(self, job: Job, template: str = "") -> str:
         """Gives the key of the result, whatever level of optimizing the job asks for."""
-        job = job._replace(flags=job.flags._replace(optimize="none"))
-        key = keys.key_of(keys.inputs_of(job, self._compiler.identity))
-        if self._results.claim(key):
-            self._pool.compile(key, job, partial(self._compiled, key, job.flags.target_env))
+        key = keys.plain_key(job, self._compiler.identity)
+        self._results.request(key, partial(self._compile, key, job.unoptimized()), template)
         return key
+
+    def _compile(self, key: str, job: Job) -> None:
+        self._pool.compile(key, job, partial(self._compiled, key, job.flags.target_env))
 
     def _compiled(self, key: str, target_env: str, outcome: Outcome) -> None:
         if spirv := outcome.spirv:

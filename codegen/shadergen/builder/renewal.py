@@ -35,14 +35,20 @@ def renew(
     offer_headers(project, pairing.sources, renderer.variables, report)
     current = {key: unit for key, unit in unchanged.items() if project.search.unchanged(unit.reads)}
     expansions = expand(project, pairing, before, current, renderer.variables, report)
-    listener.start(sum(len(each.selected) for each in expansions))
     with closing(tools.work(store, force)) as work:
+        count = sum(len(each.selected) for each in expansions)
+        if project.settings.shard:
+            from shadergen.builder.share import Share
+
+            work = share = Share(work, project, expansions, project.settings.shard)
+            expansions, count = share.expansions, share.size
+        listener.start(count)
         return make_units(project, expansions, renderer, work)
 
 
 def notes(made: Made, project: Project, tools: Tools, store: Store) -> list[Diagnostic]:
     """On this run's speed. They are not repeated when there is nothing to do."""
-    found = tools.notes() if made.compiled else []
+    found = [*(tools.notes() if made.compiled else ()), *made.beyond.diagnostics]
     if store.problem:
         folder = display(project.settings.cache_dir)
         message = f"cannot write to the cache {folder}: {store.problem.strerror}"

@@ -14,7 +14,7 @@ from shadergen.storage import digest
 
 def context_of(project: Project, compiler_identity: str) -> str:
     """A digest of what every step depends on."""
-    settings = project.settings._replace(jobs=0)
+    settings = project.settings.on_one_machine()._replace(jobs=0)
     tools = [project.language.name, compiler_identity]
     return digest(repr([settings, os.getcwd(), project.search.real_roots, *tools]))
 

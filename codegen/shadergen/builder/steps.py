@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from shadergen.builder import advice, reuse
 from shadergen.builder.carryover import Carryover
+from shadergen.builder.conclusion import conclude
 from shadergen.builder.listener import Listener
-from shadergen.builder.tools import Tools
+from shadergen.builder.tools import Beyond, Tools
 from shadergen.cache.record import Record, empty_record, load_record, save_record
 from shadergen.cache.store import Store
 from shadergen.diagnostics import BuildError, Report
@@ -41,6 +42,7 @@ class Steps:
         self._store = Store(settings.cache_dir, settings.cache_size, writable=not check)
         self._contents: Mapping[str, tuple[bytes, bytes]] = {}  # of the shaders that are made now
         self._reasons: dict[str, str] = {}
+        self._beyond = Beyond()
 
         if not check:
             with suppress(OSError):  # a folder that is not there has nothing to reuse
@@ -73,9 +75,7 @@ class Steps:
             raise BuildError(*dict.fromkeys([*report, *error.diagnostics])) from None
         finally:
             self._carryover.chores.append(self._store.trim)
-        diagnostics = tuple(project.files.quote(each, project.settings) for each in report)
-        shaders, reasons = sum(len(unit.codes) for unit in units), self._reasons
-        return Result(self._folder.path, shaders, len(reasons), diagnostics, reasons, changed)
+        return conclude(project, units, report, self._reasons, self._beyond, changed)
 
     def _units(self, pairing: Pairing, unchanged: Mapping[Source, Unit]) -> list[Unit]:
         """One for each template: the last build's if it is current, or else a new one."""
@@ -91,6 +91,7 @@ class Steps:
             known = {**unchanged, **{unit.source: unit for unit in made.units}}
             units = [known[each] for each in pairing.sources if each.template.stage != HEADER]
             self._contents, self._reasons = made.contents, renewal.reasons(made, self._stored)
+            self._beyond = made.beyond
             report.add(*renewal.notes(made, project, self._tools, self._store))
         report.add(*advice.diagnostics_of(project, units))
         if report.failed and (cause := advice.common_cause(project, units)):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
+
+from shadergen.model.result import Traffic
 
 if TYPE_CHECKING:
     from shadergen.builder.listener import Listener
@@ -26,14 +28,32 @@ class Compiled(NamedTuple):
     provisional: bool = False  # a tool broke down, so the next build must try again
 
 
-class Work(Protocol):
+class Beyond(NamedTuple):
+    """What a build's use of other machines came to."""
+
+    remote: Traffic = Traffic()
+    workers: int = 0
+    diagnostics: Sequence[Diagnostic] = ()
+
+
+class Work:
     """One build's compiling. Every shader is added before any is waited for."""
 
-    def add(self, rendered: Rendered) -> None: ...
+    def add(self, rendered: Rendered) -> None:
+        raise NotImplementedError
 
-    def wait_for(self, names: Sequence[str]) -> dict[str, Compiled]: ...
+    def wait_for(self, names: Sequence[str]) -> dict[str, Compiled]:
+        raise NotImplementedError
 
-    def close(self) -> None: ...
+    def publish(self, parts: Sequence[Sequence[Rendered]]) -> None:
+        """Offer a finished template to other machines. Each shard that shares it has a part."""
+
+    def finish(self) -> Beyond:
+        """After the last template, unless the build was cut short."""
+        return Beyond()
+
+    def close(self) -> None:
+        pass
 
 
 class Tools:
@@ -53,6 +73,9 @@ class Tools:
     def notes(self) -> list[Diagnostic]:
         """For a build that compiled something."""
         return []
+
+    def close(self) -> None:
+        pass
 
 
 def tools_for(project: Project, session: Session, listener: Listener) -> Tools:

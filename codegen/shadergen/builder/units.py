@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shadergen import emit
 from shadergen.builder import findings
 from shadergen.builder.expansion import Expanded, encode_names
-from shadergen.builder.tools import Compiled, Work
+from shadergen.builder.tools import Beyond, Compiled, Work
 from shadergen.diagnostics import BuildError, Code, Diagnostic
 from shadergen.inputs.project import Project
 from shadergen.model import units
@@ -26,6 +26,7 @@ class Made(NamedTuple):
     units: list[Unit]
     contents: dict[str, tuple[bytes, bytes]]  # shader → its rendered source and its SPIR-V
     compiled: dict[str, dict[str, str]]  # each shader that no cache had → what it depends on
+    beyond: Beyond = Beyond()
 
 
 class _Draft(NamedTuple):
@@ -46,9 +47,10 @@ def make_units(
     made = Made([], {}, {})
     for draft in drafts:
         results = work.wait_for([rendered.variant.name for rendered in draft.rendered])
+        work.publish([draft.rendered])
         made.compiled.update({name: each.inputs for name, each in results.items() if each.is_new})
         made.units.append(_unit(project, draft, results, made.contents))
-    return made
+    return made._replace(beyond=work.finish())
 
 
 def _render(project: Project, expanded: Expanded, renderer: Renderer, work: Work) -> _Draft:
@@ -79,6 +81,8 @@ def _unit(
     expanded, shaders, codes = draft.expanded, [], []
     for rendered in draft.rendered:
         name = rendered.variant.name
+        if name not in results:  # it is another shard's
+            continue
         compiled = results[name]
         draft.found[name] += compiled.diagnostics
         if compiled.code:

@@ -17,7 +17,7 @@ from shadergen.toolchain.validators.batch import Subject, Unusable, Verdict, jud
 from shadergen.toolchain.validators.find import HOW_TO_GET, Validator
 
 
-class Validation:
+class Validation(Work):
     """Adds the verdicts to the results of `reading`."""
 
     def __init__(

@@ -79,6 +79,7 @@ class _Project:
     def __init__(self, flags: Mapping[str, Any], carryover: Carryover) -> None:
         self._flags = flags
         self._carryover = carryover
+        self._has_built = False
         # Every path that a build has read or looked for, as the build spelled it.
         self._needed = {os.path.abspath(flags["config"])} if flags.get("config") else set()
         self._listed: list[str] = []  # the folders that discovery went through
@@ -90,9 +91,11 @@ class _Project:
 
     def build(self) -> Result:
         listener = Listener(read=self._needed.update)
-        return pipeline.run(
-            load_settings(self._flags), listener=listener, carryover=self._carryover
-        )
+        settings = load_settings(self._flags)
+        if self._has_built:  # no other machine has what was just typed, or would be quicker
+            settings = settings.on_one_machine()
+        self._has_built = True
+        return pipeline.run(settings, listener=listener, carryover=self._carryover)
 
     def get_ready(self) -> None:
         """Do now what the next build would have to wait for."""

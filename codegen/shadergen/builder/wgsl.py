@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from shadergen.builder.tools import Tools, Work
+from shadergen.diagnostics import Diagnostic
 from shadergen.toolchain.validators.find import find_validators
 
 if TYPE_CHECKING:
@@ -26,6 +27,12 @@ class WgslTools(Tools):
         from shadergen.render.wgsl import WgslRenderer
 
         return WgslRenderer(self._project)
+
+    def notes(self) -> list[Diagnostic]:
+        settings = self._project.settings
+        message = "WGSL is not compiled, so a remote cache and a cluster are not used"
+        unused = settings.remote_cache or settings.cluster
+        return [Diagnostic(message, severity="note")] if unused else []
 
     def work(self, store: Store, force: bool) -> Work:
         from shadergen.builder.wgsl_step import WgslStep

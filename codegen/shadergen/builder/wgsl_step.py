@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from shadergen.builder.results import Results
-from shadergen.builder.tools import Compiled
+from shadergen.builder.tools import Compiled, Work
 from shadergen.cache import keys
 from shadergen.cache.store import Store
 from shadergen.diagnostics import Diagnostic, Location
@@ -19,7 +19,7 @@ from shadergen.wgsl.errors import WgslError
 from shadergen.wgsl.reflect import reflect
 
 
-class WgslStep:
+class WgslStep(Work):
     def __init__(
         self, project: Project, store: Store, force: bool, tick: Callable[[], None]
     ) -> None:
@@ -27,15 +27,12 @@ class WgslStep:
         self._results = Results(store, force)
         self._compiled: dict[str, Compiled] = {}
 
-    def close(self) -> None:
-        pass
-
     def add(self, rendered: Rendered) -> None:
         source = rendered.job.source
         inputs = keys.inputs_of(rendered.job, "")
         key = keys.key_of(inputs)
-        if is_new := self._results.claim(key):
-            self._results.settle(key, _read(source.text))
+        is_first = key not in self._results.missed
+        self._results.request(key, lambda: self._results.settle(key, _read(source.text)))
         outcome = self._results.get(key)
         interface = json.loads(outcome.interface or "{}")
         diagnostics = [self._diagnostic(message, source) for message in outcome.messages]
@@ -48,7 +45,7 @@ class WgslStep:
             interface=json.dumps(interface, separators=(",", ":")),
             diagnostics=diagnostics,
             inputs=inputs,
-            is_new=is_new,
+            is_new=is_first and key in self._results.missed,
         )
         self._tick()
 

@@ -25,6 +25,10 @@ def key_of(inputs: Mapping[str, str]) -> str:
     return digest("\n".join(inputs.values()))
 
 
+def plain_key(job: Job, compiler_identity: str) -> str:
+    return key_of(inputs_of(job.unoptimized(), compiler_identity))
+
+
 def optimized_key(plain_digest: str, flags: Flags, compiler_identity: str) -> str:
     """Sources that give the same plain code share it."""
     return digest(repr(["optimized", plain_digest, *flags, compiler_identity, own_fingerprint()]))

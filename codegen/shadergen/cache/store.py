@@ -19,13 +19,24 @@ _KEEP_SHARE = 0.8  # evicting to below the bound spares the next builds a walk
 _ABANDONED_SECONDS = 3600
 
 
+def encode_entry(key: str, outcome: Outcome) -> bytes:
+    head = f"{key}\n{json.dumps(outcome.messages)}\n{outcome.interface}\n{outcome.digest}\n"
+    return head.encode() + (outcome.spirv or b"")
+
+
+def decode_entry(data: bytes) -> Outcome:
+    _, messages, interface, digest, spirv = data.split(b"\n", 4)
+    said = () if messages == b"[]" else tuple(Message(*item) for item in json.loads(messages))
+    return Outcome(spirv, said, interface.decode(), digest.decode())
+
+
 class Store:
     def __init__(self, folder: Path, size_limit: int, writable: bool = True) -> None:
         self.problem: OSError | None = None  # why entries could not be written
+        self.writable = writable
         self._folder = folder
         self._objects = str(folder / "objects")
         self._size_limit = size_limit
-        self._writable = writable
         self._added = 0
 
     def _path(self, key: str) -> str:
@@ -36,18 +47,15 @@ class Store:
         data = unseal(read_or_none(path))
         if data is None or not data.startswith(key.encode()):
             return None
-        if self._writable:
+        if self.writable:
             with suppress(OSError):
                 os.utime(path)  # eviction takes the least recently used first
-        _, messages, interface, digest, spirv = data.split(b"\n", 4)
-        said = () if messages == b"[]" else tuple(Message(*item) for item in json.loads(messages))
-        return Outcome(spirv, said, interface.decode(), digest.decode())
+        return decode_entry(data)
 
     def put(self, key: str, outcome: Outcome) -> None:
-        if not self._writable or self.problem or outcome.spirv is None:
+        if not self.writable or self.problem or outcome.spirv is None:
             return
-        head = f"{key}\n{json.dumps(outcome.messages)}\n{outcome.interface}\n{outcome.digest}\n"
-        data = seal(head.encode() + outcome.spirv)
+        data = seal(encode_entry(key, outcome))
         try:
             write_atomically(self._path(key), data)
         except OSError as error:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from shadergen.builder import pipeline
-from shadergen.cli.common import config_option, json_option
+from shadergen.cli.common import config_option, json_option, remote_options
 from shadergen.cli.printing import progress, summary, tell
 from shadergen.diagnostics import BuildError, display, plural, some
 from shadergen.inputs.settings import check_option, load_settings
@@ -86,7 +86,15 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Any
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="Read files as that project does.")
 @click.option("--compiler", metavar="PATH|pinned", help="glslc or glslang [default: search].")
 @click.option("--cache-dir", type=click.Path(), help="[default: the user's cache folder]")
-@click.option("--offline/--no-offline", default=None, help="Never download.")
+@click.option("--offline/--no-offline", default=None, help="Never download a compiler.")
+@remote_options
+@click.option(
+    "--shard",
+    metavar="K/N",
+    callback=_checked,
+    help="Compile the K-th of N shares into the caches, and write no output.",
+)
+@click.option("--cluster", metavar="ADDRESS", help="Compile on a Dask scheduler's workers.")
 @click.option("--name", callback=_checked, help="Module and namespace [default: shader_registry].")
 @click.option("--only", multiple=True, metavar="GLOB", help="Keep only the shaders that match.")
 @click.option("--compress/--no-compress", default=None, help="Embed the SPIR-V compressed.")
@@ -112,12 +120,14 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
     Example:
       shadergen build -O performance --only "conv2d*" -D precision=mediump
     """
-    if watch and check:
-        raise click.UsageError("--watch and --check exclude each other")
+    modes = {"--watch": watch, "--check": check, "--shard": flags["shard"]}
+    if len(given := [flag for flag, value in modes.items() if value]) > 1:
+        raise click.UsageError(f"{given[0]} and {given[1]} exclude each other")
 
     def once() -> Result:
         with progress() as listener:
-            return pipeline.run(load_settings(flags), check=check, listener=listener)
+            settings = load_settings(flags)
+            return pipeline.run(settings, check=check, may_shard=True, listener=listener)
 
     if not watch:
         raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)
@@ -141,6 +151,10 @@ def _report(build: Callable[[], Result], as_json: bool, explain: bool, mode: str
             key: getattr(result, key, 0) for key in ("shaders", "compiled", "cached")
         }
         data["diagnostics"] = [diagnostic.to_json() for diagnostic in diagnostics]
+        if result and result.remote:
+            data["remote"] = result.remote._asdict()
+        if result and result.workers:
+            data["workers"] = result.workers
         if explain:
             data["reasons"] = dict(result.reasons) if result else {}
         click.echo(json.dumps(data))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,18 @@ built_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="Read this output folder [default: that of the settings].",
 )
+
+
+def remote_options(command: Callable[..., None]) -> Callable[..., None]:
+    url = click.option(
+        "--remote-cache",
+        metavar="URL",
+        help="A cache behind the local one: s3://, gs://, a folder.",
+    )
+    read_only = click.option(
+        "--remote-read-only/--no-remote-read-only", default=None, help="Store nothing there."
+    )
+    return url(read_only(command))
 
 
 def output_folder(built: Path | None, config: str | None = None) -> Path:

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import Any
+
 import click
 
-from shadergen.cli.common import config_option, json_option, print_json
+from shadergen.cli.common import config_option, json_option, print_json, remote_options
+from shadergen.diagnostics import plural
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.doctor import examine
 from shadergen.toolchain.validators.find import HOW_TO_GET
 
 
-@click.command("doctor", short_help="Check the compiler, devices, WGSL validator and cache.")
+@click.command("doctor", short_help="Check the compiler, devices, WGSL validator and caches.")
+@remote_options
 @config_option
 @json_option
-def command(config: str | None, as_json: bool) -> None:
+def command(as_json: bool, **flags: Any) -> None:
     """Say what this machine offers. Exit 1 if no compiler is installed.
 
     \b
     Example:
       shadergen doctor --json
     """
-    facts = examine(load_settings({"config": config}))
+    facts = examine(load_settings(flags))
     compiler, vulkan, cache = facts["compiler"], facts["vulkan"], facts["cache"]
     if as_json:
         print_json(facts)
@@ -47,5 +52,18 @@ def command(config: str | None, as_json: bool) -> None:
         lines.append(
             ("cache", f"{cache['path']} ({use}{'' if cache['writable'] else ', read-only'})")
         )
+        lines += [("remote", text) for text in _about_the_remote(facts["remote_cache"])]
         click.echo("\n".join(f"{label:<10} {text}" for label, text in lines))
     raise SystemExit(1 if "problem" in compiler else 0)
+
+
+def _about_the_remote(remote: dict[str, Any] | None) -> Iterator[str]:
+    if not remote:
+        return
+    access = "can be read and written" if remote["writable"] else "can be read"
+    yield f"{remote['url']} ({remote['problem'] or access})"
+    if last := remote["last_build"]:
+        fetched = plural(last["fetched"], "shader")
+        yield f"it gave the last build {fetched} and took {last['stored']:,}"
+        if last["warning"]:
+            yield f"that build warned: {last['warning']}"

@@ -60,9 +60,14 @@ def reporting_errors() -> Iterator[None]:
 
 
 def summary(result: Result, seconds: float) -> str:
-    counts = f"{result.compiled:,} compiled, {result.cached:,} cached"
-    shaders = plural(result.shaders, "shader")
-    return f"{shaders} in {display(result.output)} ({counts}, {seconds:.2f} s)"
+    where = f" on {plural(result.workers, 'worker')}" if result.workers else ""
+    counts = f"{result.compiled:,} compiled{where}, {result.cached:,} cached"
+    shard, remote = result.shard, result.remote
+    place = f"shard {shard.number}/{shard.of}" if shard else display(result.output)
+    line = f"{plural(result.shaders, 'shader')} in {place} ({counts}, {seconds:.2f} s)"
+    if remote:
+        line += f"; the remote cache gave {remote.fetched:,} and took {remote.stored:,}"
+    return line
 
 
 @contextmanager

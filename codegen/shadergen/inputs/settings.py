@@ -11,7 +11,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, suggest
+from shadergen.diagnostics import (
+    BuildError,
+    Diagnostic,
+    Location,
+    Report,
+    display,
+    fault,
+    suggest,
+    without_credentials,
+)
 from shadergen.inputs.files import decode, read_bytes
 from shadergen.languages import LANGUAGES
 from shadergen.model import macros
@@ -26,6 +35,7 @@ from shadergen.model.settings import (
     VALIDATE_MODES,
     Limits,
     Settings,
+    Shard,
     locate_setting,
 )
 from shadergen.model.values import read_scalar, read_switch
@@ -33,7 +43,7 @@ from shadergen.presets import PRESETS, load_preset
 from shadergen.storage import user_folder
 
 _DEFAULT_SOURCES = ("templates", "params")
-_ENVIRONMENT = ("compiler", "cache_dir", "offline")
+_ENVIRONMENT = ("compiler", "cache_dir", "offline", "remote_cache", "remote_read_only")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 # Checks a value and resolves its paths against a folder. Raises ValueError.
@@ -160,6 +170,25 @@ def _array_names(value: Any, base: Path) -> tuple[str, ...]:
     return patterns
 
 
+def _address(value: Any, base: Path) -> str:
+    """Empty text switches it off. The error does not repeat a value, which may be a secret."""
+    if not isinstance(value, (str, os.PathLike)) or not str(value).strip().isprintable():
+        raise ValueError("expected one address, as text")
+    return str(os.fspath(value)).strip()
+
+
+def _remote_cache(value: Any, base: Path) -> str:
+    url = _address(value, base)
+    return url if not url or "://" in url else str(_path(url, base))
+
+
+def _shard(value: Any, base: Path) -> Shard:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", str(value))
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError(f"expected K/N with K from 1 to N, such as 2/4, got {value!r}")
+    return Shard(int(match[1]), int(match[2]))
+
+
 _READERS: dict[str, Reader] = {
     "sources": _list(_path),
     "output": _path,
@@ -184,6 +213,10 @@ _READERS: dict[str, Reader] = {
     "cache_dir": _path,
     "cache_size": _size,
     "offline": _switch,
+    "remote_cache": _remote_cache,
+    "remote_read_only": _switch,
+    "shard": _shard,
+    "cluster": _address,
     "name": _name,
     "only": _list(_text),
     "compress": _switch,
@@ -213,7 +246,7 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     if not folder.is_dir():  # else the search would go on to some parent's settings
         raise fault(f"there is no project folder {display(folder)}")
     file, text, table = (None, "", {}) if config is False else _find_file(config, folder)
-    root = file.parent if file else folder
+    root, text = file.parent if file else folder, without_credentials(text)
 
     report = Report()
     values = _read_all(table, root, report, lambda *keys: locate_setting(file, text, *keys))
@@ -268,8 +301,8 @@ def _environment() -> dict[str, Any]:
         key: os.environ.get(f"SHADERGEN_{key.upper()}") for key in _ENVIRONMENT
     }
     values = {key: value for key, value in values.items() if value}
-    if "offline" in values:
-        values["offline"] = read_switch(values["offline"])
+    for key in values.keys() & {"offline", "remote_read_only"}:
+        values[key] = read_switch(values[key])
     return values
 
 
@@ -327,7 +360,9 @@ def _parse(file: Path, text: str) -> Mapping[str, Any]:
         match = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error), re.DOTALL)
         where = Location(str(file), *map(int, match.groups()[1:] if match else ()))
         diagnostic = Diagnostic(f"invalid TOML: {match[1] if match else error}", where)
-        raise BuildError(_name_invisible(diagnostic.quoting(text), text)) from None
+        raise BuildError(
+            _name_invisible(diagnostic.quoting(without_credentials(text)), text)
+        ) from None
     if file.name == "pyproject.toml" or isinstance(table.get("tool"), dict):
         table = table.get("tool", {}).get("shadergen", {})
     if not isinstance(table, dict):

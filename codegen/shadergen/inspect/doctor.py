@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import closing
 from typing import Any
 
 from shadergen import __version__
 from shadergen.cache.store import Store
 from shadergen.diagnostics import BuildError, DeviceError
 from shadergen.model.settings import Settings
+from shadergen.remote.connection import Connection
+from shadergen.remote.last_use import load_last_use
+from shadergen.remote.requests import Read, Write
 from shadergen.toolchain.find import find_compiler
 from shadergen.toolchain.validators.batch import why_unusable
 from shadergen.toolchain.validators.find import find_validators
+
+_PROBE = "probe"
 
 
 def examine(settings: Settings) -> dict[str, Any]:
@@ -26,6 +32,7 @@ def examine(settings: Settings) -> dict[str, Any]:
         "vulkan": _vulkan(),
         "wgsl_validators": _validators(settings),
         "cache": _cache(settings),
+        "remote_cache": _remote(settings) if settings.remote_cache else None,
     }
 
 
@@ -70,4 +77,27 @@ def _cache(settings: Settings) -> dict[str, Any]:
         "size": sum(size for _, size, _ in entries),
         "limit": settings.cache_size,
         "writable": existing.is_dir() and os.access(existing, os.W_OK),
+    }
+
+
+def _remote(settings: Settings) -> dict[str, Any]:
+    """Reads, and unless it is read-only writes, one small file."""
+    writes = not settings.remote_read_only
+    with closing(Connection(settings)) as connection:
+        try:
+            connection.ask(Read(_PROBE))
+            connection.finish()
+            if writes:
+                connection.ask(Write(_PROBE, b"written by shadergen doctor\n"))
+                connection.finish()
+            unusable = connection.lost
+        except BuildError as error:
+            unusable = f"{error.diagnostics[0].message}; {error.diagnostics[0].hint}"
+    refusal = connection.refusal and f"cannot be written: {connection.refusal}"
+    return {
+        "url": connection.name,
+        "readable": not unusable,
+        "writable": writes and not (unusable or refusal),
+        "problem": unusable or refusal or None,
+        "last_build": load_last_use(settings),
     }

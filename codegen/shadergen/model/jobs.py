@@ -48,6 +48,9 @@ class Job(NamedTuple):
     headers: tuple[Staged, ...]
     flags: Flags
 
+    def unoptimized(self) -> "Job":
+        return Job(self.source, self.headers, self.flags._replace(optimize="none"))
+
 
 class Cause:
     """What a driver can tell about a message, so that nothing else need read its text."""

@@ -5,6 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shadergen.diagnostics import Diagnostic
+from shadergen.model.settings import Shard
+
+
+class Traffic(NamedTuple):
+    """How many shaders a remote cache gave to a build, and how many it took."""
+
+    fetched: int = 0
+    stored: int = 0
 
 
 class Result(NamedTuple):
@@ -14,6 +22,9 @@ class Result(NamedTuple):
     diagnostics: tuple[Diagnostic, ...]
     reasons: Mapping[str, str]  # compiled shader → why
     changed: tuple[str, ...]  # files written or removed, relative to the output
+    remote: Traffic | None = None
+    workers: int = 0  # of a cluster, that compiled something
+    shard: Shard | None = None  # then `shaders` are its share, and the output is untouched
 
     @property
     def cached(self) -> int:

@@ -28,6 +28,7 @@ class Limits(NamedTuple):
     loop_steps: int = 1_000_000
     include_depth: int = 64
     compile_seconds: int = 120
+    network_seconds: int = 10
 
 
 class DropIn(NamedTuple):
@@ -35,6 +36,11 @@ class DropIn(NamedTuple):
 
     replace_u16vecn: bool = False
     auto_use_mediump: bool = False
+
+
+class Shard(NamedTuple):
+    number: int  # from 1
+    of: int
 
 
 class Settings(NamedTuple):
@@ -72,15 +78,22 @@ class Settings(NamedTuple):
     depfile_target: str | None = None
     size_budget: int | None = None
     cache_size: int = 1 << 30
+    remote_cache: str = ""  # it and the cluster's address may hold credentials
+    remote_read_only: bool = False
+    shard: Shard | None = None
+    cluster: str = ""
     profiles: Mapping[str, Any] = {}
     coverage: Mapping[str, tuple[str, ...]] = {}
     limits: Limits = Limits()
     drop_in: DropIn | None = None
     file: Path | None = None
-    file_text: str = ""
+    file_text: str = ""  # for messages, so without credentials
 
     def where(self, *keys: str) -> Location | None:
         return locate_setting(self.file, self.file_text, *keys)
+
+    def on_one_machine(self) -> "Settings":
+        return self._replace(remote_cache="", remote_read_only=False, cluster="")
 
 
 def locate_setting(file: Path | None, text: str, *keys: str) -> Location | None:

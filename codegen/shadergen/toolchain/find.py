@@ -12,7 +12,15 @@ from typing import NamedTuple
 
 from shadergen.diagnostics import Diagnostic, display, fault
 from shadergen.model.settings import Settings
-from shadergen.storage import digest, read_or_none, seal, signature, unseal, write_atomically
+from shadergen.storage import (
+    digest,
+    own_fingerprint,
+    read_or_none,
+    seal,
+    signature,
+    unseal,
+    write_atomically,
+)
 from shadergen.toolchain import pinned
 from shadergen.toolchain.drivers import DRIVERS
 from shadergen.toolchain.drivers.driver import Driver
@@ -20,7 +28,6 @@ from shadergen.toolchain.drivers.driver import Driver
 _LIBRARY = re.compile(r"(lib)?(shaderc|glslang|SPIRV)[\w-]*\.(so|dylib|dll|\d)")
 _LIBRARY_FOLDERS = ("bin", "lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu")
 _VERSION_SECONDS = 20
-_MEMO_FORMAT = 2  # other versions of shadergen may share the cache
 
 
 class Compiler(NamedTuple):
@@ -51,6 +58,12 @@ def find_compiler(settings: Settings, say: Callable[[Diagnostic], None] | None) 
         )
         raise pinned.not_available(what + (", and downloads are off" if settings.offline else ""))
     return _named(pinned.install(say), settings)
+
+
+def all_compilers(settings: Settings, first: str) -> Iterator[Compiler]:
+    """Those that a search would come to, after the one at `first` if there is one."""
+    paths = [*_on_path(first), *_candidates()]
+    return filter(None, (_identify(path, settings) for path in paths))
 
 
 def _on_path(name: str) -> Iterator[str]:
@@ -102,7 +115,8 @@ def _parts(path: str) -> list[str]:
 def _identify(path: str, settings: Settings) -> Compiler | None:
     parts = _parts(path)
     signatures = [signature(part) for part in parts]
-    memo = settings.cache_dir / "compilers" / digest(f"{_MEMO_FORMAT} {path}")
+    # Other versions of shadergen may share the cache, and identify a compiler in other ways.
+    memo = settings.cache_dir / "compilers" / digest(f"{own_fingerprint()} {path}")
     if stored := unseal(read_or_none(memo)):
         known, compiler = json.loads(stored)
         if known == [parts, signatures]:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from shadergen.model.jobs import Flags, Job
+from shadergen.model.jobs import Flags
 from shadergen.toolchain.processes import Processes
 
 # The values of SPIRV-Tools' `spv_target_env`.
@@ -24,7 +24,7 @@ _WORKER = os.path.join(os.path.dirname(__file__), "optimizer_worker.py")
 
 class Request(NamedTuple):
     key: str
-    job: Job
+    flags: Flags
     plain: bytes
 
 
@@ -58,7 +58,7 @@ class Optimizer:
         if not self.pending:
             self._busy_since = time.monotonic()
         self.pending.append(request)
-        flags = request.job.flags
+        flags = request.flags
         head = f"{TARGETS[flags.target_env]} {len(request.plain)} {_passes(flags)}\n"
         self._unsent += head.encode() + request.plain
         self._write()

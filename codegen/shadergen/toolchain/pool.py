@@ -11,6 +11,7 @@ import select
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from typing import Protocol
 
 from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.spirv.module import is_whole
@@ -32,6 +33,20 @@ _MOST_BREAKDOWNS = 4  # after these it is the compiler that is at fault, not a s
 Done = Callable[[Outcome], None]
 
 
+class Workers(Protocol):
+    """Where a build's tasks run: a `Pool`, or a cluster."""
+
+    def compile(self, key: str, job: Job, done: Done) -> None: ...
+
+    def optimize(self, key: str, flags: Flags, plain: bytes, done: Done) -> None: ...
+
+    def poll(self) -> None: ...
+
+    def drain(self, until: Callable[[], bool]) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class Pool:
     def __init__(self, session: Session, slots: int, seconds: int) -> None:
         self._session = session
@@ -47,6 +62,10 @@ class Pool:
         self._staging: Staging | None = None
         self._next_poll = 0.0
         self._breakdowns = 0
+
+    def __bool__(self) -> bool:
+        """Whether it has work."""
+        return bool(self._running or self._again or self._waiting or self._optimizing)
 
     def close(self) -> None:
         """Only idle processes stay with the session."""
@@ -67,9 +86,9 @@ class Pool:
         self._waiting[job.flags].append(Task(key, job, cost))
         self._done[key] = done
 
-    def optimize(self, key: str, job: Job, plain: bytes, done: Done) -> None:
+    def optimize(self, key: str, flags: Flags, plain: bytes, done: Done) -> None:
         """By the compiler's optimizer library. A failure comes without messages."""
-        self._optimizing.add(Request(key, job, plain))
+        self._optimizing.add(Request(key, flags, plain))
         self._done[key] = done
 
     def poll(self) -> None:
@@ -83,7 +102,7 @@ class Pool:
 
     def drain(self, until: Callable[[], bool] = lambda: False) -> None:
         """No more tasks will come but from results, so every core may compile."""
-        while self._running or self._again or self._waiting or self._optimizing:
+        while self:
             self._fill(self._slots, may_start=True)
             if until():
                 break

@@ -28,7 +28,8 @@ class Session:
     compiler: Compiler
 
     def __init__(self) -> None:
-        self._cores = 0  # until a build has named its compiler
+        self._cores = 0
+        self._starts_early = False  # for a build that will likely compile on this machine
         self._processes: Processes | None = None
         self._compilers: list[WarmCompiler] = []  # the idle ones, longest idle first
         self._optimizers: list[Optimizer] = []  # the idle ones
@@ -40,6 +41,7 @@ class Session:
             self.close()
         self.compiler = compiler
         self._cores = settings.jobs
+        self._starts_early = not (settings.remote_cache or settings.cluster)
 
     @property
     def processes(self) -> Processes:
@@ -51,7 +53,7 @@ class Session:
 
     def warm_up(self, expected: Mapping[Flags, int]) -> None:
         """Start compilers for about this many jobs with each set of flags, unless they wait."""
-        if not self._cores:
+        if not self._starts_early:
             return
         jobs: dict[Flags, int] = {}
         for flags, count in expected.items():

@@ -1,0 +1,1 @@
+"""Compiling on Dask workers: the build's side, the sidecar with the client, the workers' side."""

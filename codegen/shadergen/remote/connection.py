@@ -1,0 +1,109 @@
+"""Requests to the remote cache. Each is answered in a bounded time, whatever the remote does."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+
+from shadergen.diagnostics import fault, without_credentials
+from shadergen.model.settings import Settings
+from shadergen.remote.requests import Answer, Extend, Read, Write
+from shadergen.toolchain.sidecar import Failure, Sidecar
+
+Answered = Callable[[Answer], None]
+
+_SECONDS_PER_ENTRY = 0.01  # about what it costs to make one
+_GIVEN_UP = Answer(0, problem="given up")
+
+
+class Connection:
+    """It has patience for `network_seconds` of waiting, and each entry that moves restores some.
+
+    So a remote is given up when it is silent for that long, or slower than compiling would be.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.name = without_credentials(settings.remote_cache)
+        self.lost = ""  # why it is no longer asked anything
+        self.refusal = ""  # why nothing more is written
+        self._url = settings.remote_cache
+        self._limit = settings.limits.network_seconds
+        self._patience = float(self._limit)
+        self._sidecar: Sidecar | None = None
+        self._numbers = itertools.count(1)
+        self._pending: dict[int, tuple[bool, Answered]] = {}  # whether it reads, and who waits
+
+    def open(self) -> Sidecar:
+        """It asks nothing of the remote yet."""
+        if self._sidecar is None:
+            if not find_spec("fsspec"):
+                hint = "it is a part of shadergen's extra `remote`: pip install fsspec s3fs"
+                raise fault("a remote cache needs the package fsspec", hint=hint)
+            in_a_thread = "fsspec" in sys.modules or self._url.startswith("memory://")
+            self._sidecar = Sidecar("shadergen.remote.transfer", in_a_thread)
+            self._sidecar.send(self._url)
+        return self._sidecar
+
+    def close(self) -> None:
+        if self._sidecar:
+            self._sidecar.close()
+
+    def ask(self, request: Read | Write | Extend, answered: Answered = lambda answer: None) -> None:
+        reads = isinstance(request, Read)
+        if self.lost or (self.refusal and not reads):
+            answered(_GIVEN_UP)
+            return
+        number = next(self._numbers)
+        self._pending[number] = (reads, answered)
+        self.open().send((number, request))
+
+    def moved(self, entries: int) -> None:
+        self._patience = min(self._patience + entries * _SECONDS_PER_ENTRY, self._limit)
+
+    def poll(self) -> None:
+        if self._pending:
+            self._take(self.open().answers())
+
+    def wait(self) -> bool:
+        """For a caller with nothing else to do. False if no request is open."""
+        if not self._pending:
+            return False
+        started = time.monotonic()
+        answers = self.open().answers(max(self._patience, 0))
+        self._patience -= time.monotonic() - started
+        self._take(answers)
+        if self._pending and self._patience <= 0:
+            self._give_up(f"it is too slow for the limit `network_seconds`, {self._limit} s")
+        return True
+
+    def finish(self) -> None:
+        while self.wait():
+            pass
+
+    def _take(self, answers: list[Answer | Failure]) -> None:
+        for answer in answers:
+            if self.lost:
+                return
+            if isinstance(answer, Failure):
+                if answer.remedy:
+                    message = f"cannot use the remote cache {self.name}: {answer.cause}"
+                    raise fault(message, hint=answer.remedy)
+                self._give_up(answer.cause)
+                return
+            reads, answered = self._pending[answer.number]
+            if answer.problem and reads:
+                self._give_up(answer.problem)
+                return
+            del self._pending[answer.number]
+            self.refusal = self.refusal or answer.problem
+            answered(answer)
+
+    def _give_up(self, cause: str) -> None:
+        self.lost = cause
+        self.close()
+        pending, self._pending = self._pending, {}
+        for _, answered in pending.values():
+            answered(_GIVEN_UP)

@@ -1,0 +1,111 @@
+"""The remote cache's sidecar: the only module that imports fsspec."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+import fsspec
+
+from shadergen.remote import formats
+from shadergen.remote.requests import Answer, Extend, Read, Write
+from shadergen.toolchain.sidecar import Failure, cause_of, start_thread
+
+_CONCURRENT = 32
+
+
+def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
+    """The first request is the URL. Each other is a number and what to do."""
+    url = requests.get()
+    if failure := _unusable(url):
+        answer(failure)
+        return
+    remote = _Remote(url)
+
+    def work() -> None:
+        for number, request in iter(requests.get, None):
+            try:
+                answer(Answer(number, remote.do(request)))
+            except Exception as error:  # each file system has exceptions of its own
+                answer(Answer(number, problem=cause_of(error)))
+        requests.put(None)  # for the next thread
+
+    for _ in range(_CONCURRENT if remote.is_concurrent else 1):
+        start_thread(work)
+
+
+def _protocol(url: str) -> str:
+    return url.partition("://")[0].rpartition("::")[2] if "://" in url else "file"
+
+
+def _unusable(url: str) -> Failure | None:
+    protocol = _protocol(url)
+    try:
+        fsspec.get_filesystem_class(protocol)
+    except ValueError:
+        return Failure("fsspec does not know its protocol", "give a folder, or a URL such as s3://")
+    except ImportError as error:  # its text is fsspec's own, and names the package
+        return Failure(f"fsspec lacks a package for {protocol}://", str(error))
+    return None
+
+
+def _s3_options(protocol: str) -> dict[str, Any]:
+    """By default each read takes two requests, and a server that is down is tried for a minute."""
+    own = fsspec.config.conf.get(protocol, {}).get("config_kwargs", {})
+    config = {"max_pool_connections": _CONCURRENT, "retries": {"max_attempts": 1}, **own}
+    return {"max_concurrency": 1, "config_kwargs": config}
+
+
+class _Remote:
+    def __init__(self, url: str) -> None:
+        protocol = _protocol(url)
+        is_s3 = protocol in ("s3", "s3a") and "::" not in url
+        options = _s3_options(protocol) if is_s3 else {}
+        self._files, root = fsspec.url_to_fs(url, skip_instance_cache=True, **options)
+        self._root = root.rstrip("/")
+        # An object store has no folders, and shows a file only once it is whole.
+        self._is_object_store = self._files.async_impl
+        # The others, such as FTP, have one connection that threads cannot share.
+        self.is_concurrent = self._is_object_store or protocol in ("file", "local")
+        if is_s3:
+            self._files.retries = 2
+            self._files.connect()  # once, and not in each thread
+
+    def do(self, request: Read | Write | Extend) -> bytes | None:
+        path = f"{self._root}/{request.path}"
+        if isinstance(request, Read):
+            return self._read(path)
+        if isinstance(request, Write):
+            self._write(path, request.data)
+            return None
+        index: formats.Index = {}
+        with suppress(formats.Damaged):
+            index = formats.decode_index(self._read(path) or b"")
+        self._write(path, formats.encode_index(formats.extended(index, request.new, request.room)))
+        return None
+
+    def _read(self, path: str) -> bytes | None:
+        try:
+            return bytes(self._files.cat_file(path))
+        except FileNotFoundError as error:
+            if cause_of(error).endswith("NoSuchBucket"):
+                raise
+            return None
+
+    def _write(self, path: str, data: bytes) -> None:
+        if self._is_object_store:
+            self._files.pipe_file(path, data)
+            return
+        temporary = f"{path}.{os.urandom(8).hex()}.tmp"
+        self._files.makedirs(posixpath.dirname(path), exist_ok=True)
+        try:
+            self._files.pipe_file(temporary, data)
+            self._files.mv(temporary, path)
+        except Exception:
+            with suppress(Exception):
+                self._files.rm_file(temporary)
+            raise
