@@ -12,7 +12,6 @@ prefix="$PWD/.venv/system"
 # the fixture `current_vulkan` see it. They hold the layer to exact verdicts, hence the bounds.
 CURRENT="mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341"
 CURRENT="$CURRENT libvulkan-loader=1.4.341 libvulkan-headers=1.4.341 spirv-tools=2026.2"
-current="$PWD/.venv/current-vulkan"
 
 use_prefix() {
   export PATH="$prefix/bin:$PATH" CMAKE_PREFIX_PATH="$prefix"
@@ -46,14 +45,17 @@ complete() {
     echo "$summary" | grep -q VK_LAYER_KHRONOS_validation
 }
 
-# The list is written last, so an install that broke off is made again. Without it, its tests are
-# skipped, except in CI, where they fail.
-if [ "$(cat "$current/.installed" 2>/dev/null)" != "$CURRENT" ]; then
-  echo "installing from conda-forge: $CURRENT"
-  rm -rf "$current"
-  .venv/bin/python codegen/shadergen/toolchain/conda_install.py "$current" $CURRENT &&
-    echo "$CURRENT" >"$current/.installed"
-fi
+# Packages in a folder of their own, for the tests that ask for them. The list is written last, so
+# an install that broke off is made again. Without it, those tests fail or, outside CI, are skipped.
+install_apart() {
+  [ "$(cat "$1/.installed" 2>/dev/null)" = "$2" ] && return
+  echo "installing from conda-forge: $2"
+  rm -rf "$1"
+  .venv/bin/python codegen/shadergen/toolchain/conda_install.py "$1" $2 && echo "$2" >"$1/.installed"
+}
+
+install_apart "$PWD/.venv/current-vulkan" "$CURRENT"
+install_apart "$PWD/.venv/s3" "rclone>=1.70"
 
 [ -d "$prefix" ] && use_prefix
 if ! complete; then

@@ -153,3 +153,13 @@ class Project:
         """Run the body of a main() in which CHECK(condition) asserts; give what it prints."""
         source = f'{CHECK}#include "shader_registry.h"\n{head}\nint main() {{\n{body}\n}}\n'
         return run([self.program(source, *flags)]).stdout
+
+    def replace(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new))
+        return self
+
+
+def warnings_of(result):
+    return [each["message"] for each in result["diagnostics"] if each["severity"] == "warning"]

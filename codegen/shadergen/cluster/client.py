@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import asyncio
+import pickle
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pkgutil import resolve_name
 from queue import SimpleQueue
 from typing import Any
+from uuid import uuid4
 
 from distributed import Client
 
 from shadergen.cluster.tasks import Reply, Unfit
-from shadergen.cluster.worker import run_batch
+from shadergen.cluster.worker import OTHER_SHADERGEN, run_batch
 from shadergen.toolchain.sidecar import Failure, cause_of, start_thread
 
 _WATCH_SECONDS = 0.5
+_RUN_BATCH = f"{run_batch.__module__}:{run_batch.__name__}"
 
 
 def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
@@ -75,23 +79,50 @@ class _Dispatch:
 
     async def _do(self, number: int, batch: bytes) -> None:
         try:
-            while True:
-                worker, cause, outcomes = await self._submit(batch)
-                if not cause:
-                    break
-                if worker not in self._unfit:
-                    self._unfit.add(worker)
-                    self._answer(Unfit(worker, cause))
+            while not (reply := await self._try(number, batch)):
                 await asyncio.sleep(_WATCH_SECONDS)
-            self._answer(Reply(number, worker, outcomes))
-        except ImportError:
-            self._answer(Reply(number, problem="its scheduler or a worker lacks this shadergen"))
         except Exception as error:
-            self._answer(Reply(number, problem=cause_of(error)))
+            reply = Reply(number, problem=cause_of(error))
+        self._answer(reply)
 
-    def _submit(self, batch: bytes) -> Any:
-        # Only a preference, so that no batch is tied to workers that have gone. An unfit worker
-        # that gets one all the same hands it back.
+    async def _try(self, number: int, batch: bytes) -> Reply | None:
+        """None if an unfit worker got it."""
+        # Only a preference, so that no batch is tied to workers that have gone.
         fit = list(self._workers - self._unfit) if self._unfit else []
         place = {"workers": fit, "allow_other_workers": True} if fit else {}
-        return self._client.submit(run_batch, self._needs, batch, pure=False, **place)
+        call = pickle.dumps(_Call(self._needs, batch))
+        try:
+            worker, cause, outcomes = await self._client.submit(
+                pickle.loads, call, key=f"shadergen-{uuid4().hex}", **place
+            )
+        except ImportError:
+            found = await self._client.run(resolve_name, _RUN_BATCH, on_error="return")
+            lacking = [worker for worker, each in found.items() if isinstance(each, ImportError)]
+            if not lacking:
+                raise
+            self._rule_out(lacking, OTHER_SHADERGEN)
+            return None
+        if cause:
+            self._rule_out([worker], cause)
+            return None
+        return Reply(number, worker, outcomes)
+
+    def _rule_out(self, workers: list[str], cause: str) -> None:
+        for worker in workers:
+            if worker not in self._unfit:
+                self._unfit.add(worker)
+                self._answer(Unfit(worker, cause))
+
+
+class _Call:
+    """Unpickling it runs a batch.
+
+    So shadergen is first imported inside the task. Dask ends a worker that cannot import a task's
+    own function, and a cluster that others use must not suffer from ours.
+    """
+
+    def __init__(self, needs: str, batch: bytes) -> None:
+        self._arguments = (needs, batch)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return run_batch, self._arguments

@@ -15,7 +15,6 @@ from shadergen.diagnostics import Diagnostic, fault, some, without_credentials
 from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.model.settings import Settings
 from shadergen.storage import own_fingerprint
-from shadergen.toolchain import pinned
 from shadergen.toolchain.find import Compiler
 from shadergen.toolchain.pool import Done, Pool
 from shadergen.toolchain.sidecar import Failure, Sidecar
@@ -95,7 +94,7 @@ class ClusterPool:
                 "shadergen": own_fingerprint(),
                 "identity": compiler.identity,
                 "path": compiler.path,
-                "pinned": compiler.path in pinned.installed(),
+                "pinned": settings.compiler == "pinned",
                 "seconds": settings.limits.compile_seconds,
             }
             self._sidecar = Sidecar("shadergen.cluster.client", "distributed" in sys.modules)

@@ -21,6 +21,7 @@ from shadergen.toolchain.find import Compiler, all_compilers, find_compiler
 from shadergen.toolchain.pool import Pool
 from shadergen.toolchain.session import Session
 
+OTHER_SHADERGEN = "a worker lacks this version of shadergen"
 _IDLE_SECONDS = 5  # after which a worker ends the compilers that it kept warm
 
 _idle: dict[Session, threading.Timer] = {}
@@ -34,7 +35,7 @@ def run_batch(needs: str, batch: bytes) -> tuple[str, str, bytes]:
     """
     address, needed = get_worker().address, json.loads(needs)
     if needed["shadergen"] != own_fingerprint():
-        return address, "a worker has another version of shadergen", b""
+        return address, OTHER_SHADERGEN, b""
     try:
         settings = load_settings({"config": False, "jobs": 1})
         compiler = _compiler(needed, settings)

@@ -28,10 +28,7 @@ def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
 
     def work() -> None:
         for number, request in iter(requests.get, None):
-            try:
-                answer(Answer(number, remote.do(request)))
-            except Exception as error:  # each file system has exceptions of its own
-                answer(Answer(number, problem=cause_of(error)))
+            answer(remote.answer(number, request))
         requests.put(None)  # for the next thread
 
     for _ in range(_CONCURRENT if remote.is_concurrent else 1):
@@ -60,6 +57,15 @@ def _s3_options(protocol: str) -> dict[str, Any]:
     return {"max_concurrency": 1, "config_kwargs": config}
 
 
+def _connect_to_s3(files: Any) -> None:
+    """Once, and not in each thread."""
+    from botocore.handlers import add_expect_header
+
+    files.retries = 2
+    # Asking before each write costs a round trip, and rclone hangs in place of refusing.
+    files.connect().meta.events.unregister("before-call.s3", add_expect_header)
+
+
 class _Remote:
     def __init__(self, url: str) -> None:
         protocol = _protocol(url)
@@ -67,15 +73,27 @@ class _Remote:
         options = _s3_options(protocol) if is_s3 else {}
         self._files, root = fsspec.url_to_fs(url, skip_instance_cache=True, **options)
         self._root = root.rstrip("/")
+        self._refusal = ""
         # An object store has no folders, and shows a file only once it is whole.
         self._is_object_store = self._files.async_impl
         # The others, such as FTP, have one connection that threads cannot share.
         self.is_concurrent = self._is_object_store or protocol in ("file", "local")
         if is_s3:
-            self._files.retries = 2
-            self._files.connect()  # once, and not in each thread
+            _connect_to_s3(self._files)
 
-    def do(self, request: Read | Write | Extend) -> bytes | None:
+    def answer(self, number: int, request: Read | Write | Extend) -> Answer:
+        """After one write has failed, those in the queue are not tried: each may take seconds."""
+        writes = not isinstance(request, Read)
+        if writes and self._refusal:
+            return Answer(number, problem=self._refusal)
+        try:
+            return Answer(number, self._do(request))
+        except Exception as error:  # each file system has exceptions of its own
+            if writes:
+                self._refusal = cause_of(error)
+            return Answer(number, problem=cause_of(error))
+
+    def _do(self, request: Read | Write | Extend) -> bytes | None:
         path = f"{self._root}/{request.path}"
         if isinstance(request, Read):
             return self._read(path)

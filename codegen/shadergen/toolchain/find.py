@@ -62,7 +62,7 @@ def find_compiler(settings: Settings, say: Callable[[Diagnostic], None] | None) 
 
 def all_compilers(settings: Settings, first: str) -> Iterator[Compiler]:
     """Those that a search would come to, after the one at `first` if there is one."""
-    paths = [*_on_path(first), *_candidates()]
+    paths = filter(os.path.isfile, dict.fromkeys([first, *_candidates()]))
     return filter(None, (_identify(path, settings) for path in paths))
 
 

@@ -1,0 +1,189 @@
+"""What a remote cache gives and takes, against a real S3 server."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from support import run, tree
+
+
+def test_another_checkout_compiles_nothing(machine, relay, plain_output):
+    first, second = machine(), machine()
+    assert first.build()["remote"] == {"fetched": 0, "stored": 80}
+    relay.requests.clear()
+    result = second.build()
+    assert (result["compiled"], result["remote"]) == (0, {"fetched": 80, "stored": 0})
+    assert result["diagnostics"] == []
+    assert tree(first.output) == tree(second.output) == plain_output
+    # An index for each template, and a pack for each 64 variants.
+    assert [method for method, _ in relay.requests] == ["GET"] * 7
+
+
+def test_the_remote_is_asked_only_for_what_the_local_cache_lacks(machine, relay):
+    machine().build()
+    project = machine()
+    project.build("--only", "mid*")
+    relay.requests.clear()
+    assert project.build()["remote"] == {"fetched": 71, "stored": 0}
+    assert len(relay.requests) == 5
+    relay.requests.clear()
+    project.build()
+    shutil.rmtree(project.output)
+    assert project.build()["compiled"] == 0
+    assert relay.requests == []
+
+
+def test_entries_are_shared_one_by_one(machine, relay):
+    machine().build()
+    assert machine().build("--only", "big_7")["compiled"] == 0
+    assert machine().build("-O", "none")["compiled"] == 0
+    grown = machine().replace("params/big.yaml", "70]", "72]").build()
+    assert (grown["compiled"], grown["remote"]) == (2, {"fetched": 80, "stored": 8})
+
+
+def test_two_branches_do_not_push_each_other_out(machine, relay, plain_output):
+    def branch():
+        return machine().replace("templates/common.glslh", "2.0", "3.0")
+
+    machine().build()
+    assert branch().build()["compiled"] == 80
+    main, other = machine(), branch()
+    assert main.build()["compiled"] == other.build()["compiled"] == 0
+    assert tree(main.output) == plain_output != tree(other.output)
+
+
+def test_a_comment_in_a_header_still_gets_the_optimized_code(machine, relay):
+    machine().build()
+    relay.requests.clear()
+    project = machine().replace("templates/common.glslh", "float twice", "/**/ float twice")
+    assert project.build("--remote-read-only")["compiled"] == 80
+    assert sum("/packs/" in path for _, path in relay.requests) == 4
+
+
+@pytest.mark.parametrize(
+    "flags", [("-O", "size"), ("-g",), ("--macro", "y=z"), ("--target-env", "vulkan1.2")]
+)
+def test_other_flags_give_the_bytes_of_a_build_without_it(machine, tmp_path, flags):
+    remote = ("--remote-cache", tmp_path / "remote", "--only", "mid*")
+    machine().build(*remote)
+    first, second, alone = machine(), machine(), machine()
+    assert first.build(*remote, *flags)["compiled"] == 9
+    assert second.build(*remote, *flags)["compiled"] == 0
+    alone.build("--only", "mid*", *flags)
+    assert tree(first.output) == tree(second.output) == tree(alone.output)
+
+
+def test_another_compiler_gets_nothing(machine, tmp_path):
+    remote = ("--remote-cache", tmp_path / "remote", "--only", "small*")
+    machine().build(*remote)
+    assert machine().build(*remote, "--compiler", "glslang")["compiled"] == 1
+
+
+def test_a_copy_of_the_compiler_in_another_folder_shares(machine, tmp_path):
+    from shadergen.toolchain import pinned
+
+    remote = ("--remote-cache", tmp_path / "remote", "--only", "small*")
+    shutil.copytree(pinned.prefix(), tmp_path / "copy", symlinks=True)
+    machine().build(*remote)
+    assert machine().build(*remote, "--compiler", tmp_path / "copy/bin/glslc")["compiled"] == 0
+
+
+def test_include_folders_preludes_and_calls_hold_no_absolute_path(machine, tmp_path):
+    def build():
+        project = machine()
+        call = f"glslc -g -I'{project.root}/include' -c '{project.root}/src/a.comp' -o out/a.spv"
+        files = {
+            "include/value.h": "#define VALUE 1.0\n",
+            "prelude.h": "#define OTHER 2.0\n",
+            "src/a.comp": "#version 450\n#include <value.h>\nvoid main() { float x = VALUE + OTHER; }\n",
+            "calls.json": json.dumps([{"directory": str(project.root), "command": call}]),
+        }
+        flags = ("--commands", "calls.json", "--prelude", "prelude.h")
+        return project.write(files).build(*flags, "--remote-cache", tmp_path / "remote")
+
+    assert (build()["compiled"], build()["compiled"]) == (1, 0)
+
+
+def test_warnings_come_back_at_their_line_and_errors_are_not_stored(machine, tmp_path):
+    def build():
+        project = machine().replace(
+            "templates/mid.glslt", "#include", "#extension GL_NO_such : warn\n#include"
+        )
+        project.replace("templates/small.glslt", "y[0] =", "nothing =")
+        return project.fails("--remote-cache", tmp_path / "remote")
+
+    said = build()
+    assert "templates/mid.glslt:2: warning" in said and "templates/small.glslt:4: error" in said
+    assert build() == said
+    assert machine().build("--remote-cache", tmp_path / "remote")["compiled"] == 10
+
+
+@pytest.mark.parametrize("way", ["flag", "environment", "check"])
+def test_read_only_stores_nothing(machine, relay, way):
+    project = machine()
+    if way == "check":
+        project.fails("--check")
+        assert not (project.cache / "objects").exists()
+    elif way == "flag":
+        project.build("--remote-read-only")
+    else:
+        project.build(env={"SHADERGEN_REMOTE_READ_ONLY": "1"})
+    assert {method for method, _ in relay.requests} == {"GET"}
+
+
+def test_empty_text_switches_it_off_and_outdates_nothing(machine, relay):
+    project = machine()
+    assert "remote" not in project.build("--remote-cache", "")
+    stamp = next((project.cache / "builds").iterdir()).stat().st_mtime_ns
+    assert project.build()["remote"] == {"fetched": 0, "stored": 0}
+    assert next((project.cache / "builds").iterdir()).stat().st_mtime_ns == stamp
+    assert relay.requests == []
+
+
+def test_a_folder_in_the_settings_is_relative_to_them(machine):
+    project = machine().replace("shadergen.toml", "optimize", 'remote_cache = "shared"\noptimize')
+    run([sys.executable, "-m", "shadergen", "build"], project.root / "params", env=project.env)
+    assert len(list((project.root / "shared/packs").iterdir())) == 4
+
+
+def test_the_summary_and_doctor_tell_what_it_gave(machine, relay):
+    assert machine().run("build").stdout.endswith("; the remote cache gave 0 and took 80\n")
+    project = machine()
+    assert project.run("build").stdout.endswith("; the remote cache gave 80 and took 0\n")
+    said = project.run("doctor").stdout
+    assert "s3://shaders/team (can be read and written)" in said
+    assert "it gave the last build 80 shaders and took 0" in said
+    facts = json.loads(project.run("doctor", "--json", "--remote-read-only").stdout)["remote_cache"]
+    assert (facts["readable"], facts["writable"], facts["problem"]) == (True, False, None)
+
+
+def test_a_program_keeps_its_own_fsspec(machine):
+    program = """
+import fsspec, shadergen
+from fsspec.implementations.local import LocalFileSystem
+
+class Ours(LocalFileSystem):
+    @classmethod
+    def _strip_protocol(cls, path):
+        return super()._strip_protocol(path.removeprefix("ours://"))
+
+fsspec.register_implementation("ours", Ours)
+for url in ("ours://kept", "memory://kept"):
+    for cache in "ab":
+        result = shadergen.build(remote_cache=url, cache_dir=url[0] + cache, only=["mid*"])
+        print(result.compiled, result.fetched, result.stored)
+"""
+    project = machine()
+    printed = run([sys.executable, "-c", program], project.root, env=project.env).stdout
+    assert printed == "9 0 9\n0 9 0\n" * 2
+
+
+def test_a_build_without_them_imports_none_of_it(machine):
+    program = "import shadergen, sys; shadergen.build(); print(*sys.modules)"
+    project = machine()
+    modules = run([sys.executable, "-c", program], project.root, env=project.env).stdout.split()
+    assert "shadergen.builder.compilation" in modules
+    unwanted = ("fsspec", "dask", "distributed", "shadergen.remote", "shadergen.cluster", "asyncio")
+    assert [name for name in modules if name.startswith(unwanted)] == []

@@ -1,0 +1,215 @@
+"""Whatever the remote cache does, the build is right, warns once, and shows no credential."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from servers import KEY_ID, SECRET
+from support import alive, run, tree, wait_for, warnings_of
+
+
+def impatient(project, seconds=3):
+    return project.replace("shadergen.toml", "= 120", f"= {seconds}")
+
+
+@pytest.fixture
+def survives(plain_output):
+    def check(project, cause, *flags, **options):
+        result = project.build(*flags, **options)
+        (warning,) = warnings_of(result)
+        assert "the remote cache" in warning and cause in warning
+        assert tree(project.output) == plain_output
+        return result
+
+    return check
+
+
+def test_a_server_that_is_down(machine, relay, s3, survives):
+    s3.stop()
+    project = machine()
+    survives(project, "connection refused", env={"AWS_ENDPOINT_URL": f"http://127.0.0.1:{s3.port}"})
+    assert warnings_of(project.build()) == []
+    assert "that build warned: the remote cache" in project.run("doctor").stdout
+
+
+@pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.parametrize("after", [2, 5])
+def test_a_server_that_stops_in_mid_build(machine, relay, s3, survives, warm, after):
+    if warm:
+        machine().build()
+    relay.requests.clear()
+    relay.before_request = lambda: len(relay.requests) >= after and s3.stop()
+    survives(machine(), "")
+
+
+def test_a_server_that_never_answers(machine, relay, s3, survives):
+    s3.signal(signal.SIGSTOP)
+    survives(impatient(machine()), "the limit `network_seconds`, 3 s")
+
+
+def test_a_server_that_hangs_on_writes(machine, relay, s3, survives):
+    relay.before_request = lambda: relay.requests[-1][0] == "PUT" and s3.signal(signal.SIGSTOP)
+    assert survives(impatient(machine()), "network_seconds")["remote"]["stored"] == 0
+
+
+def test_a_server_that_answers_each_request_just_in_time(machine, relay, survives):
+    machine().build()
+    relay.before_request = lambda: time.sleep(2.5)
+    assert survives(impatient(machine()), "too slow")["compiled"] == 80
+
+
+def test_a_server_that_refuses_writes_is_still_read(machine, relay, s3, survives):
+    machine().build("--only", "big*")
+    s3.restart("--read-only")
+    project = machine()
+    result = survives(project, "cannot be written")
+    assert (result["compiled"], result["remote"]) == (10, {"fetched": 70, "stored": 0})
+    assert "(cannot be written: " in project.run("doctor").stdout
+
+
+def test_a_folder_that_cannot_be_made(machine, survives):
+    survives(machine(), "not a directory", "--remote-cache", "shadergen.toml/cache")
+
+
+def test_a_bucket_that_does_not_exist(machine, relay, survives):
+    survives(machine(), "NoSuchBucket", "--remote-cache", "s3://misspelled", "--remote-read-only")
+
+
+DAMAGES = {
+    "truncated": lambda data: data[: len(data) // 2],
+    "empty": lambda data: b"",
+    "flipped": lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+    "a login page": lambda data: b"<html>sign in</html>",
+}
+
+
+@pytest.mark.parametrize("kind", ["packs", "indexes"])
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_damage_is_noticed_and_mended(machine, relay, s3, survives, kind, damage):
+    machine().build()
+    files = s3.files(kind)
+    for path in files:
+        path.write_bytes(DAMAGES[damage](path.read_bytes()))
+    s3.restart()
+    assert survives(machine(), f"had {len(files)} damaged files")["compiled"] == 80
+    mended = machine().build()
+    assert (mended["compiled"], mended["diagnostics"]) == (0, [])
+
+
+def test_files_that_are_shorter_than_the_server_says(machine, relay, s3, survives):
+    machine().build()
+    machine().build()
+    for path in s3.files():
+        path.write_bytes(path.read_bytes()[:40])
+    survives(impatient(machine(), 10), "")
+
+
+@pytest.mark.parametrize("kind", ["packs", "indexes"])
+@pytest.mark.parametrize("change", ["swapped", "expired"])
+def test_files_that_are_swapped_or_gone_are_only_misses(
+    machine, relay, s3, plain_output, kind, change
+):
+    machine().build()
+    files = s3.files(kind)
+    contents = [path.read_bytes() for path in files]
+    for path, content in zip(files, contents[1:] + contents[:1], strict=True):
+        path.write_bytes(content) if change == "swapped" else path.unlink()
+    s3.restart()
+    project = machine()
+    assert project.build()["diagnostics"] == []
+    assert tree(project.output) == plain_output
+
+
+def assert_untold(secret, project, *runs):
+    stored = [*tree(project.output).values(), *tree(project.cache).values()]
+    assert not any(secret.encode() in data for data in stored)
+    assert not any(secret in done.stdout + done.stderr for done in runs)
+
+
+@pytest.mark.parametrize("secret", [SECRET, "a-wrong-s3cr3t"])
+def test_credentials_of_the_environment_go_nowhere(machine, relay, s3, secret):
+    project = machine()
+    env = {"AWS_SECRET_ACCESS_KEY": secret, "S3FS_LOGGING_LEVEL": "DEBUG"}
+    runs = [project.run("build", env=env), project.run("doctor", env=env)]
+    assert ("SignatureDoesNotMatch" in runs[0].stderr) == (secret != SECRET)
+    assert_untold(secret, project, *runs)
+    assert_untold(KEY_ID, project, *runs)
+    assert not any(secret.encode() in path.read_bytes() for path in s3.files())
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "s3://id:hunter2@shaders/x",
+        "s3://id:a/hunter2?b@shaders/x",
+        "http://me:hunter2@127.0.0.1:{port}/x",
+        "http://127.0.0.1:{port}/x?token=hunter2",
+        "http://127.0.0.1:{port}/x?who=a@b&token=hunter2",
+        "nosuch://me:hunter2@127.0.0.1",
+    ],
+)
+def test_credentials_in_a_url_go_nowhere(machine, relay, url):
+    project, flags = machine(), ("--remote-cache", url.format(port=relay.port))
+    build = project.run("build", "--only", "small*", *flags, status=None)
+    assert "***" in build.stderr
+    assert_untold("hunter2", project, build, project.run("doctor", "--json", *flags))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['remote_cach = "%s"', "remote_cache = %s", 'remote_cache = ["%s"]', 'cluster = "%s\\u0001"'],
+)
+def test_a_mistake_in_the_settings_does_not_quote_them(machine, line):
+    project = machine().write({"shadergen.toml": line % "ftp://me:hunter2@127.0.0.1/cache"})
+    said = project.fails()
+    assert said.startswith("shadergen.toml:1") and "ftp://***@127.0.0.1" in said
+    assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    ("url", "told"), [("s4://shaders", "does not know its protocol"), ("gs://shaders", "gcsfs")]
+)
+def test_a_url_that_can_never_work_is_an_error(machine, url, told):
+    project = machine()
+    assert told in project.fails("--remote-cache", url)
+    assert (
+        told
+        in json.loads(project.run("doctor", "--json", "--remote-cache", url).stdout)[
+            "remote_cache"
+        ]["problem"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("package", "flag", "extra"),
+    [("fsspec", "--remote-cache", "remote"), ("distributed", "--cluster", "cluster")],
+)
+def test_a_missing_extra_is_named(machine, package, flag, extra):
+    project = machine()
+    program = f"import sys; sys.modules['{package}'] = None; from shadergen.cli import main; main()"
+    done = run(
+        [sys.executable, "-c", program, "build", flag, "x"], project.root, 1, env=project.env
+    )
+    assert f"extra `{extra}`" in done.stderr
+
+
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_a_build_that_waits_for_the_remote(machine, relay, s3, end):
+    s3.signal(signal.SIGSTOP)
+    project = machine()
+    command = [sys.executable, "-m", "shadergen", "build"]
+    with subprocess.Popen(
+        command, cwd=project.root, env=project.env, stderr=subprocess.PIPE
+    ) as build:
+        wait_for(lambda: relay.requests)
+        with open(f"/proc/{build.pid}/task/{build.pid}/children") as file:
+            children = file.read().split()
+        build.send_signal(end)
+        assert build.wait(60) == (130 if end == signal.SIGINT else -end)
+        assert b"Traceback" not in build.stderr.read()
+    assert children
+    wait_for(lambda: not any(map(alive, children)))
