@@ -46,6 +46,17 @@ def test_a_server_that_stops_in_mid_build(machine, relay, s3, survives, warm, af
     survives(machine(), "")
 
 
+def test_one_file_that_cannot_be_read_spoils_only_its_template(machine, tmp_path, survives):
+    remote = tmp_path / "remote"
+    machine().build("--only", "mid*", "--remote-cache", remote)
+    (pack,) = (remote / "packs").iterdir()
+    machine().build("--remote-cache", remote)
+    pack.unlink()
+    pack.mkdir()
+    flags = ("--remote-cache", remote, "--remote-read-only")
+    assert survives(machine(), "cannot be read: is a directory", *flags)["compiled"] == 9
+
+
 def test_a_server_that_never_answers(machine, relay, s3, survives):
     s3.signal(signal.SIGSTOP)
     survives(impatient(machine()), "the limit `network_seconds`, 3 s")

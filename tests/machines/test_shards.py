@@ -5,8 +5,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import yaml
 
-from support import run, tree, watching
+from support import REPOSITORY, run, tree, watching
 
 
 def test_four_shards_at_once_leave_the_final_build_nothing(machine, relay, plain_output):
@@ -118,3 +119,19 @@ def test_wgsl_has_shards_but_no_use_for_other_machines(project, tmp_path):
     flags = ("--validate", "off", "--remote-cache", tmp_path / "remote")
     assert "WGSL is not compiled" in project.run("build", "--shard", "1/2", *flags).stderr
     assert project.build(*flags)["compiled"] == 2
+
+
+def test_the_manuals_recipe(machine, relay, plain_output):
+    (recipe,) = map(
+        yaml.safe_load,
+        re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/machines.md").read_text(), re.S),
+    )
+    env = {name: value for name, value in recipe["env"].items() if name.startswith("SHADERGEN_")}
+    for job in recipe["jobs"].values():
+        for shard in job.get("strategy", {}).get("matrix", {}).get("shard", [0]):
+            _, *arguments = (
+                job["steps"][-1]["run"].replace("${{ matrix.shard }}", str(shard)).split()
+            )
+            project = machine()
+            said = project.run(*arguments, env=env).stdout
+    assert "(0 compiled" in said and tree(project.output) == plain_output

@@ -38,6 +38,7 @@ class Store:
         self._objects = str(folder / "objects")
         self._size_limit = size_limit
         self._added = 0
+        self._was_empty = not any(os.path.isdir(folder / kind) for kind in ("objects", "builds"))
 
     def _path(self, key: str) -> str:
         return f"{self._objects}/{key[0]}/{key}"
@@ -57,7 +58,7 @@ class Store:
             return
         data = seal(encode_entry(key, outcome))
         try:
-            write_atomically(self._path(key), data)
+            _write_entry(self._path(key), data)
         except OSError as error:
             self.problem = error
         self.count(len(data))
@@ -73,7 +74,7 @@ class Store:
             return
         tally = self._folder / _USAGE
         with suppress(OSError):
-            before = (read_or_none(tally) or b"?").split()
+            before = (read_or_none(tally) or (b"0" if self._was_empty else b"?")).split()
             if all(map(bytes.isdigit, before)) and 0 < len(before) < 1000:
                 with open(tally, "ab") as file:
                     file.write(b" %d " % added)
@@ -112,6 +113,17 @@ class Store:
                 Path(path).unlink(missing_ok=True)
                 total -= size
         return total
+
+
+def _write_entry(path: str, data: bytes) -> None:
+    """A new one is written in place, which costs half. To a reader, a part of it is a miss."""
+    try:
+        with open(path, "xb", buffering=0) as file:
+            if file.write(data) == len(data):
+                return
+    except OSError:
+        pass
+    write_atomically(path, data)
 
 
 def _is_ours(path: str, status: os.stat_result) -> bool:

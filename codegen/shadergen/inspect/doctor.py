@@ -14,6 +14,7 @@ from shadergen.model.settings import Settings
 from shadergen.remote.connection import Connection
 from shadergen.remote.last_use import load_last_use
 from shadergen.remote.requests import Read, Write
+from shadergen.storage import seal
 from shadergen.toolchain.find import find_compiler
 from shadergen.toolchain.validators.batch import why_unusable
 from shadergen.toolchain.validators.find import find_validators
@@ -87,17 +88,19 @@ def _remote(settings: Settings) -> dict[str, Any]:
         try:
             connection.ask(Read(_PROBE))
             connection.finish()
-            if writes:
-                connection.ask(Write(_PROBE, b"written by shadergen doctor\n"))
+            if writes and connection.is_readable:
+                connection.ask(Write(_PROBE, seal(b"written by shadergen doctor\n")))
                 connection.finish()
-            unusable = connection.lost
+            readable, problem = connection.is_readable, connection.problem
         except BuildError as error:
-            unusable = f"{error.diagnostics[0].message}; {error.diagnostics[0].hint}"
-    refusal = connection.refusal and f"cannot be written: {connection.refusal}"
+            readable, problem = (
+                False,
+                f"{error.diagnostics[0].message}; {error.diagnostics[0].hint}",
+            )
     return {
         "url": connection.name,
-        "readable": not unusable,
-        "writable": writes and not (unusable or refusal),
-        "problem": unusable or refusal or None,
+        "readable": readable,
+        "writable": writes and not problem,
+        "problem": problem or None,
         "last_build": load_last_use(settings),
     }

@@ -55,7 +55,7 @@ class RemoteCache:
         return self._read.get(pack.name, set()).issuperset(pack.keys)
 
     def put(self, template: str, packs: Sequence[Pack], template_size: int) -> None:
-        if self.connection.lost or self.connection.refusal:
+        if self.connection.lost:
             return
         for pack in packs:
             if pack.outcomes:
@@ -67,17 +67,15 @@ class RemoteCache:
 
     def warning(self) -> Diagnostic | None:
         """One for all that went wrong."""
-        connection, problems, hint = self.connection, [], ""
-        if connection.lost:
-            problems.append(f"was given up: {connection.lost}")
+        connection = self.connection
+        problems = [f"had {plural(self._damaged, 'damaged file')}"] if self._damaged else []
+        hint = "their shaders were compiled; a build that may write replaces the files"
+        if connection.problem:
+            problems.append(connection.problem)
             hint = "the build went on without it; `shadergen doctor` tries it again"
-        elif connection.refusal:
-            problems.append(f"cannot be written: {connection.refusal}")
-            hint = "if that is meant, give --remote-read-only"
-        if self._damaged:
-            problems.append(f"had {plural(self._damaged, 'damaged file')}")
-            hint = hint or "their shaders were compiled; a build that may write replaces the files"
-        message = f"the remote cache {connection.name} {', and '.join(reversed(problems))}"
+            if connection.is_readable:
+                hint = "if that is meant, give --remote-read-only"
+        message = f"the remote cache {connection.name} {', and '.join(problems)}"
         return Diagnostic(message, hint=hint, severity="warning") if problems else None
 
     def _index_path(self, template: str) -> str:

@@ -28,13 +28,25 @@ class Connection:
     def __init__(self, settings: Settings) -> None:
         self.name = without_credentials(settings.remote_cache)
         self.lost = ""  # why it is no longer asked anything
-        self.refusal = ""  # why nothing more is written
+        self._failures: dict[str, str] = {}  # "read" or "written" → the first cause
         self._url = settings.remote_cache
         self._limit = settings.limits.network_seconds
         self._patience = float(self._limit)
         self._sidecar: Sidecar | None = None
         self._numbers = itertools.count(1)
-        self._pending: dict[int, tuple[bool, Answered]] = {}  # whether it reads, and who waits
+        self._pending: dict[int, tuple[str, Answered]] = {}
+
+    @property
+    def is_readable(self) -> bool:
+        return not self.lost and "read" not in self._failures
+
+    @property
+    def problem(self) -> str:
+        """The worst so far, to follow the remote's name."""
+        for verb in ("read", "written"):
+            if verb in self._failures:
+                return f"cannot be {verb}: {self._failures[verb]}"
+        return self.lost and f"was given up: {self.lost}"
 
     def open(self) -> Sidecar:
         """It asks nothing of the remote yet."""
@@ -52,12 +64,11 @@ class Connection:
             self._sidecar.close()
 
     def ask(self, request: Read | Write | Extend, answered: Answered = lambda answer: None) -> None:
-        reads = isinstance(request, Read)
-        if self.lost or (self.refusal and not reads):
+        if self.lost:
             answered(_GIVEN_UP)
             return
         number = next(self._numbers)
-        self._pending[number] = (reads, answered)
+        self._pending[number] = ("read" if isinstance(request, Read) else "written", answered)
         self.open().send((number, request))
 
     def moved(self, entries: int) -> None:
@@ -93,12 +104,9 @@ class Connection:
                     raise fault(message, hint=answer.remedy)
                 self._give_up(answer.cause)
                 return
-            reads, answered = self._pending[answer.number]
-            if answer.problem and reads:
-                self._give_up(answer.problem)
-                return
-            del self._pending[answer.number]
-            self.refusal = self.refusal or answer.problem
+            verb, answered = self._pending.pop(answer.number)
+            if answer.problem:
+                self._failures.setdefault(verb, answer.problem)
             answered(answer)
 
     def _give_up(self, cause: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
@@ -13,9 +14,12 @@ import fsspec
 
 from shadergen.remote import formats
 from shadergen.remote.requests import Answer, Extend, Read, Write
+from shadergen.storage import unseal
 from shadergen.toolchain.sidecar import Failure, cause_of, start_thread
 
 _CONCURRENT = 32
+_MOST_FAILURES = 3
+_AGAIN_SECONDS = 0.1
 
 
 def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
@@ -52,8 +56,14 @@ def _unusable(url: str) -> Failure | None:
 
 def _s3_options(protocol: str) -> dict[str, Any]:
     """By default each read takes two requests, and a server that is down is tried for a minute."""
-    own = fsspec.config.conf.get(protocol, {}).get("config_kwargs", {})
-    config = {"max_pool_connections": _CONCURRENT, "retries": {"max_attempts": 1}, **own}
+    from botocore.config import Config
+
+    config: dict[str, Any] = {"max_pool_connections": _CONCURRENT, "retries": {"max_attempts": 1}}
+    # The files carry their own checksums, and not every S3 server gets botocore's right.
+    for option in ("request_checksum_calculation", "response_checksum_validation"):
+        if option in Config.OPTION_DEFAULTS:
+            config[option] = "when_required"
+    config.update(fsspec.config.conf.get(protocol, {}).get("config_kwargs", {}))
     return {"max_concurrency": 1, "config_kwargs": config}
 
 
@@ -73,7 +83,8 @@ class _Remote:
         options = _s3_options(protocol) if is_s3 else {}
         self._files, root = fsspec.url_to_fs(url, skip_instance_cache=True, **options)
         self._root = root.rstrip("/")
-        self._refusal = ""
+        self._failed_reads: list[str] = []  # their causes, since the last success
+        self._failed_writes: list[str] = []
         # An object store has no folders, and shows a file only once it is whole.
         self._is_object_store = self._files.async_impl
         # The others, such as FTP, have one connection that threads cannot share.
@@ -82,16 +93,19 @@ class _Remote:
             _connect_to_s3(self._files)
 
     def answer(self, number: int, request: Read | Write | Extend) -> Answer:
-        """After one write has failed, those in the queue are not tried: each may take seconds."""
-        writes = not isinstance(request, Read)
-        if writes and self._refusal:
-            return Answer(number, problem=self._refusal)
+        """After a few failures in a row the others are not tried: each may take seconds."""
+        failures = self._failed_reads if isinstance(request, Read) else self._failed_writes
+        for row in (self._failed_reads, failures):
+            if len(row) >= _MOST_FAILURES:
+                return Answer(number, problem=row[0])
         try:
-            return Answer(number, self._do(request))
+            data = self._do(request)
         except Exception as error:  # each file system has exceptions of its own
-            if writes:
-                self._refusal = cause_of(error)
+            failures.append(cause_of(error))
             return Answer(number, problem=cause_of(error))
+        if len(failures) < _MOST_FAILURES:
+            failures.clear()
+        return Answer(number, data)
 
     def _do(self, request: Read | Write | Extend) -> bytes | None:
         path = f"{self._root}/{request.path}"
@@ -107,6 +121,15 @@ class _Remote:
         return None
 
     def _read(self, path: str) -> bytes | None:
+        """Twice if need be: some servers show a file that another build is just replacing."""
+        with suppress(Exception):
+            data = self._read_once(path)
+            if data is None or unseal(data):
+                return data
+        time.sleep(_AGAIN_SECONDS)
+        return self._read_once(path)
+
+    def _read_once(self, path: str) -> bytes | None:
         try:
             return bytes(self._files.cat_file(path))
         except FileNotFoundError as error:

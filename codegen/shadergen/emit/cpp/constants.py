@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from shadergen.emit.text import render
@@ -60,12 +61,25 @@ class _Layouts:
         names = cpp_names(blocks, taken=["PushConstants", "layouts"])
         found = {"PushConstants": (interface.push_constants, 0)} if interface.push_constants else {}
         found.update({names[block]: (b.members, b.size) for block, b in blocks.items()})
-        self.aliases = {  # WGSL rounds a struct's size up, and a buffer may be no smaller
-            alias: self._struct(members, max(padded_size(members), size))
-            for alias, (members, size) in found.items()
-        }
+        self.aliases: dict[str, str] = {}
+        for alias, (members, size) in found.items():
+            self.aliases[alias], structs = _block(members, size)
+            self.structs.update(structs)
 
-    def _struct(self, members: tuple[Member, ...], size: int) -> str:
+
+@lru_cache(maxsize=4096)  # a tree has few distinct ones
+def _block(members: tuple[Member, ...], size: int) -> tuple[str, Mapping[str, Struct]]:
+    """The name of its struct, and all the structs that it needs."""
+    writer = _Structs()
+    # WGSL rounds a struct's size up, and a buffer may be no smaller.
+    return writer.struct(members, max(padded_size(members), size)), writer.structs
+
+
+class _Structs:
+    def __init__(self) -> None:
+        self.structs: dict[str, Struct] = {}
+
+    def struct(self, members: tuple[Member, ...], size: int) -> str:
         names = cpp_names((member.name for member in members), taken=["Padded"])
         fields, end = [], 0
         for member in sorted((m for m in members if m.size), key=lambda member: member.offset):
@@ -83,7 +97,7 @@ class _Layouts:
         if member.members:
             size = max(inner.offset + inner.size for inner in member.members)
             size += -size % _alignment(member)
-            element = self._struct(member.members, size)
+            element = self.struct(member.members, size)
         else:
             element = SCALARS[member.scalar].cpp
             size = width(member.scalar)

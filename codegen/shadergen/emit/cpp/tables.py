@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from shadergen.emit.cpp.code import array_name
@@ -94,7 +95,7 @@ class _Rows(_Arrays):
             for name, others in interface.alternatives.items()
         )
         fields = (
-            self._span("Binding", map(self._binding, interface.bindings)),
+            self._span("Binding", map(self._shared_binding, interface.bindings)),
             self._span("Member", map(self._member, interface.push_constants)),
             interface.push_constant_size,
             self._span("SpecConstant", map(_spec_constant, interface.spec_constants)),
@@ -113,7 +114,12 @@ class _Rows(_Arrays):
     def _names(self, names: Iterable[str]) -> str:
         return self._span("const char*", map(quote, names))
 
-    def _binding(self, binding: Binding) -> str:
+    def _shared_binding(self, binding: Binding) -> str:
+        row, arrays = _binding_row(binding)
+        self.arrays.update(arrays)
+        return row
+
+    def binding(self, binding: Binding) -> str:
         return braces(
             binding.set,
             binding.binding,
@@ -141,6 +147,13 @@ class _Rows(_Arrays):
             _to_json(member.row_major),
             self._span("Member", map(self._member, member.members)),
         )
+
+
+@lru_cache(maxsize=4096)  # a tree has few distinct ones
+def _binding_row(binding: Binding) -> tuple[str, Mapping[str, str]]:
+    """With the arrays that it needs."""
+    writer = _Rows()
+    return writer.binding(binding), writer.arrays
 
 
 class Tables(_Arrays):
