@@ -28,6 +28,8 @@ from shadergen.toolchain.drivers.driver import Driver
 _LIBRARY = re.compile(r"(lib)?(shaderc|glslang|SPIRV)[\w-]*\.(so|dylib|dll|\d)")
 _LIBRARY_FOLDERS = ("bin", "lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu")
 _VERSION_SECONDS = 20
+# Other versions of shadergen may share the cache. Raise it when an identity is made in another way.
+_MEMO_FORMAT = 3
 
 
 class Compiler(NamedTuple):
@@ -115,8 +117,7 @@ def _parts(path: str) -> list[str]:
 def _identify(path: str, settings: Settings) -> Compiler | None:
     parts = _parts(path)
     signatures = [signature(part) for part in parts]
-    # Other versions of shadergen may share the cache, and identify a compiler in other ways.
-    memo = settings.cache_dir / "compilers" / digest(f"{own_fingerprint()} {path}")
+    memo = settings.cache_dir / "compilers" / digest(f"{_MEMO_FORMAT} {path}")
     if stored := unseal(read_or_none(memo)):
         known, compiler = json.loads(stored)
         if known == [parts, signatures]:
