@@ -119,12 +119,12 @@ class DaskCluster:
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
-    def add_workers(self, *environments):
-        """One for each; it has a single thread, and nothing starts it again if it dies."""
+    def add_workers(self, *environments, threads=1):
+        """One for each. Nothing starts it again if it dies."""
         for env in environments:
             name = f"worker{len(self.workers)}"
             own = {"SHADERGEN_CACHE_DIR": str(self.folder / name), **env}
-            flags = ["--nthreads", "1", "--no-nanny", "--local-directory", self.folder / name]
+            flags = ["--nthreads", threads, "--no-nanny", "--local-directory", self.folder / name]
             self.workers.append(self._dask("worker", self.address, *flags, log=name, env=own))
         logs = [self.folder / f"worker{index}.log" for index in range(len(self.workers))]
         wait_for(lambda: all("Registered to" in log.read_text() for log in logs))

@@ -64,7 +64,8 @@ class BuildShaders(build_py):  # type: ignore[misc]
 
 def _build_package(output: str) -> Path:
     try:
-        settings = load_settings({"output": output})
+        # Whoever installs the project has neither its team's servers nor the extras for them.
+        settings = load_settings({"output": output}).on_one_machine()
         result = pipeline.run(settings)
     except BuildError as error:
         raise SystemExit(str(error)) from None

@@ -150,3 +150,14 @@ def test_stale_files_go_and_the_users_stay(project, lost):
     assert not list(project.output.glob("old*"))
     assert json.loads(project.run("clean", "--json").stdout)["files"] > 10
     assert list(tree(project.output)) == ["spv/mine.spv"]
+
+
+def test_a_cache_entry_whose_writing_broke_off_is_a_miss_and_can_be_cleaned(project):
+    project.write({"templates/k.glslt": "void main() {}"}).build()
+    (entry,) = project.cache.glob("objects/?/*")
+    whole = entry.read_bytes()
+    entry.write_bytes(b"")
+    assert project.build("-o", "other")["compiled"] == 1 and entry.read_bytes() == whole
+    entry.write_bytes(b"")
+    project.run("clean", "--cache")
+    assert not entry.exists()

@@ -60,3 +60,12 @@ def test_the_registry_may_not_hide_a_module(project, tmp_path):
     )
     done = install(project, tmp_path / "site", ["."], status=1)
     assert "would hide the module demo" in done.stdout + done.stderr
+
+
+def test_an_install_uses_no_remote_cache(project, tmp_path):
+    setting, file, code = LAYOUTS["module"]
+    project.write(
+        {"pyproject.toml": PYPROJECT + setting, file: code, "templates/k.glslt": "void main() {}"}
+    )
+    install(project.write({"shadergen.toml": 'remote_cache = "remote"'}), tmp_path / "site", ["."])
+    assert (tmp_path / "site/shader_registry").is_dir() and not (project.root / "remote").exists()

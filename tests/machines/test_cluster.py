@@ -134,6 +134,30 @@ def test_without_the_cluster_this_machine_finishes(
     assert tree(project.output) == plain_output
 
 
+def test_a_worker_that_does_no_work(machine, cluster, plain_output):
+    cluster.add_workers({})
+    cluster.workers[0].send_signal(signal.SIGSTOP)
+    project = machine().replace("shadergen.toml", "= 120", "= 6\ncompile_seconds = 6")
+    (warning,) = warnings_of(project.build("--cluster", cluster.address))
+    assert "finished no batch" in warning
+    assert tree(project.output) == plain_output
+
+
+def test_a_worker_with_several_threads(machine, cluster, plain_output):
+    cluster.add_workers({}, threads=4)
+    project = machine()
+    assert project.build("--cluster", cluster.address)["workers"] == 1
+    assert tree(project.output) == plain_output
+
+
+@pytest.mark.parametrize(
+    "address", ["127.0.0.1", "me:hunter2@127.0.0.1:port", "http://127.0.0.1:8787"]
+)
+def test_text_that_is_no_address(machine, address):
+    said = machine().fails("--cluster", address)
+    assert "this is no address" in said and "hunter2" not in said
+
+
 def test_a_scheduler_that_is_not_there(machine, cluster, plain_output):
     cluster.close()
     project = machine().replace("shadergen.toml", "= 120", "= 1")

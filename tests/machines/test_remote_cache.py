@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from shadergen.remote import formats
+from shadergen.toolchain import pinned
 from support import run, tree
 
 
@@ -82,8 +84,6 @@ def test_another_compiler_gets_nothing(machine, tmp_path):
 
 
 def test_a_copy_of_the_compiler_in_another_folder_shares(machine, tmp_path):
-    from shadergen.toolchain import pinned
-
     remote = ("--remote-cache", tmp_path / "remote", "--only", "small*")
     shutil.copytree(pinned.prefix(), tmp_path / "copy", symlinks=True)
     machine().build(*remote)
@@ -93,9 +93,10 @@ def test_a_copy_of_the_compiler_in_another_folder_shares(machine, tmp_path):
 def test_include_folders_preludes_and_calls_hold_no_absolute_path(machine, tmp_path):
     def build():
         project = machine()
-        call = f"glslc -g -I'{project.root}/include' -c '{project.root}/src/a.comp' -o out/a.spv"
+        call = f"glslc -g -I'{project.root}/include' -I'{tmp_path}/sdk' -c '{project.root}/src/a.comp' -o out/a.spv"
         files = {
-            "include/value.h": "#define VALUE 1.0\n",
+            "include/value.h": "#include <sdk.h>\n",
+            tmp_path / "sdk/sdk.h": "#define VALUE 1.0\n",
             "prelude.h": "#define OTHER 2.0\n",
             "src/a.comp": "#version 450\n#include <value.h>\nvoid main() { float x = VALUE + OTHER; }\n",
             "calls.json": json.dumps([{"directory": str(project.root), "command": call}]),
@@ -104,6 +105,46 @@ def test_include_folders_preludes_and_calls_hold_no_absolute_path(machine, tmp_p
         return project.write(files).build(*flags, "--remote-cache", tmp_path / "remote")
 
     assert (build()["compiled"], build()["compiled"]) == (1, 0)
+
+
+@pytest.mark.parametrize("way", ["calls", "params entries"])
+def test_many_sources_with_one_name(project, tmp_path, way):
+    flags = ["--remote-cache", tmp_path / "remote"]
+    if way == "calls":
+        project.write(
+            {f"s{n}/main.comp": f"#version 450\nvoid main() {{ int x = {n}; }}" for n in range(20)}
+        )
+        calls = [
+            {"directory": str(project.root), "command": f"glslc -c s{n}/main.comp -o k{n}.spv"}
+            for n in range(20)
+        ]
+        project.write({"calls.json": json.dumps(calls)})
+        flags += ["--commands", "calls.json"]
+    else:
+        entries = (
+            f"k{n}: {{glsl: main.glslt, shader_variants: [{{NAME: k{n}, V: {n}}}], parameter_names_with_default_values: {{V: 0}}}}"
+            for n in range(20)
+        )
+        project.write(
+            {
+                "templates/main.glslt": "void main() { int x = $V; }",
+                "templates/all.yaml": "\n".join(entries),
+            }
+        )
+    assert project.build(*flags)["compiled"] == 20
+    assert project.build(*flags, "--cache-dir", tmp_path / "other")["compiled"] == 0
+
+
+def test_a_build_of_some_variants_evicts_nothing(machine, tmp_path):
+    remote = ("--remote-cache", tmp_path / "remote")
+    machine().build(*remote, "--only", "mid*")
+    (path,) = (tmp_path / "remote/indexes").iterdir()
+    index = {"0" * 32: [f"{n:08x}" for n in range(3000)], **formats.decode_index(path.read_bytes())}
+    path.write_bytes(formats.encode_index(index))
+    machine().build(*remote, "--only", "mid_1", "-g")
+    assert formats.decode_index(path.read_bytes()).keys() > index.keys()
+    machine().build(*remote, "-O", "size")
+    assert "0" * 32 not in formats.decode_index(path.read_bytes())
 
 
 def test_warnings_come_back_at_their_line_and_errors_are_not_stored(machine, tmp_path):

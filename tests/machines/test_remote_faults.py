@@ -64,7 +64,8 @@ def test_a_server_that_never_answers(machine, relay, s3, survives):
 
 def test_a_server_that_hangs_on_writes(machine, relay, s3, survives):
     relay.before_request = lambda: relay.requests[-1][0] == "PUT" and s3.signal(signal.SIGSTOP)
-    assert survives(impatient(machine()), "network_seconds")["remote"]["stored"] == 0
+    assert survives(impatient(machine(), 12), "network_seconds")["remote"]["stored"] == 0
+    assert "PUT" in dict(relay.requests)
 
 
 def test_a_server_that_answers_each_request_just_in_time(machine, relay, survives):
@@ -80,6 +81,15 @@ def test_a_server_that_refuses_writes_is_still_read(machine, relay, s3, survives
     result = survives(project, "cannot be written")
     assert (result["compiled"], result["remote"]) == (10, {"fetched": 70, "stored": 0})
     assert "(cannot be written: " in project.run("doctor").stdout
+
+
+def test_doctor_finds_a_misspelled_folder(machine):
+    said = machine().run("doctor", "--remote-cache", "shraed", "--remote-read-only").stdout
+    assert "shraed (there is no such folder)" in said
+
+
+def test_a_limit_as_good_as_none(machine, relay):
+    assert impatient(machine(), 10**17).build()["remote"]["stored"] == 80
 
 
 def test_a_folder_that_cannot_be_made(machine, survives):
@@ -181,11 +191,19 @@ def test_a_mistake_in_the_settings_does_not_quote_them(machine, line):
     assert "hunter2" not in said
 
 
+def test_the_rest_of_a_line_with_a_url_is_quoted(machine):
+    line = 'defines = {A = "https://a.example/x", B = "a@b"} oops'
+    assert line in machine().write({"shadergen.toml": line}).fails()
+
+
 @pytest.mark.parametrize(
-    ("url", "told"), [("s4://shaders", "does not know its protocol"), ("gs://shaders", "gcsfs")]
+    ("url", "told"),
+    [("s4://shaders", "does not know its protocol"), ("needy://shaders", "pip install needyfs")],
 )
-def test_a_url_that_can_never_work_is_an_error(machine, url, told):
-    project = machine()
+def test_a_url_that_can_never_work_is_an_error(machine, monkeypatch, url, told):
+    setup = "import fsspec; fsspec.register_implementation('needy', 'needyfs.Files', errtxt='pip install needyfs')"
+    project = machine().write({"site/sitecustomize.py": setup})
+    monkeypatch.setenv("PYTHONPATH", str(project.root / "site"), prepend=":")
     assert told in project.fails("--remote-cache", url)
     assert (
         told

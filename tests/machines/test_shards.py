@@ -63,12 +63,14 @@ def test_a_shard_offers_what_its_local_cache_had(machine, relay):
     assert (final["compiled"], final["diagnostics"]) == (40, [])
 
 
-def test_variants_with_one_source_are_compiled_by_one_shard(machine):
+@pytest.mark.parametrize(("flags", "shares"), [((), 15), (("-g",), 80)])
+def test_variants_with_one_key_are_compiled_by_one_shard(machine, flags, shares):
     def compiled(number):
         project = machine().replace("templates/big.glslt", "${V}", "${V % 5}")
-        return project.build("--shard", f"{number}/2")["compiled"]
+        return project.build("--shard", f"{number}/2", *flags)["compiled"]
 
-    assert compiled(1) + compiled(2) == 15
+    first, second = compiled(1), compiled(2)
+    assert first + second == shares and abs(first - second) <= 2
 
 
 def test_a_shard_may_have_nothing_to_do(machine):

@@ -50,7 +50,7 @@ class Compilation(Work):
         name, job = rendered.variant.name, rendered.job
         self._rendered[name] = rendered
         # The optimizer strips names and unused bindings, so the interface needs a plain build.
-        self._plain_keys[name] = key = self._plain.request(job, rendered.variant.template.name)
+        self._plain_keys[name] = key = self._plain.request(job, self._remote_name(rendered))
         self._results.when_settled(key, partial(self._compiled, name, job))
         self._pool.poll()
 
@@ -58,13 +58,17 @@ class Compilation(Work):
         if not plain.spirv or job.flags.optimize == "none":
             self._finish(name)
             return
-        template = self._rendered[name].variant.template.name
+        template = self._remote_name(self._rendered[name])
         key = self._optimized_keys[name] = self._optimize.request(job, plain, template)
         self._results.when_settled(key, lambda _: self._finish(name))
 
     def _finish(self, name: str) -> None:
         self._finished.add(name)
         self._tick()
+
+    def _remote_name(self, rendered: Rendered) -> str:
+        """What a remote cache calls the shader's template."""
+        return ""
 
     def _run(self, until: Callable[[], bool]) -> None:
         self._pool.drain(until)

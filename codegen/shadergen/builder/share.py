@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from shadergen.builder.expansion import Expanded
 from shadergen.builder.tools import Beyond, Compiled, Work
+from shadergen.cache import keys
 from shadergen.inputs.project import Project
 from shadergen.model.settings import Shard
 from shadergen.render.renderer import Rendered
@@ -42,7 +43,7 @@ class Share(Work):
     def add(self, rendered: Rendered) -> None:
         # Variants with one source are compiled once, so they stay together.
         name, job = rendered.variant.name, rendered.job
-        source = (self._templates[name], job.source.digest, job.flags)
+        source = (self._templates[name], keys.key_of(keys.inputs_of(job, "")))
         self._owners[name] = self._first_owners.setdefault(source, self._owners[name])
         if self._owners[name] == self._own:
             self._work.add(rendered)

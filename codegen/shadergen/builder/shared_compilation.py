@@ -35,7 +35,7 @@ class SharedCompilation(Compilation):
     ) -> None:
         settings, compiler = project.settings, session.compiler
         local = Pool(session, settings.jobs, settings.limits.compile_seconds)
-        self._settings, self._store = settings, store
+        self._settings, self._search, self._store = settings, project.search, store
         self._cluster = ClusterPool(local, compiler, settings) if settings.cluster else None
         self._remote = RemoteCache(connection, compiler.identity) if connection else None
         results = Results(store, force, self._remote)
@@ -45,6 +45,10 @@ class SharedCompilation(Compilation):
         super().add(rendered)
         if self._remote:
             self._remote.connection.poll()
+
+    def _remote_name(self, rendered: Rendered) -> str:
+        template = rendered.variant.template  # the sources of compiler calls may share a name
+        return self._search.label(template.path) if template.plain else template.name
 
     def _run(self, until: Callable[[], bool]) -> None:
         if not self._remote:
@@ -76,8 +80,8 @@ class SharedCompilation(Compilation):
                     own.append(pack)
         # Each shard lists the packs of all, so it does not matter which writes the index last.
         if own:
-            template = parts[0][0].variant.template.name
-            self._remote.put(template, own + others, sum(map(len, parts)))
+            size = None if self._settings.only else sum(map(len, parts))
+            self._remote.put(self._remote_name(parts[0][0]), own + others, size)
 
     def _is_wanted(self, pack: Pack, remote: RemoteCache) -> bool:
         """A shard also offers what its local cache had: the final build may not have that."""

@@ -130,4 +130,6 @@ def _is_ours(path: str, status: os.stat_result) -> bool:
     """The cache folder may be one in which the user keeps other things, under any name."""
     stem = os.path.basename(path).lstrip(".").partition(".")[0]
     named = len(stem) in (16, 32) and not stem.strip("0123456789abcdef")
+    if not status.st_size and len(stem) == 32:  # an entry whose writing broke off at once
+        return named and path.replace(os.sep, "/").endswith(f"/objects/{stem[0]}/{stem}")
     return named and stat.S_ISREG(status.st_mode) and was_sealed(path, status.st_size)

@@ -24,6 +24,9 @@ def with_calls(project: Project) -> Project:
     calls = naming.without_repeats(read_database(database, project.files))
     names = list(map(naming.by_path(calls) if settings.names == "path" else naming.by_file, calls))
     _check(calls, names, project)
+    project.search.number(
+        folder for call in calls for folder in (*call.include_dirs, os.path.dirname(call.source))
+    )
 
     variants: defaultdict[Template, list[Variant]] = defaultdict(list)
     for name, call in zip(names, calls, strict=True):

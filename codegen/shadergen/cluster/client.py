@@ -13,6 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from distributed import Client
+from distributed.comm import get_address_host
 
 from shadergen.cluster.tasks import Reply, Unfit
 from shadergen.cluster.worker import OTHER_SHADERGEN, run_batch
@@ -28,6 +29,14 @@ def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
     asyncio.run(_Dispatch(seconds, needs, answer).run(address, requests))
 
 
+def _is_an_address(address: str) -> bool:
+    try:
+        get_address_host(address)
+    except ValueError:
+        return False
+    return True
+
+
 class _Dispatch:
     def __init__(self, seconds: int, needs: str, answer: Callable[[object], None]) -> None:
         self._seconds, self._needs, self._answer = seconds, needs, answer
@@ -39,6 +48,9 @@ class _Dispatch:
         self._wanted = True  # until the build has no more use for the cluster
 
     async def run(self, address: str, requests: SimpleQueue[Any]) -> None:
+        if not _is_an_address(address):
+            self._answer(Failure("this is no address", "give the scheduler's, as tcp://HOST:8786"))
+            return
         client = Client(address, asynchronous=True, set_as_default=False, name="shadergen")
         try:
             self._client = await asyncio.wait_for(client, self._seconds)

@@ -31,12 +31,15 @@ class ClusterPool:
     def __init__(self, local: Pool, compiler: Compiler, settings: Settings) -> None:
         self.used: set[str] = set()  # the workers that did a batch
         self._local, self._compiler, self._settings = local, compiler, settings
+        address = settings.cluster
+        self._name = without_credentials(address if "://" in address else f"tcp://{address}")
         self._sidecar: Sidecar | None = None
         self._numbers = itertools.count()
         self._done: dict[str, Done] = {}
         self._waiting: dict[type[Task], list[Task]] = {}
         self._waiting_since = 0.0
         self._sent: dict[int, list[Task]] = {}
+        self._last_progress = 0.0
         self._unfit: dict[str, list[str]] = {}  # a cause → the workers
         self._problem = ""  # of the first batch that came back undone
         self._lost = ""  # why the cluster gets nothing more
@@ -79,7 +82,7 @@ class ClusterPool:
             found.append(Diagnostic(message, hint=hint, severity="warning"))
         if self._lost or self._problem:
             what = f"was given up: {self._lost}" if self._lost else f"failed: {self._problem}"
-            message = f"the cluster {without_credentials(self._settings.cluster)} {what}"
+            message = f"the cluster {self._name} {what}"
             hint = "this machine compiled what was left"
             found.append(Diagnostic(message, hint=hint, severity="warning"))
         return found
@@ -120,6 +123,8 @@ class ClusterPool:
             self._send(self._waiting.popitem()[1])
 
     def _send(self, batch: list[Task]) -> None:
+        if not self._sent:
+            self._last_progress = time.monotonic()
         number = next(self._numbers)
         self._sent[number] = batch
         self._open().send((number, pickle.dumps(batch)))
@@ -127,12 +132,22 @@ class ClusterPool:
     def _collect(self, seconds: float = 0) -> None:
         for answer in self._open().answers(seconds) if self._sent else ():
             if isinstance(answer, Failure):
+                if answer.remedy:
+                    message = f"cannot use the cluster {self._name}: {answer.cause}"
+                    raise fault(message, hint=answer.remedy)
                 self._give_up(answer.cause)
                 return
             if isinstance(answer, Unfit):
                 self._unfit.setdefault(answer.cause, []).append(answer.worker)
             else:
+                self._last_progress = time.monotonic()
                 self._settle(answer)
+        # Its workers may be paused, frozen, or taken up by others' tasks.
+        limits = self._settings.limits
+        longest = limits.network_seconds + limits.compile_seconds
+        if self._sent and time.monotonic() > self._last_progress + longest:
+            both = "`network_seconds` and `compile_seconds` together"
+            self._give_up(f"it finished no batch within {both}, {longest} s")
 
     def _settle(self, reply: Reply) -> None:
         outcomes: dict[str, Outcome] = pickle.loads(reply.outcomes) if reply.outcomes else {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from shadergen.inputs.files import Files
 from shadergen.model.settings import Settings
@@ -56,6 +56,13 @@ class Search:
     def unchanged(self, reads: Reads) -> bool:
         """Whether each bare name of an earlier recording still means the same headers."""
         return all(self._by_name.get(name, []) == known for name, known in reads.named.items())
+
+    def number(self, folders: Iterable[str]) -> None:
+        """Let `label` know these by their order too, wherever they lie on this machine."""
+        for folder in dict.fromkeys(folders):
+            real = os.path.join(os.path.realpath(folder), "")
+            if not real.startswith(tuple(self.real_roots)):
+                self.real_roots.append(real)
 
     def label(self, path: str) -> str:
         """A name for a file that is the same in every checkout."""

@@ -246,7 +246,7 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     if not folder.is_dir():  # else the search would go on to some parent's settings
         raise fault(f"there is no project folder {display(folder)}")
     file, text, table = (None, "", {}) if config is False else _find_file(config, folder)
-    root, text = file.parent if file else folder, without_credentials(text)
+    root, text = file.parent if file else folder, _quotable(text)
 
     report = Report()
     values = _read_all(table, root, report, lambda *keys: locate_setting(file, text, *keys))
@@ -340,6 +340,11 @@ def _find_file(config: Any, start: Path) -> tuple[Path | None, str, Mapping[str,
     return None, "", {}
 
 
+def _quotable(text: str) -> str:
+    """For messages. Each string is judged alone, so that the rest of its line stays."""
+    return '"'.join(map(without_credentials, text.split('"')))
+
+
 def _read_text(file: Path) -> str:
     return decode(read_bytes(str(file), Limits().file_size), str(file))
 
@@ -360,9 +365,7 @@ def _parse(file: Path, text: str) -> Mapping[str, Any]:
         match = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error), re.DOTALL)
         where = Location(str(file), *map(int, match.groups()[1:] if match else ()))
         diagnostic = Diagnostic(f"invalid TOML: {match[1] if match else error}", where)
-        raise BuildError(
-            _name_invisible(diagnostic.quoting(without_credentials(text)), text)
-        ) from None
+        raise BuildError(_name_invisible(diagnostic.quoting(_quotable(text)), text)) from None
     if file.name == "pyproject.toml" or isinstance(table.get("tool"), dict):
         table = table.get("tool", {}).get("shadergen", {})
     if not isinstance(table, dict):

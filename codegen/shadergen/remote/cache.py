@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -54,7 +55,8 @@ class RemoteCache:
         """Whether this build has seen all of it there."""
         return self._read.get(pack.name, set()).issuperset(pack.keys)
 
-    def put(self, template: str, packs: Sequence[Pack], template_size: int) -> None:
+    def put(self, template: str, packs: Sequence[Pack], variants: int | None) -> None:
+        """A build that does not know how many `variants` the template has evicts nothing."""
         if self.connection.lost:
             return
         for pack in packs:
@@ -62,7 +64,8 @@ class RemoteCache:
                 write = Write(formats.pack_path(pack.name), formats.encode_pack(pack.outcomes))
                 self.connection.ask(write, partial(self._written, pack))
         new = {pack.name: [formats.hint_of(key) for key in pack.keys] for pack in packs}
-        room = max(2 * template_size * _VERSIONS, _LEAST_ROOM)  # a shader has up to two entries
+        entries = math.inf if variants is None else 2 * variants  # plain and optimized
+        room = max(entries * _VERSIONS, _LEAST_ROOM)
         self.connection.ask(Extend(self._index_path(template), new, room))
 
     def warning(self) -> Diagnostic | None:
@@ -118,9 +121,7 @@ class RemoteCache:
         outcomes = {} if data is None else formats.decode_pack(data)
         self._read[name] = set(outcomes)
         self._arrived.update(outcomes)
-        self.connection.moved(len(outcomes))
 
     def _written(self, pack: Pack, answer: Answer) -> None:
         if not answer.problem:
             self.stored += pack.shaders
-            self.connection.moved(len(pack.keys))

@@ -10,19 +10,21 @@ from importlib.util import find_spec
 
 from shadergen.diagnostics import fault, without_credentials
 from shadergen.model.settings import Settings
-from shadergen.remote.requests import Answer, Extend, Read, Write
+from shadergen.remote.requests import Answer, Read, Request, Write
 from shadergen.toolchain.sidecar import Failure, Sidecar
 
 Answered = Callable[[Answer], None]
 
-_SECONDS_PER_ENTRY = 0.01  # about what it costs to make one
+# What an answer earns. A remote is kept at 100 requests a second, or at 200 kB.
+_SECONDS_PER_REQUEST = 0.01
+_SECONDS_PER_BYTE = 5e-6
 _GIVEN_UP = Answer(0, problem="given up")
 
 
 class Connection:
-    """It has patience for `network_seconds` of waiting, and each entry that moves restores some.
+    """It has patience for `network_seconds` of waiting, and each answer restores some.
 
-    So a remote is given up when it is silent for that long, or slower than compiling would be.
+    So a remote is given up when it is silent for that long, or when it only trickles.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -34,7 +36,7 @@ class Connection:
         self._patience = float(self._limit)
         self._sidecar: Sidecar | None = None
         self._numbers = itertools.count(1)
-        self._pending: dict[int, tuple[str, Answered]] = {}
+        self._pending: dict[int, tuple[Request, Answered]] = {}
 
     @property
     def is_readable(self) -> bool:
@@ -63,16 +65,13 @@ class Connection:
         if self._sidecar:
             self._sidecar.close()
 
-    def ask(self, request: Read | Write | Extend, answered: Answered = lambda answer: None) -> None:
+    def ask(self, request: Request, answered: Answered = lambda answer: None) -> None:
         if self.lost:
             answered(_GIVEN_UP)
             return
         number = next(self._numbers)
-        self._pending[number] = ("read" if isinstance(request, Read) else "written", answered)
+        self._pending[number] = (request, answered)
         self.open().send((number, request))
-
-    def moved(self, entries: int) -> None:
-        self._patience = min(self._patience + entries * _SECONDS_PER_ENTRY, self._limit)
 
     def poll(self) -> None:
         if self._pending:
@@ -104,10 +103,18 @@ class Connection:
                     raise fault(message, hint=answer.remedy)
                 self._give_up(answer.cause)
                 return
-            verb, answered = self._pending.pop(answer.number)
-            if answer.problem:
-                self._failures.setdefault(verb, answer.problem)
+            request, answered = self._pending.pop(answer.number)
+            self._note(request, answer)
             answered(answer)
+
+    def _note(self, request: Request, answer: Answer) -> None:
+        if answer.problem:
+            verb = "read" if isinstance(request, Read) else "written"
+            self._failures.setdefault(verb, answer.problem)
+            return
+        size = len(request.data if isinstance(request, Write) else answer.data or b"")
+        earned = _SECONDS_PER_REQUEST + size * _SECONDS_PER_BYTE
+        self._patience = min(self._patience + earned, self._limit)
 
     def _give_up(self, cause: str) -> None:
         self.lost = cause

@@ -72,7 +72,7 @@ def decode_index(sealed: bytes) -> Index:
     return index
 
 
-def extended(index: Index, new: Index, room: int) -> Index:
+def extended(index: Index, new: Index, room: float) -> Index:
     """With the new packs in front, and as many old ones as make `room` hints in all."""
     result = {name: sorted({*hints, *index.get(name, ())}) for name, hints in new.items()}
     room -= sum(map(len, result.values()))

@@ -21,7 +21,10 @@ class Extend(NamedTuple):
 
     path: str
     new: Index
-    room: int
+    room: float
+
+
+Request = Read | Write | Extend
 
 
 class Answer(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +14,7 @@ from typing import Any
 import fsspec
 
 from shadergen.remote import formats
-from shadergen.remote.requests import Answer, Extend, Read, Write
+from shadergen.remote.requests import Answer, Read, Request, Write
 from shadergen.storage import unseal
 from shadergen.toolchain.sidecar import Failure, cause_of, start_thread
 
@@ -83,6 +84,7 @@ class _Remote:
         options = _s3_options(protocol) if is_s3 else {}
         self._files, root = fsspec.url_to_fs(url, skip_instance_cache=True, **options)
         self._root = root.rstrip("/")
+        self._locks: dict[str, threading.Lock] = {}  # by index
         self._failed_reads: list[str] = []  # their causes, since the last success
         self._failed_writes: list[str] = []
         # An object store has no folders, and shows a file only once it is whole.
@@ -92,7 +94,7 @@ class _Remote:
         if is_s3:
             _connect_to_s3(self._files)
 
-    def answer(self, number: int, request: Read | Write | Extend) -> Answer:
+    def answer(self, number: int, request: Request) -> Answer:
         """After a few failures in a row the others are not tried: each may take seconds."""
         failures = self._failed_reads if isinstance(request, Read) else self._failed_writes
         for row in (self._failed_reads, failures):
@@ -107,17 +109,19 @@ class _Remote:
             failures.clear()
         return Answer(number, data)
 
-    def _do(self, request: Read | Write | Extend) -> bytes | None:
+    def _do(self, request: Request) -> bytes | None:
         path = f"{self._root}/{request.path}"
         if isinstance(request, Read):
             return self._read(path)
         if isinstance(request, Write):
             self._write(path, request.data)
             return None
-        index: formats.Index = {}
-        with suppress(formats.Damaged):
-            index = formats.decode_index(self._read(path) or b"")
-        self._write(path, formats.encode_index(formats.extended(index, request.new, request.room)))
+        with self._locks.setdefault(path, threading.Lock()):  # params entries may share a template
+            index: formats.Index = {}
+            with suppress(formats.Damaged):
+                index = formats.decode_index(self._read(path) or b"")
+            index = formats.extended(index, request.new, request.room)
+            self._write(path, formats.encode_index(index))
         return None
 
     def _read(self, path: str) -> bytes | None:

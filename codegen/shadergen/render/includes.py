@@ -126,7 +126,8 @@ class Includes:
         if path not in self._names:
             stem = re.sub(r"[^A-Za-z0-9]", "_", os.path.basename(path))[:40]
             # One header may be staged in several ways in a build.
-            way = [*["plain"] * self._way.plain, *map(self._search.label, self._way.folders)]
+            folders = (os.path.join(os.path.realpath(each), "") for each in self._way.folders)
+            way = [*["plain"] * self._way.plain, *map(self._search.label, folders)]
             identity = "\n".join([self._search.label(path), *way])
             self._names[path] = f"h{digest(identity)[:10]}_{stem}.h"
         return self._names[path]

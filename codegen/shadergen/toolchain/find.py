@@ -14,7 +14,6 @@ from shadergen.diagnostics import Diagnostic, display, fault
 from shadergen.model.settings import Settings
 from shadergen.storage import (
     digest,
-    own_fingerprint,
     read_or_none,
     seal,
     signature,

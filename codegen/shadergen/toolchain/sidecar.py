@@ -19,7 +19,8 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as s; s.main(sys.argv[1])"
-_COLLECT_AFTER = 200_000  # new objects; the usual 700 makes the imports a fifth slower
+_LONGEST_WAIT = 3600
+_COLLECT_AFTER = 200_000  # new objects; the usual 700 makes the imports slower
 
 
 class Failure(NamedTuple):
@@ -57,7 +58,7 @@ class Sidecar:
         """All that have come. It waits this long for the first."""
         found = []
         with suppress(Empty):
-            found.append(self._answers.get(timeout=seconds))
+            found.append(self._answers.get(timeout=min(seconds, _LONGEST_WAIT)))
             while True:
                 found.append(self._answers.get_nowait())
         return found
