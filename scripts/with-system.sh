@@ -2,10 +2,10 @@
 # Runs a command once the system programs of the tests are there: from apt, or else from
 # conda-forge, inside the virtual environment.
 set -u
-APT="g++ git cmake meson pkgconf ninja-build zlib1g-dev spirv-cross libvulkan-dev vulkan-tools"
+APT="g++ git openssl cmake meson pkgconf ninja-build zlib1g-dev spirv-cross libvulkan-dev vulkan-tools"
 APT="$APT mesa-vulkan-drivers vulkan-validationlayers"
 APT="$APT clang g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libx11-dev g++-aarch64-linux-gnu"
-CONDA="cmake meson pkgconf ninja zlib libvulkan-headers libvulkan-loader vulkan-tools"
+CONDA="openssl cmake meson pkgconf ninja zlib libvulkan-headers libvulkan-loader vulkan-tools"
 CONDA="$CONDA mesa-lavapipe vulkan-validation-layers"
 prefix="$PWD/.venv/system"
 # A second Vulkan, with mesh shaders, ray queries and float atomics. Only the tests that ask for
@@ -36,7 +36,7 @@ has_extras() {
 
 complete() {
   [ -d "$prefix" ] || has_extras || return 1
-  for program in g++ git cmake meson ninja vulkaninfo; do
+  for program in g++ git openssl cmake meson ninja vulkaninfo; do
     command -v $program >/dev/null || return 1
   done
   preprocesses g++ vulkan/vulkan.h && preprocesses g++ zlib.h &&

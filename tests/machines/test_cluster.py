@@ -61,7 +61,7 @@ def test_the_workers_give_the_bytes_of_a_local_build(machine, two_workers, plain
 def test_nothing_is_compiled_locally(machine, two_workers, compiler, plain_output):
     project = machine()
     said = project.run("build", *two_workers, "--compiler", compiler, env={"WHO": "build"}).stdout
-    assert "80 compiled on " in said
+    assert "(80 compiled" in said and said.endswith(" helped\n")
     assert calls(compiler, "local") and not calls(compiler, "build")
     assert tree(project.output) == plain_output
 

@@ -127,7 +127,7 @@ def test_many_sources_with_one_name(project, tmp_path, way):
         )
         project.write(
             {
-                "templates/main.glslt": "void main() { int x = $V; }",
+                "templates/main.glslt": "#version 450\nvoid main() { int x = $V; }",
                 "templates/all.yaml": "\n".join(entries),
             }
         )
@@ -190,12 +190,12 @@ def test_a_folder_in_the_settings_is_relative_to_them(machine):
 
 
 def test_the_summary_and_doctor_tell_what_it_gave(machine, relay):
-    assert machine().run("build").stdout.endswith("; the remote cache gave 0 and took 80\n")
+    assert machine().run("build").stdout.endswith("; remote cache: 0 fetched, 80 stored\n")
     project = machine()
-    assert project.run("build").stdout.endswith("; the remote cache gave 80 and took 0\n")
+    assert project.run("build").stdout.endswith("; remote cache: 80 fetched, 0 stored\n")
     said = project.run("doctor").stdout
     assert "s3://shaders/team (can be read and written)" in said
-    assert "it gave the last build 80 shaders and took 0" in said
+    assert "the last build that asked it fetched 80 shaders and stored 0" in said
     facts = json.loads(project.run("doctor", "--json", "--remote-read-only").stdout)["remote_cache"]
     assert (facts["readable"], facts["writable"], facts["problem"]) == (True, False, None)
 

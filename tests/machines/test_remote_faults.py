@@ -83,6 +83,47 @@ def test_a_server_that_refuses_writes_is_still_read(machine, relay, s3, survives
     assert "(cannot be written: " in project.run("doctor").stdout
 
 
+def test_a_certificate_that_is_not_trusted(machine, relay, s3, survives):
+    cert, key = s3.folder / "cert.pem", s3.folder / "key.pem"
+    subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
+    run(
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-out",
+            cert,
+            "-keyout",
+            key,
+            *subject,
+        ]
+    )
+    s3.restart("--cert", cert, "--key", key)
+    env = {"AWS_ENDPOINT_URL": f"https://127.0.0.1:{s3.port}"}
+    survives(machine(), "its certificate is not trusted", env=env)
+    assert machine().build(env={**env, "AWS_CA_BUNDLE": str(cert)})["remote"]["stored"] == 80
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("AWS_ENDPOINT_URL", "127.0.0.1:{port}", "its configuration is invalid"),
+        ("AWS_ENDPOINT_URL", "https://127.0.0.1:{port}", "the TLS handshake failed"),
+        ("AWS_ACCESS_KEY_ID", "", "no credentials were found"),
+    ],
+)
+def test_a_wrong_environment_is_named(machine, relay, s3, survives, variable, value, cause):
+    survives(machine(), cause, env={variable: value.format(port=s3.port)})
+
+
+def test_slips_of_the_pen(machine):
+    assert "with two slashes" in machine().fails("--remote-cache", "s3:/shaders")
+    assert "under [limits]" in machine().write({"shadergen.toml": "network_seconds = 3"}).fails()
+
+
 def test_doctor_finds_a_misspelled_folder(machine):
     said = machine().run("doctor", "--remote-cache", "shraed", "--remote-read-only").stdout
     assert "shraed (there is no such folder)" in said

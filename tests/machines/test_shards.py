@@ -108,7 +108,7 @@ def test_as_a_setting_it_counts_only_for_a_plain_build(machine):
 def test_a_watcher_leaves_the_remote_alone_after_its_first_build(machine, relay):
     project = machine()
     with watching(project) as expect:
-        expect("the remote cache gave 0 and took 80")
+        expect("remote cache: 0 fetched, 80 stored")
         relay.requests.clear()
         project.replace("templates/mid.glslt", "9.0", "10.0")
         expect("9 compiled")

@@ -64,6 +64,6 @@ def _about_the_remote(remote: dict[str, Any] | None) -> Iterator[str]:
     yield f"{remote['url']} ({remote['problem'] or access})"
     if last := remote["last_build"]:
         fetched = plural(last["fetched"], "shader")
-        yield f"it gave the last build {fetched} and took {last['stored']:,}"
+        yield f"the last build that asked it fetched {fetched} and stored {last['stored']:,}"
         if last["warning"]:
             yield f"that build warned: {last['warning']}"

@@ -60,13 +60,14 @@ def reporting_errors() -> Iterator[None]:
 
 
 def summary(result: Result, seconds: float) -> str:
-    where = f" on {plural(result.workers, 'worker')}" if result.workers else ""
-    counts = f"{result.compiled:,} compiled{where}, {result.cached:,} cached"
+    counts = f"{result.compiled:,} compiled, {result.cached:,} cached"
     shard, remote = result.shard, result.remote
     place = f"shard {shard.number}/{shard.of}" if shard else display(result.output)
     line = f"{plural(result.shaders, 'shader')} in {place} ({counts}, {seconds:.2f} s)"
     if remote:
-        line += f"; the remote cache gave {remote.fetched:,} and took {remote.stored:,}"
+        line += f"; remote cache: {remote.fetched:,} fetched, {remote.stored:,} stored"
+    if result.workers:
+        line += f"; {plural(result.workers, 'worker')} helped"
     return line
 
 

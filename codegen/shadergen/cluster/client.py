@@ -17,7 +17,8 @@ from distributed.comm import get_address_host
 
 from shadergen.cluster.tasks import Reply, Unfit
 from shadergen.cluster.worker import OTHER_SHADERGEN, run_batch
-from shadergen.toolchain.sidecar import Failure, cause_of, start_thread
+from shadergen.toolchain.causes import cause_of
+from shadergen.toolchain.sidecar import Failure, start_thread
 
 _WATCH_SECONDS = 0.5
 _RUN_BATCH = f"{run_batch.__module__}:{run_batch.__name__}"

@@ -78,7 +78,9 @@ class ClusterPool:
         found = []
         for cause, workers in self._unfit.items():
             message = f"{cause}, so it was not used: {some(sorted(workers))}"
-            hint = "give all machines one version of shadergen, and build with --compiler pinned"
+            hint = "all machines need one version of shadergen, and one compiler"
+            if self._settings.compiler != "pinned":
+                hint += ", as with --compiler pinned"
             found.append(Diagnostic(message, hint=hint, severity="warning"))
         if self._lost or self._problem:
             what = f"was given up: {self._lost}" if self._lost else f"failed: {self._problem}"

@@ -179,6 +179,8 @@ def _address(value: Any, base: Path) -> str:
 
 def _remote_cache(value: Any, base: Path) -> str:
     url = _address(value, base)
+    if "://" not in url and re.match(r"[a-z][a-z0-9]+:", url):  # one letter is a drive
+        raise ValueError("expected a folder, or a URL with two slashes such as s3://bucket/folder")
     return url if not url or "://" in url else str(_path(url, base))
 
 
@@ -313,7 +315,8 @@ def _read_all(
     for written, value in table.items():
         key = written.replace("-", "_")
         if key not in _READERS:
-            report.error(f"unknown setting '{written}'", where(written), suggest(key, _READERS))
+            hint = "it belongs under [limits]" if key in Limits._fields else suggest(key, _READERS)
+            report.error(f"unknown setting '{written}'", where(written), hint)
             continue
         try:
             values[key] = _READERS[key](value, base)

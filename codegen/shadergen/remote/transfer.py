@@ -16,7 +16,8 @@ import fsspec
 from shadergen.remote import formats
 from shadergen.remote.requests import Answer, Read, Request, Write
 from shadergen.storage import unseal
-from shadergen.toolchain.sidecar import Failure, cause_of, start_thread
+from shadergen.toolchain.causes import cause_of
+from shadergen.toolchain.sidecar import Failure, start_thread
 
 _CONCURRENT = 32
 _MOST_FAILURES = 3

@@ -18,6 +18,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
+from shadergen.toolchain.causes import cause_of
+
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as s; s.main(sys.argv[1])"
 _LONGEST_WAIT = 3600
 _COLLECT_AFTER = 200_000  # new objects; the usual 700 makes the imports slower
@@ -109,19 +111,3 @@ def main(module: str) -> None:
     start_thread(_serve, module, requests, answers)
     _read_all(os.fdopen(os.dup(0), "rb"), requests, None)
     os._exit(0)
-
-
-def cause_of(error: BaseException) -> str:
-    """In words of our own. An exception's text may repeat a URL, a key or a signed request."""
-    chain: list[BaseException] = [error]
-    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
-        chain.append(inner)
-    for each in chain:
-        response = getattr(each, "response", None)  # of botocore, with a code such as NoSuchBucket
-        code = response.get("Error", {}).get("Code") if isinstance(response, dict) else None
-        status = code or getattr(each, "status", None)
-        if status and str(status).isalnum():
-            return f"the server answered {status}"
-        if isinstance(each, OSError) and isinstance(each.errno, int) and each.errno > 0:
-            return os.strerror(each.errno).lower()
-    return type(error).__name__
