@@ -7,6 +7,7 @@ import os
 import queue
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
@@ -80,6 +81,11 @@ def watching(project, *arguments):
             yield expect
         finally:
             watcher.kill()
+
+
+def heed_ctrl_c():
+    """For `preexec_fn`: a shell has the jobs that it starts in the background ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def alive(pid):

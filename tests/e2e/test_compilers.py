@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from support import FILL, MANY, alive, tree, wait_for, wrapper
+from support import FILL, MANY, alive, heed_ctrl_c, tree, wait_for, wrapper
 
 
 def test_the_order_of_the_search(project, tmp_path):
@@ -111,7 +111,7 @@ def test_no_child_and_no_scratch_file_outlives_the_build(project, tmp_path, numb
         cwd=project.root,
         env={**project.env, "TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     )
     wait_for(lambda: pids.exists() and pids.read_text())
     build.send_signal(number)

@@ -13,7 +13,7 @@ import pytest
 
 import shadergen
 from servers import DaskCluster
-from support import alive, tree, wait_for, warnings_of
+from support import alive, heed_ctrl_c, tree, wait_for, warnings_of
 
 
 @pytest.fixture(scope="module")
@@ -221,7 +221,7 @@ def test_ctrl_c_ends_the_running_batch_and_drops_the_rest(machine, cluster, comp
         "stderr": subprocess.PIPE,
         "start_new_session": True,
     }
-    with subprocess.Popen(command, **options) as build:
+    with subprocess.Popen(command, preexec_fn=heed_ctrl_c, **options) as build:
         wait_for(lambda: calls(compiler, "worker"))
         os.killpg(build.pid, signal.SIGINT)
         assert (build.wait(60), build.stderr.read()) == (130, b"shadergen: interrupted\n")

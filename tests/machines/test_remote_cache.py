@@ -122,12 +122,12 @@ def test_many_sources_with_one_name(project, tmp_path, way):
         flags += ["--commands", "calls.json"]
     else:
         entries = (
-            f"k{n}: {{glsl: main.glslt, shader_variants: [{{NAME: k{n}, V: {n}}}], parameter_names_with_default_values: {{V: 0}}}}"
+            f"k{n}: {{glsl: main.comp, macros: true, shader_variants: [{{NAME: k{n}, V: {n}}}], parameter_names_with_default_values: {{V: 0}}}}"
             for n in range(20)
         )
         project.write(
             {
-                "templates/main.glslt": "#version 450\nvoid main() { int x = $V; }",
+                "templates/main.comp": "#version 450\nvoid main() { int x = V; }",
                 "templates/all.yaml": "\n".join(entries),
             }
         )

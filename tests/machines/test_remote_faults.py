@@ -9,7 +9,7 @@ import time
 import pytest
 
 from servers import KEY_ID, SECRET
-from support import alive, run, tree, wait_for, warnings_of
+from support import alive, heed_ctrl_c, run, tree, wait_for, warnings_of
 
 
 def impatient(project, seconds=3):
@@ -273,7 +273,7 @@ def test_nothing_outlives_a_build_that_waits_for_the_remote(machine, relay, s3, 
     project = machine()
     command = [sys.executable, "-m", "shadergen", "build"]
     with subprocess.Popen(
-        command, cwd=project.root, env=project.env, stderr=subprocess.PIPE
+        command, cwd=project.root, env=project.env, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
     ) as build:
         wait_for(lambda: relay.requests)
         with open(f"/proc/{build.pid}/task/{build.pid}/children") as file:

@@ -36,6 +36,7 @@ class SharedCompilation(Compilation):
         settings, compiler = project.settings, session.compiler
         local = Pool(session, settings.jobs, settings.limits.compile_seconds)
         self._settings, self._search, self._store = settings, project.search, store
+        self._called = {source.template for source in project.called}
         self._cluster = ClusterPool(local, compiler, settings) if settings.cluster else None
         self._remote = RemoteCache(connection, compiler.identity) if connection else None
         results = Results(store, force, self._remote)
@@ -48,7 +49,7 @@ class SharedCompilation(Compilation):
 
     def _remote_name(self, rendered: Rendered) -> str:
         template = rendered.variant.template  # the sources of compiler calls may share a name
-        return self._search.label(template.path) if template.plain else template.name
+        return self._search.label(template.path) if template in self._called else template.name
 
     def _run(self, until: Callable[[], bool]) -> None:
         if not self._remote:

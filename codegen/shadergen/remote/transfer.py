@@ -117,7 +117,7 @@ class _Remote:
         if isinstance(request, Write):
             self._write(path, request.data)
             return None
-        with self._locks.setdefault(path, threading.Lock()):  # params entries may share a template
+        with self._locks.setdefault(path, threading.Lock()):  # or one update may undo another
             index: formats.Index = {}
             with suppress(formats.Damaged):
                 index = formats.decode_index(self._read(path) or b"")
