@@ -83,6 +83,18 @@ def watching(project, *arguments):
             watcher.kill()
 
 
+@contextmanager
+def started_build(project, *arguments):
+    """In a process group of its own. It is killed if the test leaves it running."""
+    command = [sys.executable, "-m", "shadergen", "build", *arguments]
+    options = {"stderr": subprocess.PIPE, "start_new_session": True, "preexec_fn": heed_ctrl_c}
+    with subprocess.Popen(command, cwd=project.root, env=project.env, **options) as build:
+        try:
+            yield build
+        finally:
+            build.kill()
+
+
 def heed_ctrl_c():
     """For `preexec_fn`: a shell has the jobs that it starts in the background ignore it."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -13,7 +13,7 @@ import pytest
 
 import shadergen
 from servers import DaskCluster
-from support import alive, heed_ctrl_c, tree, wait_for, warnings_of
+from support import alive, started_build, tree, wait_for, warnings_of
 
 
 @pytest.fixture(scope="module")
@@ -205,23 +205,7 @@ def test_a_worker_without_this_shadergen_is_named_and_lives_on(
 def test_ctrl_c_ends_the_running_batch_and_drops_the_rest(machine, cluster, compiler):
     cluster.add_workers({"WHO": "worker", "HOLD": "1"})
     project = machine()
-    command = [
-        sys.executable,
-        "-m",
-        "shadergen",
-        "build",
-        "--cluster",
-        cluster.address,
-        "--compiler",
-        compiler,
-    ]
-    options = {
-        "cwd": project.root,
-        "env": project.env,
-        "stderr": subprocess.PIPE,
-        "start_new_session": True,
-    }
-    with subprocess.Popen(command, preexec_fn=heed_ctrl_c, **options) as build:
+    with started_build(project, "--cluster", cluster.address, "--compiler", compiler) as build:
         wait_for(lambda: calls(compiler, "worker"))
         os.killpg(build.pid, signal.SIGINT)
         assert (build.wait(60), build.stderr.read()) == (130, b"shadergen: interrupted\n")

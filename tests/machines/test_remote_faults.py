@@ -2,14 +2,13 @@
 
 import json
 import signal
-import subprocess
 import sys
 import time
 
 import pytest
 
 from servers import KEY_ID, SECRET
-from support import alive, heed_ctrl_c, run, tree, wait_for, warnings_of
+from support import alive, run, started_build, tree, wait_for, warnings_of
 
 
 def impatient(project, seconds=3):
@@ -270,11 +269,7 @@ def test_a_missing_extra_is_named(machine, package, flag, extra):
 @pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_a_build_that_waits_for_the_remote(machine, relay, s3, end):
     s3.signal(signal.SIGSTOP)
-    project = machine()
-    command = [sys.executable, "-m", "shadergen", "build"]
-    with subprocess.Popen(
-        command, cwd=project.root, env=project.env, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
-    ) as build:
+    with started_build(machine()) as build:
         wait_for(lambda: relay.requests)
         with open(f"/proc/{build.pid}/task/{build.pid}/children") as file:
             children = file.read().split()
