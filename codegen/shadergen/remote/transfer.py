@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import PriorityQueue, SimpleQueue
 from typing import Any
 
 import fsspec
@@ -32,13 +32,29 @@ def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
         return
     remote = _Remote(url)
 
-    def work() -> None:
-        for number, request in iter(requests.get, None):
-            answer(remote.answer(number, request))
-        requests.put(None)  # for the next thread
+    queue: PriorityQueue[tuple[int, int, Request | None]] = PriorityQueue()
 
-    for _ in range(_CONCURRENT if remote.is_concurrent else 1):
+    def work() -> None:
+        while True:
+            _, number, request = queue.get()
+            if request is None:
+                return
+            answer(remote.answer(number, request))
+
+    threads = _CONCURRENT if remote.is_concurrent else 1
+    for _ in range(threads):
         start_thread(work)
+    for number, request in iter(requests.get, None):
+        queue.put((_rank(request), number, request))
+    for number in range(threads):
+        queue.put((0, number, None))  # ahead of all that is left
+
+
+def _rank(request: Request) -> int:
+    """Packs first, so that the build has work while the other indexes come. Writes last."""
+    if isinstance(request, Read):
+        return 1 if request.path.startswith(formats.pack_path("")) else 2
+    return 3
 
 
 def _protocol(url: str) -> str:

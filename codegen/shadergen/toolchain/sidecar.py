@@ -66,9 +66,6 @@ class Sidecar:
         return found
 
     def close(self) -> None:
-        with suppress(Empty):  # a thread cannot be killed, but it can be left without work
-            while True:
-                self._requests.get_nowait()
         self._requests.put(None)
         if self._process:
             self._process.kill()
