@@ -18,7 +18,7 @@ from shadergen.render.renderer import Rendered
 
 # A share has at least so many parts. More would even out the cost further, but a part costs the
 # final build a request.
-_PARTS = 32
+_PARTS = 36
 
 
 class Share(Work):
