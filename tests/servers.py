@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from support import REPOSITORY, wait_for
+from support import REPOSITORY, freeze, wait_for
 
 RCLONE = REPOSITORY / ".venv/s3/bin/rclone"
 KEY_ID, SECRET = "AKIDOFTHETESTS", "s3cr3t/of+the-tests"
@@ -52,8 +52,8 @@ class S3Server:
         wait_for(lambda: re.search(r"127.0.0.1:\d+/", log.read_text()))
         self.port = int(re.search(r"127.0.0.1:(\d+)/", log.read_text())[1])
 
-    def signal(self, number):
-        self._process.send_signal(number)
+    def freeze(self):
+        freeze(self._process)
 
     def stop(self):
         if self._process:
@@ -73,7 +73,7 @@ class Relay:
 
     def __init__(self, server):
         self.requests = []  # method and path
-        self.before_request = lambda: None
+        self.before_request = lambda method: None  # called from several threads
         self._server = server
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -102,8 +102,9 @@ class Relay:
         with suppress(OSError):
             while data := source.recv(1 << 16):
                 if line := re.match(rb"([A-Z]+) (\S+) HTTP/1", data):
-                    self.requests.append((line[1].decode(), line[2].decode()))
-                    self.before_request()
+                    method, path = line[1].decode(), line[2].decode()
+                    self.requests.append((method, path))
+                    self.before_request(method)
                 target.sendall(data)
         with suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)

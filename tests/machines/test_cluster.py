@@ -13,7 +13,7 @@ import pytest
 
 import shadergen
 from servers import DaskCluster
-from support import alive, started_build, tree, wait_for, warnings_of
+from support import alive, freeze, started_build, tree, wait_for, warnings_of
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +128,10 @@ def test_without_the_cluster_this_machine_finishes(
         build = pool.submit(project.build, "--cluster", cluster.address, "--compiler", compiler)
         wait_for(lambda: calls(compiler, "worker"))
         process = cluster.workers[0] if victim == "the last worker" else cluster.scheduler
-        process.send_signal(signal.SIGSTOP if "silent" in victim else signal.SIGKILL)
+        if "silent" in victim:
+            freeze(process)
+        else:
+            process.kill()
     (warning,) = warnings_of(build.result())
     assert warning.startswith(f"the cluster {cluster.address}")
     assert tree(project.output) == plain_output
@@ -136,7 +139,7 @@ def test_without_the_cluster_this_machine_finishes(
 
 def test_a_worker_that_does_no_work(machine, cluster, plain_output):
     cluster.add_workers({})
-    cluster.workers[0].send_signal(signal.SIGSTOP)
+    freeze(cluster.workers[0])
     project = machine().replace("shadergen.toml", "= 120", "= 6\ncompile_seconds = 6")
     (warning,) = warnings_of(project.build("--cluster", cluster.address))
     assert "finished no batch" in warning

@@ -41,7 +41,7 @@ def test_a_server_that_stops_in_mid_build(machine, relay, s3, survives, warm, af
     if warm:
         machine().build()
     relay.requests.clear()
-    relay.before_request = lambda: len(relay.requests) >= after and s3.stop()
+    relay.before_request = lambda method: len(relay.requests) >= after and s3.stop()
     survives(machine(), "")
 
 
@@ -57,19 +57,19 @@ def test_one_file_that_cannot_be_read_spoils_only_its_template(machine, tmp_path
 
 
 def test_a_server_that_never_answers(machine, relay, s3, survives):
-    s3.signal(signal.SIGSTOP)
+    s3.freeze()
     survives(impatient(machine()), "the limit `network_seconds`, 3 s")
 
 
 def test_a_server_that_hangs_on_writes(machine, relay, s3, survives):
-    relay.before_request = lambda: relay.requests[-1][0] == "PUT" and s3.signal(signal.SIGSTOP)
+    relay.before_request = lambda method: method == "PUT" and s3.freeze()
     assert survives(impatient(machine(), 12), "network_seconds")["remote"]["stored"] == 0
     assert "PUT" in dict(relay.requests)
 
 
 def test_a_server_that_answers_each_request_just_in_time(machine, relay, survives):
     machine().build()
-    relay.before_request = lambda: time.sleep(2.5)
+    relay.before_request = lambda method: time.sleep(2.5)
     assert survives(impatient(machine()), "too slow")["compiled"] == 80
 
 
@@ -268,7 +268,7 @@ def test_a_missing_extra_is_named(machine, package, flag, extra):
 
 @pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_a_build_that_waits_for_the_remote(machine, relay, s3, end):
-    s3.signal(signal.SIGSTOP)
+    s3.freeze()
     with started_build(machine()) as build:
         wait_for(lambda: relay.requests)
         with open(f"/proc/{build.pid}/task/{build.pid}/children") as file:
