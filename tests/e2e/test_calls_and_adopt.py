@@ -92,6 +92,7 @@ def test_a_database_is_an_input_like_any_other(project):
         (f"{CALL} -DFAST -o other/a.spv", "--names path"),
         (f"{CALL} -DFAST -o out/a.spv", "an output of its own"),
         ("glslc gone.comp -o b.spv", "cannot find the source gone.comp"),
+        (f"{CALL} -o b.spv".replace(" ", "\N{NO-BREAK SPACE}", 1), "no-break"),
     ],
 )
 def test_a_call_that_cannot_be_built_is_named_at_its_line(project, second, said):

@@ -17,6 +17,7 @@ from shadergen.inputs.profiles import read_json
 # What may stand before the program of a call.
 _LAUNCHERS = re.compile(r"\w+=.*|(.*[/\\])?(env|ccache|sccache|nice|time|exec|cmake)(\.exe)?|-E")
 _SEPARATORS = {"&&", ";", "||", "|", "(", ")"}
+_FALSE_SPACE = r"[^\S \t]"  # it looks like a space, but does not separate words
 
 
 def read_database(path: str, files: Files) -> list[Call]:
@@ -67,6 +68,8 @@ def _calls(entry: Any, home: str) -> Iterator[Call]:
         start = next((at for at, word in enumerate(words) if not _LAUNCHERS.fullmatch(word)), 0)
         if words and tool_of(words[start]):
             yield from _with_redirection(words[start:], directory)
+        elif words and any(map(tool_of, re.split(_FALSE_SPACE, words[start]))):
+            raise ValueError("a no-break or other special space is next to the compiler's name")
 
 
 def _shell_commands(text: str) -> list[list[str]]:
