@@ -47,17 +47,17 @@ class GlslTools(Tools):
         return GlslRenderer(self._project, supports)
 
     def work(self, store: Store, force: bool) -> Work:
-        project, tick = self._project, self._listener.tick
-        if self._connection or project.settings.cluster:
-            from shadergen.builder.shared_compilation import SharedCompilation
-
-            return SharedCompilation(project, self._session, store, force, tick, self._connection)
         from shadergen.builder.compilation import Compilation
         from shadergen.builder.results import Results
         from shadergen.toolchain.pool import Pool
 
+        project, compiler, tick = self._project, self._session.compiler, self._listener.tick
         pool = Pool(self._session, project.settings.jobs, project.settings.limits.compile_seconds)
-        return Compilation(project, self._session.compiler, pool, Results(store, force), tick)
+        if self._connection or project.settings.cluster:
+            from shadergen.builder.shared_compilation import SharedCompilation
+
+            return SharedCompilation(project, compiler, pool, store, force, tick, self._connection)
+        return Compilation(project, compiler, pool, Results(store, force), tick)
 
     def notes(self) -> list[Diagnostic]:
         advice = self._session.compiler.driver.advice

@@ -43,7 +43,7 @@ def run(
             if settings.shard:
                 from shadergen.builder.shard import run_shard
 
-                return run_shard(project, tools, listener, force)
+                return run_shard(project, tools, listener)
 
             from shadergen.builder.steps import Steps
 

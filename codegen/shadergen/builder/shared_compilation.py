@@ -17,8 +17,8 @@ from shadergen.remote.connection import Connection
 from shadergen.remote.last_use import save_last_use
 from shadergen.render.renderer import Rendered
 from shadergen.storage import digest
+from shadergen.toolchain.find import Compiler
 from shadergen.toolchain.pool import Pool
-from shadergen.toolchain.session import Session
 
 _PACK_SIZE = 64  # shaders; a build that lacks one of them fetches all
 
@@ -27,14 +27,14 @@ class SharedCompilation(Compilation):
     def __init__(
         self,
         project: Project,
-        session: Session,
+        compiler: Compiler,
+        local: Pool,
         store: Store,
         force: bool,
         tick: Callable[[], None],
         connection: Connection | None,
     ) -> None:
-        settings, compiler = project.settings, session.compiler
-        local = Pool(session, settings.jobs, settings.limits.compile_seconds)
+        settings = project.settings
         self._settings, self._search, self._store = settings, project.search, store
         self._called = {source.template for source in project.called}
         self._cluster = ClusterPool(local, compiler, settings) if settings.cluster else None

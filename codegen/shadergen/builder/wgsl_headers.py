@@ -1,4 +1,4 @@
-"""The build of `gen-wgsl-headers`. It has no output folder and no record: only the cache."""
+"""The build of `gen-wgsl-headers`. It writes a header beside each WGSL template."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from shadergen.builder import advice, renewal
 from shadergen.builder.listener import Listener
 from shadergen.builder.tools import tools_for
 from shadergen.builder.units import Made
-from shadergen.cache.store import Store
+from shadergen.builder.unrecorded import make_all
 from shadergen.diagnostics import BuildError, Location, Report, display, fault
 from shadergen.emit import wgsl_headers
 from shadergen.emit.wgsl_headers import SHADER_FOLDER, Embedded
@@ -77,16 +76,11 @@ def _banner(path: str, files: Files) -> str:
 
 
 def _make(project: Project, check: bool, report: Report) -> Made:
-    settings, listener = project.settings, Listener()
-    store = Store(settings.cache_dir, settings.cache_size, writable=not check)
-    pairing = pair(project, Survey({}, {}), report)
+    listener, pairing = Listener(), pair(project, Survey({}, {}), report)
     pairing = pairing._replace(sources=list(map(_plain_without_params, pairing.sources)))
     with closing(Session()) as session:
         tools = tools_for(project, session, listener)
-        made = renewal.renew(project, pairing, [], {}, tools, store, False, listener, report)
-    store.trim()
-    report.add(*advice.diagnostics_of(project, made.units))
-    return made
+        return make_all(project, pairing, tools, listener, report, writable=not check)
 
 
 def _plain_without_params(source: Source) -> Source:
