@@ -5,22 +5,21 @@ from __future__ import annotations
 import itertools
 import json
 import pickle
-import sys
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 
 from shadergen.cluster.tasks import Compile, Optimize, Reply, Unfit, portable
-from shadergen.diagnostics import Diagnostic, fault, some, without_credentials
+from shadergen.diagnostics import Diagnostic, some, without_credentials
 from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.model.settings import Settings
 from shadergen.storage import own_fingerprint
 from shadergen.toolchain.find import Compiler
 from shadergen.toolchain.pool import Done, Pool
-from shadergen.toolchain.sidecar import Failure, Sidecar
+from shadergen.toolchain.sidecar import Extra, Failure, Sidecar
 
 Task = Compile | Optimize
 
+_EXTRA = Extra("cluster", "distributed", '"dask[distributed]"')
 # Each is about a fifth of a second of work, against some milliseconds that Dask spends on it.
 _BATCH_SIZES = {Compile: 48, Optimize: 12}
 _GATHER_SECONDS = 0.25  # while rendering goes on, how long a task waits for company
@@ -91,9 +90,7 @@ class ClusterPool:
 
     def _open(self) -> Sidecar:
         if self._sidecar is None:
-            if not find_spec("distributed"):
-                hint = 'it is shadergen\'s extra `cluster`: pip install "dask[distributed]"'
-                raise fault("--cluster needs the package distributed", hint=hint)
+            _EXTRA.require("--cluster")
             settings, compiler = self._settings, self._compiler
             needs = {
                 "shadergen": own_fingerprint(),
@@ -102,7 +99,7 @@ class ClusterPool:
                 "pinned": settings.compiler == "pinned",
                 "seconds": settings.limits.compile_seconds,
             }
-            self._sidecar = Sidecar("shadergen.cluster.client", "distributed" in sys.modules)
+            self._sidecar = Sidecar("shadergen.cluster.client", _EXTRA.is_imported)
             first = (settings.cluster, settings.limits.network_seconds, json.dumps(needs))
             self._sidecar.send(first)
         return self._sidecar
@@ -134,9 +131,7 @@ class ClusterPool:
     def _collect(self, seconds: float = 0) -> None:
         for answer in self._open().answers(seconds) if self._sent else ():
             if isinstance(answer, Failure):
-                if answer.remedy:
-                    message = f"cannot use the cluster {self._name}: {answer.cause}"
-                    raise fault(message, hint=answer.remedy)
+                answer.raise_if_set_up_wrongly(f"the cluster {self._name}")
                 self._give_up(answer.cause)
                 return
             if isinstance(answer, Unfit):

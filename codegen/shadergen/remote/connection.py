@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import sys
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 
-from shadergen.diagnostics import fault, without_credentials
+from shadergen.diagnostics import without_credentials
 from shadergen.model.settings import Settings
 from shadergen.remote.requests import Answer, Read, Request, Write
-from shadergen.toolchain.sidecar import Failure, Sidecar
+from shadergen.toolchain.sidecar import Extra, Failure, Sidecar
 
 Answered = Callable[[Answer], None]
 
+_EXTRA = Extra("remote", "fsspec", "fsspec s3fs")
 # What an answer earns. A remote is kept at 100 requests a second, or at 200 kB.
 _SECONDS_PER_REQUEST = 0.01
 _SECONDS_PER_BYTE = 5e-6
@@ -53,10 +52,8 @@ class Connection:
     def open(self) -> Sidecar:
         """It asks nothing of the remote yet."""
         if self._sidecar is None:
-            if not find_spec("fsspec"):
-                hint = "it is a part of shadergen's extra `remote`: pip install fsspec s3fs"
-                raise fault("a remote cache needs the package fsspec", hint=hint)
-            in_a_thread = "fsspec" in sys.modules or self._url.startswith("memory://")
+            _EXTRA.require("a remote cache")
+            in_a_thread = _EXTRA.is_imported or self._url.startswith("memory://")
             self._sidecar = Sidecar("shadergen.remote.transfer", in_a_thread)
             self._sidecar.send(self._url)
         return self._sidecar
@@ -98,9 +95,7 @@ class Connection:
             if self.lost:
                 return
             if isinstance(answer, Failure):
-                if answer.remedy:
-                    message = f"cannot use the remote cache {self.name}: {answer.cause}"
-                    raise fault(message, hint=answer.remedy)
+                answer.raise_if_set_up_wrongly(f"the remote cache {self.name}")
                 self._give_up(answer.cause)
                 return
             request, answered = self._pending.pop(answer.number)

@@ -15,9 +15,11 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
+from shadergen.diagnostics import fault
 from shadergen.toolchain.causes import cause_of
 
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as s; s.main(sys.argv[1])"
@@ -30,6 +32,30 @@ class Failure(NamedTuple):
 
     cause: str
     remedy: str = ""  # given if the set-up is at fault, and not the network
+
+    def raise_if_set_up_wrongly(self, what: str) -> None:
+        """Such a fault will not pass, so it is an error. Any other is only a warning."""
+        if self.remedy:
+            raise fault(f"cannot use {what}: {self.cause}", hint=self.remedy)
+
+
+class Extra(NamedTuple):
+    """An optional part of shadergen, and the package that a sidecar imports for it."""
+
+    name: str
+    package: str
+    requirements: str  # for pip
+
+    def require(self, needed_by: str) -> None:
+        if not find_spec(self.package):
+            hint = (
+                f"it is a part of shadergen's extra `{self.name}`: pip install {self.requirements}"
+            )
+            raise fault(f"{needed_by} needs the package {self.package}", hint=hint)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.package in sys.modules
 
 
 class Sidecar:
