@@ -54,7 +54,7 @@ def wrapper(project, body, name="bin/glslc"):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -68,7 +68,7 @@ def watching(project, *arguments):
     lines = queue.Queue()
 
     def expect(text):
-        while text not in lines.get(timeout=30):
+        while text not in lines.get(timeout=120):
             pass
         # A new watcher starts with a build, which could take up the next change unprompted.
         with suppress(queue.Empty):

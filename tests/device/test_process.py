@@ -50,7 +50,7 @@ INTERRUPT = """
 import os, signal, threading, time, numpy as np, shadergen, shader_registry
 from shadergen.runtime.api import ffi
 signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.alarm(20)  # in place of a hang
+signal.alarm(300)  # in place of a hang
 lib = shadergen.load(shader_registry)
 state = lib.device.array(np.uint32([0, 0]))
 words = ffi.cast("uint32_t*", state.buffer.mapped)
@@ -58,6 +58,7 @@ words = ffi.cast("uint32_t*", state.buffer.mapped)
 def press():
     while not words[0]:
         time.sleep(0.01)
+    signal.alarm(20)  # far less than the kernel would take
     os.kill(os.getpid(), signal.SIGINT)
 
 threading.Thread(target=press).start()

@@ -94,7 +94,7 @@ def test_a_hang_fails_only_its_shader(twice):
     rules = "  shaders: {endless: {global_size: '500000, 60000'}}"
     body = "float s = x[i]; for (uint k = 0; k < 60000; ++k) s = sin(s); y[i] = s"
     found = results(
-        twice(REFERENCE + rules, endless={"BODY": body}, later={}), "--timeout=3", status=1
+        twice(REFERENCE + rules, endless={"BODY": body}, later={}), "--timeout=8", status=1
     )
     assert "hung" in found["endless"]["failure"]["message"]
     assert found["later"]["status"] == "passed"

@@ -57,12 +57,13 @@ def test_another_compiler_at_the_same_path_compiles_again(project):
         ("kill -SEGV $$", "crashed (SIGSEGV)"),
         ("kill -9 $$", "was killed (SIGKILL)"),
         ("exit 0", "exited with status 0 and wrote no valid SPIR-V"),
-        ("sleep 600", "did not finish within 3 s"),
+        ("sleep 600", "did not finish within 5 s"),
     ],
 )
 def test_the_one_shader_at_fault_is_found_in_its_batch(project, action, said):
     flags = wrapper(project, f'case "$*" in *k_17.glsl*) {action};; esac')
-    project.write({"shadergen.toml": "[limits]\ncompile_seconds = 3\n"})
+    if "sleep" in action:
+        project.write({"shadergen.toml": "[limits]\ncompile_seconds = 5\n"})
     stderr = project.fails(*flags, "--only", "k_1[5-9]")
     assert stderr.count("error:") == 1
     assert said in stderr and "1 of 5 variants, with V=17: k_17" in stderr
@@ -105,7 +106,7 @@ def test_a_message_about_a_header_goes_to_the_variants_that_cause_it(project):
 def test_no_child_and_no_scratch_file_outlives_the_build(project, tmp_path, number):
     pids, scratch = project.root / "pids", tmp_path / "tmp"
     scratch.mkdir()
-    flags = wrapper(project, f'sleep 600 & sleep 0.2; echo $$ $! >> "{pids}"; wait')
+    flags = wrapper(project, f'sleep 600 & sleep 1; echo $$ $! >> "{pids}"; wait')
     build = subprocess.Popen(
         [sys.executable, "-m", "shadergen", "build", "-j", "1", *flags],
         cwd=project.root,

@@ -216,7 +216,8 @@ def test_a_library_that_fails_or_differs_is_passed_over(builds, library, monkeyp
     when = "True" if fault == "return spirv" else "b'twice' in spirv"
     faulty = worker.replace(start, f"        import os, time\n        if {when}: {fault}\n{start}")
     assert faulty != worker
-    builds.project.write({"worker.py": faulty, "shadergen.toml": "[limits]\ncompile_seconds = 2\n"})
+    limit = "[limits]\ncompile_seconds = 5\n" if "sleep" in fault else ""
+    builds.project.write({"worker.py": faulty, "shadergen.toml": limit})
     monkeypatch.setattr(optimizer, "_WORKER", str(builds.project.root / "worker.py"))
     assert not builds.run(optimize="performance").diagnostics
     code = builds.spirv()

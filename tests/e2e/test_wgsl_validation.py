@@ -175,7 +175,8 @@ def test_a_text_is_judged_once(project, dawn):
 def test_a_breakdown_is_not_the_shaders_fault_and_is_not_remembered(project, dawn, breakdown, told):
     hook = f'if (code.includes("fatal") && !existsSync(root + "/mended")) {{ {breakdown} }}'
     wrap_dawn(project, dawn, hook)
-    project.write({"shadergen.toml": "[limits]\ncompile_seconds = 3"})
+    if told == "gave no answer":  # the limit also holds for Dawn's start
+        project.write({"shadergen.toml": "[limits]\ncompile_seconds = 8"})
     unreachable = "@compute @workgroup_size(1) fn main() { return; let a = 1; }\n"
     project.write({"templates/a.wgsl": f"// fatal\n{EMPTY}", "templates/b.wgsl": unreachable})
     note, warning = diagnostics(project, env=dawn)

@@ -25,12 +25,16 @@ def two_workers(toolchain, tmp_path_factory):
 
 @pytest.fixture
 def compiler(tmp_path):
-    """A wrapper that notes who runs it. Where HOLD is set, it waits for as long as `hold` exists."""
+    """A wrapper that notes who runs it. Where HOLD is set, it waits for as long as `hold` exists.
+
+    It first gives its parent time to tell the watchdog of it, since a test may kill that parent.
+    """
     folder = tmp_path / "wrapper"
     folder.mkdir()
     (folder / "glslc").write_text(
         f"""#!/bin/sh
 [ "$1" = --version ] || {{
+  [ -z "$HOLD" ] || sleep 1
   echo "${{WHO:-local}} $$" >> '{folder}/calls'
   while [ -n "$HOLD" ] && [ -e '{folder}/hold' ]; do sleep 0.05; done
 }}
