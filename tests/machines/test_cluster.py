@@ -141,6 +141,16 @@ def test_without_the_cluster_this_machine_finishes(
     assert tree(project.output) == plain_output
 
 
+def test_an_optimizer_that_crashes_only_on_a_worker(machine, cluster, compiler, plain_output):
+    crash = 'case "$WHO $*" in "worker"*" -O "*) kill -ABRT $$;; esac\n'
+    compiler.write_text(compiler.read_text().replace("exec ", f"{crash}exec "))
+    cluster.add_workers({"WHO": "worker"})
+    project = machine()
+    result = project.build("--cluster", cluster.address, "--compiler", compiler)
+    assert (result["workers"], result["diagnostics"]) == (1, [])
+    assert tree(project.output) == plain_output
+
+
 def test_a_worker_that_does_no_work(machine, cluster, plain_output):
     cluster.add_workers({})
     freeze(cluster.workers[0])

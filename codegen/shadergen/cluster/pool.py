@@ -153,9 +153,9 @@ class ClusterPool:
             self.used.add(reply.worker)
         for task in self._sent.pop(reply.number):
             outcome, done = outcomes.get(task.key), self._done.pop(task.key)
-            if outcome and not outcome.interrupted:
+            if outcome and _is_final(task, outcome):
                 done(outcome)
-            else:  # it may be the worker's fault, which must not fail the build
+            else:  # it may be the worker's fault, which must not fail the build or change its bytes
                 task.start(self._local, done)
 
     def _give_up(self, cause: str) -> None:
@@ -166,3 +166,9 @@ class ClusterPool:
                 task.start(self._local, self._done.pop(task.key))
         self._sent.clear()
         self._waiting.clear()
+
+
+def _is_final(task: Task, outcome: Outcome) -> bool:
+    """Code is, and so are the errors of a source. A failure to optimize would leave it plain."""
+    only_compiles = isinstance(task, Compile) and task.job.flags.optimize == "none"
+    return bool(outcome.spirv) or (only_compiles and not outcome.interrupted)
