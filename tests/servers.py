@@ -60,6 +60,13 @@ class S3Server:
             self._process.kill()
             self._process.wait()
 
+    def put(self, path, data):
+        """Through the server, which does not notice a change to its folder at once."""
+        remote = f":s3,provider=Rclone,endpoint='http://127.0.0.1:{self.port}':{path.lstrip('/')}"
+        keys = ["--s3-access-key-id", KEY_ID, "--s3-secret-access-key", SECRET]
+        command = [RCLONE, "rcat", remote, *keys, "--config", ""]
+        subprocess.run(command, input=data, env={"HOME": str(self.folder)}, check=True)
+
     def files(self, kind=""):
         return sorted(
             path
@@ -73,7 +80,7 @@ class Relay:
 
     def __init__(self, server):
         self.requests = []  # method and path
-        self.before_request = lambda method: None  # called from several threads
+        self.before_request = lambda method, path: None  # called from several threads
         self._server = server
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -104,7 +111,7 @@ class Relay:
                 if line := re.match(rb"([A-Z]+) (\S+) HTTP/1", data):
                     method, path = line[1].decode(), line[2].decode()
                     self.requests.append((method, path))
-                    self.before_request(method)
+                    self.before_request(method, path)
                 target.sendall(data)
         with suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)

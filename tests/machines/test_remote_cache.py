@@ -3,6 +3,9 @@
 import json
 import shutil
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -198,6 +201,20 @@ def test_the_summary_and_doctor_tell_what_it_gave(machine, relay):
     assert "the last build that asked it fetched 80 shaders and stored 0" in said
     facts = json.loads(project.run("doctor", "--json", "--remote-read-only").stdout)["remote_cache"]
     assert (facts["readable"], facts["writable"], facts["problem"]) == (True, False, None)
+
+
+def test_a_web_server_that_wants_a_token(machine, tmp_path):
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            return super().do_GET() if self.path.endswith("?token=x") else self.send_error(403)
+
+    machine().build("--remote-cache", tmp_path / "remote")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/remote/?token=x"
+        result = machine().build("--remote-cache", url)
+        server.shutdown()
+    assert (result["compiled"], result["diagnostics"]) == (0, [])
 
 
 def test_a_program_keeps_its_own_fsspec(machine):

@@ -41,7 +41,7 @@ def test_a_server_that_stops_in_mid_build(machine, relay, s3, survives, warm, af
     if warm:
         machine().build()
     relay.requests.clear()
-    relay.before_request = lambda method: len(relay.requests) >= after and s3.stop()
+    relay.before_request = lambda method, path: len(relay.requests) >= after and s3.stop()
     survives(machine(), "")
 
 
@@ -62,14 +62,14 @@ def test_a_server_that_never_answers(machine, relay, s3, survives):
 
 
 def test_a_server_that_hangs_on_writes(machine, relay, s3, survives):
-    relay.before_request = lambda method: method == "PUT" and s3.freeze()
+    relay.before_request = lambda method, path: method == "PUT" and s3.freeze()
     assert survives(impatient(machine(), 12), "network_seconds")["remote"]["stored"] == 0
     assert "PUT" in dict(relay.requests)
 
 
 def test_a_server_that_answers_each_request_just_in_time(machine, relay, survives):
     machine().build()
-    relay.before_request = lambda method: time.sleep(2.5)
+    relay.before_request = lambda method, path: time.sleep(2.5)
     assert survives(impatient(machine()), "too slow")["compiled"] > 0
 
 
@@ -123,8 +123,10 @@ def test_slips_of_the_pen(machine):
     assert "under [limits]" in machine().write({"shadergen.toml": "network_seconds = 3"}).fails()
 
 
-def test_doctor_finds_a_misspelled_folder(machine):
-    said = machine().run("doctor", "--remote-cache", "shraed", "--remote-read-only").stdout
+@pytest.mark.parametrize("url", ["shraed", "file://{root}/shraed"])
+def test_doctor_finds_a_misspelled_folder(machine, tmp_path, url):
+    flags = ("--remote-cache", url.format(root=tmp_path), "--remote-read-only")
+    said = machine().run("doctor", *flags).stdout
     assert "shraed (there is no such folder)" in said
 
 
@@ -159,6 +161,37 @@ def test_damage_is_noticed_and_mended(machine, relay, s3, survives, kind, damage
     assert survives(machine(), f"had {len(files)} damaged files")["compiled"] == 80
     mended = machine().build()
     assert (mended["compiled"], mended["diagnostics"]) == (0, [])
+
+
+def test_a_damaged_pack_that_is_not_needed_is_met_only_once(machine, tmp_path):
+    remote = tmp_path / "remote"
+    flags = ("--remote-cache", remote, "--only", "mid*")
+    machine().build(*flags)
+    older = set((remote / "packs").iterdir())
+    machine().replace("params/mid.yaml", "9]", "10]").build(*flags)
+    (newer,) = set((remote / "packs").iterdir()) - older
+    newer.write_bytes(newer.read_bytes()[:40])
+    first, second = machine().build(*flags), machine().build(*flags)
+    assert (first["compiled"], len(warnings_of(first))) == (0, 1)
+    assert (second["compiled"], warnings_of(second)) == (0, [])
+
+
+def test_an_index_that_another_build_overwrites_is_extended_again(machine, relay, s3):
+    ours, theirs = ("--only", "mid*"), ("--only", "mid*", "-g")
+    machine().build(*theirs)
+    (index,) = s3.files("indexes")
+    late_writes = [index.read_bytes()]  # by a build that has read the index before ours wrote it
+
+    def overwrite(method, path):
+        is_written = ("PUT", path) in relay.requests
+        if late_writes and method == "GET" and "/indexes/" in path and is_written:
+            s3.put(path, late_writes.pop())
+
+    relay.requests.clear()
+    relay.before_request = overwrite
+    assert machine().build(*ours)["diagnostics"] == []
+    assert not late_writes
+    assert machine().build(*ours)["compiled"] == machine().build(*theirs)["compiled"] == 0
 
 
 def test_files_that_are_shorter_than_the_server_says(machine, relay, s3, survives):

@@ -69,20 +69,24 @@ class SharedCompilation(Compilation):
         self._pool.drain(until)
 
     def publish(self, parts: Sequence[Sequence[Rendered]]) -> None:
-        if not self._remote or self._settings.remote_read_only or not self._store.writable:
+        may_write = self._store.writable and not self._settings.remote_read_only
+        if not (self._remote and may_write and any(parts)):
             return
+        template = self._remote_name(parts[0][0])
+        # Storing its packs anew puts them ahead of a damaged one, which no build then asks for.
+        mends = self._remote.had_damage(template)
         own, others = [], []
         for part in parts:
             for start in range(0, len(part), _PACK_SIZE):
                 shaders = part[start : start + _PACK_SIZE]
                 if shaders[0].variant.name not in self._rendered:
                     others.append(self._pack_of_another(shaders))
-                elif self._is_wanted(pack := self._pack(shaders), self._remote):
+                elif self._is_wanted(pack := self._pack(shaders), self._remote) or mends:
                     own.append(pack)
         # Each shard lists the packs of all, so it does not matter which writes the index last.
         if own:
             size = None if self._settings.only else sum(map(len, parts))
-            self._remote.put(self._remote_name(parts[0][0]), own + others, size)
+            self._remote.put(template, own + others, size)
 
     def _is_wanted(self, pack: Pack, remote: RemoteCache) -> bool:
         """A shard also offers what its local cache had: the final build may not have that."""

@@ -97,7 +97,8 @@ def _remote(settings: Settings) -> dict[str, Any]:
                 False,
                 f"{error.diagnostics[0].message}; {error.diagnostics[0].hint}",
             )
-    if "://" not in settings.remote_cache and not os.path.isdir(settings.remote_cache):
+    folder = settings.remote_cache.removeprefix("file://")
+    if "://" not in folder and not os.path.isdir(os.path.expanduser(folder)):
         readable, problem = False, problem or "there is no such folder"
     return {
         "url": connection.name,

@@ -37,7 +37,7 @@ class RemoteCache:
         self._arrived: dict[str, Outcome] = {}
         self._read: dict[str, set[str]] = {}  # the packs that were asked for → the keys they had
         self._waiters: dict[str, list[Callable[[], None]]] = {}  # by the path that is being read
-        self._damaged = 0
+        self._damaged: list[str] = []  # the template of each damaged file
 
     def look_up(self, template: str, key: str, found: Found) -> None:
         """`found` is called once, now or later."""
@@ -45,15 +45,19 @@ class RemoteCache:
         if key in self._arrived:
             found(self._arrived.pop(key))
         elif template not in self._hints:
-            self._after(self._index_path(template), partial(self._take_index, template), again)
+            take = partial(self._take_index, template)
+            self._after(template, self._index_path(template), take, again)
         elif name := self._pack_for(template, key):
-            self._after(formats.pack_path(name), partial(self._take_pack, name), again)
+            self._after(template, formats.pack_path(name), partial(self._take_pack, name), again)
         else:
             found(None)
 
     def has(self, pack: Pack) -> bool:
         """Whether this build has seen all of it there."""
         return self._read.get(pack.name, set()).issuperset(pack.keys)
+
+    def had_damage(self, template: str) -> bool:
+        return template in self._damaged
 
     def put(self, template: str, packs: Sequence[Pack], variants: int | None) -> None:
         """A build that does not know how many `variants` the template has evicts nothing."""
@@ -71,8 +75,8 @@ class RemoteCache:
     def warning(self) -> Diagnostic | None:
         """One for all that went wrong."""
         connection = self.connection
-        problems = [f"had {plural(self._damaged, 'damaged file')}"] if self._damaged else []
-        hint = "their shaders were compiled; a build that may write replaces the files"
+        problems = [f"had {plural(len(self._damaged), 'damaged file')}"] if self._damaged else []
+        hint = "the build did without them; one that may write stores their shaders anew"
         if connection.problem:
             problems.append(connection.problem)
             hint = "the build went on without it; `shadergen doctor` tries it again"
@@ -92,7 +96,11 @@ class RemoteCache:
         return next(iter(coming or untried), None)
 
     def _after(
-        self, path: str, take: Callable[[bytes | None], None], waiter: Callable[[], None]
+        self,
+        template: str,
+        path: str,
+        take: Callable[[bytes | None], None],
+        waiter: Callable[[], None],
     ) -> None:
         if path in self._waiters:
             self._waiters[path].append(waiter)
@@ -102,7 +110,7 @@ class RemoteCache:
             try:
                 take(answer.data)
             except formats.Damaged:
-                self._damaged += 1
+                self._damaged.append(template)
                 take(None)
             for each in self._waiters.pop(path):
                 each()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import random
 import threading
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from typing import Any
 import fsspec
 
 from shadergen.remote import formats
-from shadergen.remote.requests import Answer, Read, Request, Write
+from shadergen.remote.requests import Answer, Extend, Read, Request, Write
 from shadergen.storage import unseal
 from shadergen.toolchain.causes import cause_of
 from shadergen.toolchain.sidecar import Failure, start_thread
@@ -22,6 +23,8 @@ from shadergen.toolchain.sidecar import Failure, start_thread
 _CONCURRENT = 32
 _MOST_FAILURES = 3
 _AGAIN_SECONDS = 0.1
+_MOST_UPDATES = 5  # of one index, while other builds write it too
+_LONGEST_PAUSE = 1.0  # seconds between two of them
 
 
 def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
@@ -100,7 +103,8 @@ class _Remote:
         is_s3 = protocol in ("s3", "s3a") and "::" not in url
         options = _s3_options(protocol) if is_s3 else {}
         self._files, root = fsspec.url_to_fs(url, skip_instance_cache=True, **options)
-        self._root = root.rstrip("/")
+        root, mark, query = root.partition("?") if protocol in ("http", "https") else (root, "", "")
+        self._root, self._query = root.rstrip("/"), mark + query
         self._locks: dict[str, threading.Lock] = {}  # by index
         self._failed_reads: list[str] = []  # their causes, since the last success
         self._failed_writes: list[str] = []
@@ -127,19 +131,32 @@ class _Remote:
         return Answer(number, data)
 
     def _do(self, request: Request) -> bytes | None:
-        path = f"{self._root}/{request.path}"
+        path = f"{self._root}/{request.path}{self._query}"
         if isinstance(request, Read):
             return self._read(path)
         if isinstance(request, Write):
             self._write(path, request.data)
             return None
         with self._locks.setdefault(path, threading.Lock()):  # or one update may undo another
+            self._extend(path, request)
+        return None
+
+    def _extend(self, path: str, request: Extend) -> None:
+        """Another build may read the index before this one writes it, and write it afterwards.
+
+        No lock works on every file system. So this waits until such a write would be done, and
+        looks whether its packs are still listed.
+        """
+        for attempt in range(_MOST_UPDATES):
+            started = time.monotonic()
             index: formats.Index = {}
             with suppress(formats.Damaged):
                 index = formats.decode_index(self._read(path) or b"")
+            if attempt and index.keys() >= request.new.keys():
+                return
             index = formats.extended(index, request.new, request.room)
             self._write(path, formats.encode_index(index))
-        return None
+            time.sleep(min((time.monotonic() - started) * random.uniform(1, 2), _LONGEST_PAUSE))
 
     def _read(self, path: str) -> bytes | None:
         """Twice if need be: some servers show a file that another build is just replacing."""
