@@ -73,7 +73,7 @@ class SharedCompilation(Compilation):
         if not (self._remote and may_write and any(parts)):
             return
         template = self._remote_name(parts[0][0])
-        # Storing its packs anew puts them ahead of a damaged one, which no build then asks for.
+        # Packs that are stored anew get ahead of a damaged one, so the next build passes it by.
         mends = self._remote.had_damage(template)
         own, others = [], []
         for part in parts:
