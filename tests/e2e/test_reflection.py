@@ -1,5 +1,6 @@
 """What the registry says of a shader, and the typed constants made from that."""
 
+import gc
 import json
 import os
 import shutil
@@ -7,6 +8,8 @@ import struct
 
 import pytest
 
+from shadergen.model.terms import Term
+from shadergen.spirv.module import Module
 from shadergen.spirv.reflect import reflect
 from support import run
 
@@ -113,6 +116,24 @@ def test_block_layouts_agree_with_spirv_cross(project):
     }
     assert {b.block: (b.size, ours(b.members)) for b in shader.bindings if b.block} == blocks
     assert ours(shader.push_constants) == theirs(oracle["push_constants"][0]["type"])
+
+
+def test_reflection_leaves_nothing_for_the_cycle_collector(project):
+    """A build runs without it, so each module in a cycle would stay in memory."""
+    project.write({"templates/k.glslt": RICH}).build()
+    spirv = (project.output / "spv/k.spv").read_bytes()
+    assert "shared_memory_formula" in reflect(spirv)
+    gc.collect()
+    gc.disable()
+    try:
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        reflect(spirv)
+        gc.collect()
+        assert not [each for each in gc.garbage if isinstance(each, Module | Term)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+        gc.enable()
 
 
 def test_an_unknown_capability_stays_a_requirement(rich):

@@ -20,16 +20,16 @@ class Term:
         if not self.step:
             return ""
         steps: dict[str, int] = {}
-        numbers: dict[Term, int] = {}
-
-        def number_of(term: Term) -> int:
-            if term not in numbers:
-                words = [term.step or f"const 64 {term.value}", *map(number_of, term.operands)]
-                numbers[term] = steps.setdefault(" ".join(map(str, words)), len(steps))
-            return numbers[term]
-
-        number_of(self)
+        self._number(steps, {})
         return ";".join(steps)
+
+    def _number(self, steps: dict[str, int], numbers: dict[Term, int]) -> int:
+        """That of its step, which is added to `steps` after those of its operands."""
+        if self not in numbers:
+            operands = [str(each._number(steps, numbers)) for each in self.operands]
+            step = " ".join([self.step or f"const 64 {self.value}", *operands])
+            numbers[self] = steps.setdefault(step, len(steps))
+        return numbers[self]
 
 
 def compute(operator: str, *operands: Term, bits: int = 64) -> Term:

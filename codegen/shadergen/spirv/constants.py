@@ -26,10 +26,11 @@ _MOST_PARTS = 4096  # of a null or replicated composite, whose type may claim an
 class Constants:
     """Evaluates a module's constants. A composite is a list."""
 
-    def __init__(self, module: Module, specialized: dict[int, Any]) -> None:
+    def __init__(self, module: Module, specialized: dict[int, Any], known: dict[int, Any]) -> None:
+        """`known` has the results so far, and gets the new ones."""
         self._module = module
         self._specialized = specialized
-        self._known: dict[int, Any] = {}
+        self._known = known
 
     def __getitem__(self, constant: int) -> Any:
         if constant not in self._known:

@@ -99,7 +99,7 @@ class Module:
         self.decorations: defaultdict[Any, dict[int, int]] = defaultdict(dict)
         self._names: dict[Any, int] = {}  # the word at which each starts
         self._specialized: dict[int, Any] = {}
-        self._values: Constants | None = None
+        self._values: dict[int, Any] = {}
 
         # Only the declarations are unpacked, unless a literal among them looks like a function.
         guess = spirv.find(_FUNCTION, 4 * HEADER_WORDS)
@@ -191,13 +191,12 @@ class Module:
 
     def specialize(self, values: Mapping[int, Any]) -> None:
         """Set specialization constants by id."""
-        self._specialized, self._values = dict(values), None
+        self._specialized, self._values = dict(values), {}
 
     def term(self, constant: int) -> Term:
         """An integer constant, with specialization constants at their defaults unless set."""
-        if self._values is None:  # made late: it refers back to the module, which delays freeing
-            self._values = Constants(self, self._specialized)
-        term: Term = self._values[constant]
+        # Keeping the `Constants` would make a cycle, and a build runs without the cycle collector.
+        term: Term = Constants(self, self._specialized, self._values)[constant]
         return term
 
     def value(self, constant: int) -> int:
