@@ -70,7 +70,7 @@ def test_a_server_that_hangs_on_writes(machine, relay, s3, survives):
 def test_a_server_that_answers_each_request_just_in_time(machine, relay, survives):
     machine().build()
     relay.before_request = lambda method, path: time.sleep(2.5)
-    assert survives(impatient(machine()), "too slow")["compiled"] > 0
+    assert survives(impatient(machine()), "too slow")["compiled"] == 80
 
 
 def test_a_server_that_refuses_writes_is_still_read(machine, relay, s3, survives):
