@@ -73,24 +73,24 @@ class SharedCompilation(Compilation):
         if not (self._remote and may_write and any(parts)):
             return
         template = self._remote_name(parts[0][0])
-        # Packs that are stored anew get ahead of a damaged one, so the next build passes it by.
-        mends = self._remote.had_damage(template)
         own, others = [], []
         for part in parts:
             for start in range(0, len(part), _PACK_SIZE):
                 shaders = part[start : start + _PACK_SIZE]
                 if shaders[0].variant.name not in self._rendered:
                     others.append(self._pack_of_another(shaders))
-                elif self._is_wanted(pack := self._pack(shaders), self._remote) or mends:
+                elif self._is_wanted(pack := self._pack(shaders), template, self._remote):
                     own.append(pack)
         # Each shard lists the packs of all, so it does not matter which writes the index last.
         if own:
             size = None if self._settings.only else sum(map(len, parts))
             self._remote.put(template, own + others, size)
 
-    def _is_wanted(self, pack: Pack, remote: RemoteCache) -> bool:
+    def _is_wanted(self, pack: Pack, template: str, remote: RemoteCache) -> bool:
         """A shard also offers what its local cache had: the final build may not have that."""
         if not self._results.missed.isdisjoint(pack.keys):
+            return True
+        if remote.had_damage(template):  # stored anew, it gets ahead of the damaged pack
             return True
         is_there = remote.has(pack) or self._results.fetched.issuperset(pack.keys)
         return bool(self._settings.shard) and not is_there
