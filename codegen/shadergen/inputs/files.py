@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import json
 import os
 import stat
 from collections.abc import Iterator
@@ -13,12 +14,7 @@ from shadergen.model.settings import Settings
 from shadergen.model.units import Reads
 from shadergen.storage import digest, read_all
 
-_BYTE_ORDER_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+_BINARY = "this is not a text file: it holds a NUL byte"
 
 
 def _stray_bytes_as_latin1(error: UnicodeError) -> tuple[str, int]:
@@ -31,17 +27,17 @@ codecs.register_error("shadergen.latin1", _stray_bytes_as_latin1)
 
 def decode(data: bytes, path: str) -> str:
     """Text however an editor saved it, with `\\n` line ends."""
-    codec = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    if codec is None and len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        codec = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    codec = json.detect_encoding(data)  # by rule, where a statistical guess misreads short files
     try:
-        text = data.decode(codec) if codec else data.decode("utf-8", "shadergen.latin1")
+        text = data.decode(codec, "shadergen.latin1" if codec.startswith("utf-8") else "strict")
     except UnicodeDecodeError as error:
+        if codec.startswith("utf-32-"):  # it has no mark, and only starts with zeros
+            raise fault(_BINARY, Location(path, 1)) from None
         raise fault(f"this is not valid {codec} text: {error.reason}", Location(path)) from None
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         where = Location(path, text.count("\n", 0, text.index("\0")) + 1)
-        raise fault("this is not a text file: it holds a NUL byte", where)
+        raise fault(_BINARY, where)
     return text
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import math
 import re
@@ -31,7 +30,7 @@ class _Outdated(Exception):
 
 def read(data: bytes, path: str, registry: Registry, op: str | None) -> tuple[str, list[Contest]]:
     """The device's name, and the contests on it. `op`, if given, is the one that is expected."""
-    document, where = _find_document(_decode(data), path)
+    document, where = _find_document(data.decode(json.detect_encoding(data), "replace"), path)
     if document[FORMAT_KEY] != FORMAT:
         raise fault("another version of shadergen wrote this tuner", where, _MEASURE_AGAIN)
     try:
@@ -44,12 +43,6 @@ def read(data: bytes, path: str, registry: Registry, op: str | None) -> tuple[st
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise fault(f"these results are damaged: {cause}", where, "run the tuner again") from None
-
-
-def _decode(data: bytes) -> str:
-    """PowerShell's `>` writes UTF-16."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8", "replace")
 
 
 def _find_document(text: str, path: str) -> tuple[Json, Location]:
