@@ -1,0 +1,223 @@
+"""A built registry, read from its one data file.
+
+The file is a line of JSON, the index, and then the bytes that the index points into. One file
+holds it all so that a rebuild replaces it in one step.
+"""
+
+from __future__ import annotations
+
+import json
+
+from .data import DataFile
+from .dispatch import decide, make_key
+from .interface import read_interface
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import Any
+
+    from .device import DeviceProfile
+    from .interface import Interface
+
+DATA_FILE = "registry.bin"
+FORMAT = 1
+BY_WORDS = "words"  # as the index's "compressed"; `true` there means zlib alone
+
+
+class ShaderInfo:
+    """One shader. Its code is decoded on first use."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        record: dict[str, Any],
+        interface: Interface,
+        code_place: list[int],
+    ) -> None:
+        self.name: str = record["name"]
+        self.language: str = record.get("language", "glsl")
+        self.entry_points = interface.entry_points
+        self.stage: str = record["stage"]
+        self.template: str = record["template"]
+        self.params: dict[str, Any] = record["params"]
+        self.metadata: dict[str, str] = record["metadata"]
+        self.tile_size: tuple[int, ...] = tuple(record["tile_size"])
+        self.weight_storage: str | None = record["weight_storage"]
+        self.bias_storage: str | None = record["bias_storage"]
+        self.subgroup_size: int = record.get("subgroup_size", 0)
+        self._record = record
+        self._registry = registry
+        self._code_place = code_place
+        self._spirv: bytes | None = None
+        self._interface = interface
+        self.bindings = interface.bindings
+        self.push_constants = interface.push_constants
+        self.push_constant_size = interface.push_constant_size
+        self.spec_constants = interface.spec_constants
+        self.local_size = interface.local_size
+        self.local_size_ids = interface.local_size_ids
+        self.shared_memory = interface.shared_memory
+        self.required_features = frozenset(interface.required_features)
+        self.required_limits = dict(interface.required_limits)
+        self.required_extensions = frozenset(interface.required_extensions)
+        self.inputs = interface.inputs
+        self.outputs = interface.outputs
+
+    @property
+    def source(self) -> str | None:
+        """The text of a WGSL shader. None for one that was compiled to SPIR-V."""
+        return self._code().decode() if "source" in self._record else None
+
+    @property
+    def spirv(self) -> bytes:
+        if "source" in self._record:
+            raise AttributeError(f"{self.name} is WGSL and has no SPIR-V: give WebGPU its .source")
+        return self._code()
+
+    def _code(self) -> bytes:
+        if self._spirv is None:
+            self._spirv = self._registry._decode(*self._code_place)
+        return self._spirv
+
+    def pack(self, /, **values: Any) -> bytes:
+        """The bytes for vkCmdPushConstants at offset 0, given a value for each push constant."""
+        from .pack import pack
+
+        return pack(self.push_constants, values, self.name)
+
+    def __repr__(self) -> str:
+        return f"<ShaderInfo {self.name}>"
+
+
+class Registry:
+    """op → key → shader. Safe to use from several threads."""
+
+    def __init__(self, data: DataFile | bytes) -> None:
+        self._data = data
+        line = data.first_line if isinstance(data, DataFile) else data[: data.find(b"\n") + 1]
+        self._start = len(line)
+        try:
+            index = json.loads(line)
+            whole = index["format"] == FORMAT and index["size"] == len(data) - self._start
+        except (ValueError, KeyError, TypeError):
+            whole = False
+        if not whole:
+            raise ImportError(f"{DATA_FILE} is damaged or of another format: run `shadergen build`")
+        self._index: dict[str, Any] = index
+        self._table: dict[str, dict[str, str]] = index["table"]
+        self._tuned = {(op, device, key): name for op, device, key, name in index["tuned"]}
+        self._cases: list[Any] | None = None
+        self._shaders: dict[str, ShaderInfo] = {}
+        self._overrides: dict[str, str] = {}
+
+    def table(self) -> dict[str, dict[str, str]]:
+        return {op: dict(keys) for op, keys in self._table.items()}
+
+    def names(self) -> list[str]:
+        return list(self._index["shaders"])
+
+    def shader(self, name: str) -> ShaderInfo:
+        if name not in self._shaders:
+            if name not in self._index["shaders"]:
+                raise _unknown("shader", name, self._index["shaders"])
+            # If two threads read it at once, both get the first one's object.
+            self._shaders.setdefault(name, self._read_shader(name))
+        return self._shaders[name]
+
+    def lookup(
+        self,
+        op: str,
+        *tags: str,
+        device: DeviceProfile | None = None,
+        sizes: Mapping[str, int | None] | None = None,
+    ) -> ShaderInfo:
+        """With the op's `sizes` by name, a tuned device gets the winner of the nearest case."""
+        winner, verdicts = self._decide(op, tags, device, sizes)
+        if winner is None:
+            lines = "".join(f"\n  {key} ({shader}): {why}" for key, shader, why in verdicts)
+            raise LookupError(f"no shader for op {op!r} with tags {list(tags)}:{lines}")
+        return self.shader(winner)
+
+    def set_override(self, op: str, shader: str) -> None:
+        self._keys(op)
+        self._overrides[op] = self.shader(shader).name
+
+    def clear_override(self, op: str) -> None:
+        self._keys(op)
+        self._overrides.pop(op, None)
+
+    def _read_shader(self, name: str) -> ShaderInfo:
+        places = self._index["shaders"][name]
+        record_at, record_size, interface_at, interface_size, *code_place = places
+        record = json.loads(self._slice(record_at, record_size))
+        interface = read_interface(json.loads(self._slice(interface_at, interface_size)))
+        return ShaderInfo(self, record, interface, code_place)
+
+    def _keys(self, op: str) -> dict[str, str]:
+        if op not in self._table:
+            raise _unknown("op", op, self._table)
+        return self._table[op]
+
+    def _decide(
+        self,
+        op: str,
+        tags: tuple[str, ...],
+        device: DeviceProfile | None,
+        sizes: Mapping[str, int | None] | None = None,
+    ) -> tuple[str | None, list[tuple[str, str, str]]]:
+        if not all(isinstance(tag, str) for tag in tags):
+            raise TypeError("give each tag as text, and a profile as device=...")
+        subject = (op, device.name, make_key(tags)) if device else None
+        tuned = [] if sizes is None else self._nearest_first(subject, sizes)
+        if subject in self._tuned:
+            tuned.append(self._tuned[subject])
+        override, features = self._overrides.get(op), self._index.get("features")
+        return decide(self._keys(op), tags, self._needs, device, override, tuned, features)
+
+    def _nearest_first(
+        self, subject: tuple[str, str, str] | None, sizes: Mapping[str, int | None]
+    ) -> list[str]:
+        from .nearness import nearest_first, read_sizes
+
+        known = read_sizes(sizes)
+        if subject not in self._tuned or "cases" not in self._index:
+            return []
+        if self._cases is None:
+            self._cases = self._section("cases")
+        return nearest_first((row[3:] for row in self._cases if tuple(row[:3]) == subject), known)
+
+    def _needs(self, name: str) -> tuple[Interface, int]:
+        shader = self.shader(name)
+        return shader._interface, shader.subgroup_size
+
+    def _section(self, name: str) -> Any:
+        """A part that a plain look-up does not need: ops, profiles, coverage or cases."""
+        return json.loads(self._slice(*self._index[name]))
+
+    def _slice(self, offset: int, size: int) -> bytes:
+        return self._data[self._start + offset : self._start + offset + size]
+
+    def _decode(self, chunk: int, offset: int, size: int) -> bytes:
+        start, stored_size = self._index["chunks"][chunk]
+        if not self._index["compressed"]:
+            return self._slice(start + offset, size)
+        packed = self._slice(start, stored_size)
+        if self._index["compressed"] == BY_WORDS:
+            from .decompress import decompress
+
+            try:
+                return decompress(packed, offset, size)
+            except ValueError as error:
+                raise ImportError(f"{DATA_FILE} is damaged: run `shadergen build`") from error
+        import zlib
+
+        return zlib.decompressobj().decompress(packed, offset + size)[offset:]
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> LookupError:
+    from difflib import get_close_matches
+
+    near = get_close_matches(str(name), list(known))
+    hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+    return LookupError(f"no {kind} named {name!r}{hint}")

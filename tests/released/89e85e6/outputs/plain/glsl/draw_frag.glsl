@@ -1,0 +1,9 @@
+#version 450
+#define GAIN 2
+
+#define HALF 0.5
+#line 1 // as written
+layout(location = 1) in vec2 at;
+layout(location = 0) out vec4 color;
+
+void main() { color = vec4(at, 0, 1); }
