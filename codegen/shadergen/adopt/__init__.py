@@ -15,7 +15,7 @@ from shadergen.adopt.names import name_shaders
 from shadergen.adopt.witness import Seen
 from shadergen.builder import pipeline
 from shadergen.builder.listener import Listener
-from shadergen.calls.call import STREAM, Call
+from shadergen.calls.call import STREAM, Call, resolve
 from shadergen.calls.database import read_database
 from shadergen.diagnostics import Diagnostic, Report, display, fault, plural, some
 from shadergen.inputs.files import Files
@@ -43,7 +43,7 @@ def observe(
     compiler = find_compiler(settings, listener.say)
     with TemporaryDirectory(prefix="shadergen-adopt-") as scratch:
         if database:
-            calls = read_database(os.path.abspath(database), Files(1 << 30))
+            calls = read_database(resolve(os.getcwd(), str(database)), Files(1 << 30), report)
             seen = witness.repeat_calls(calls, compiler, Path(scratch), settings.jobs)
         else:
             seen = witness.watch_script(command, compiler, Path(scratch), report)

@@ -39,14 +39,15 @@ def name_shaders(seen: Sequence[Seen], report: Report) -> dict[str, Seen]:
         made = some(names[index] for index in renamed)
         report.add(Diagnostic(f"{plural(len(renamed), 'output')} {why}: {made}", severity="note"))
     while groups := naming.clashes(names):
-        for number, index in enumerate(groups[0], 1):
-            names[index] += f"_{number}"
+        for group in groups:
+            for number, index in enumerate(group, 1):
+                names[index] += f"_{number}"
     return dict(sorted(zip(names, shaders, strict=True), key=lambda pair: pair[0]))
 
 
 def _without_repeats(seen: Sequence[Seen]) -> list[Seen]:
     """In an order that does not depend on which of two parallel calls came first."""
-    distinct = {(each.call.output, each.spirv): each for each in seen}
+    distinct = {(each.call.meaning, each.source, each.spirv): each for each in seen}
     return sorted(
         distinct.values(),
         key=lambda each: (each.call.output, each.call.source, each.call.words, each.source),

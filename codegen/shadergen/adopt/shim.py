@@ -35,7 +35,7 @@ def keep_files(paths: list[str], log: str) -> dict[str, str]:
     for path in paths:
         if os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) < _LARGEST:
             with open(path, "rb") as file:
-                copies[os.path.abspath(path)] = keep(file.read(), log)
+                copies[path] = keep(file.read(), log)
     return copies
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shadergen.calls.arguments import read_calls, tool_of
-from shadergen.calls.call import STREAM, Call
+from shadergen.calls.call import STREAM, Call, resolve
 from shadergen.calls.naming import without_repeats
 from shadergen.diagnostics import BuildError, Diagnostic, Report, display, fault, plural, some
 from shadergen.storage import read_or_none
@@ -89,12 +89,16 @@ def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Seen
                 hint = f"the call was {shlex.join(note['command'])}"
                 raise fault(str(error), hint=hint) from None
             continue
+        before, after = (
+            {resolve(note["directory"], path): log / copy for path, copy in note[when].items()}
+            for when in ("before", "after")
+        )
         for call in calls:
             if note["status"]:
                 failed.append(call)
-            elif call.output in note["after"] and call.source in note["before"]:
-                source = (log / note["before"][call.source]).read_bytes()
-                spirv = _spirv((log / note["after"][call.output]).read_bytes(), call)
+            elif call.output in after and call.source in before:
+                source = before[call.source].read_bytes()
+                spirv = _spirv(after[call.output].read_bytes(), call)
                 if call.output == STREAM and note["stdout"].endswith(".spv"):
                     call = call._replace(output=note["stdout"])
                 (printed if call.output == STREAM else written).append(Seen(call, source, spirv))

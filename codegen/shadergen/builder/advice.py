@@ -11,6 +11,7 @@ from shadergen.model.units import FINDINGS, Unit
 
 def diagnostics_of(project: Project, units: Sequence[Unit]) -> Iterator[Diagnostic]:
     """The same whether a unit was made now or is the last build's."""
+    yield from project.warnings
     for unit in units:
         yield from unit.diagnostics
     if any(FINDINGS in unit.sections for unit in units):

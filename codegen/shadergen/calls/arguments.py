@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from shadergen.calls.call import STREAM, Call
+from shadergen.calls.call import STREAM, Call, program_name, resolve
 from shadergen.model import macros
 from shadergen.model.settings import TARGET_ENVS, TARGET_SPVS
 from shadergen.model.variants import STAGE_NAMES
@@ -17,7 +17,7 @@ from shadergen.toolchain.drivers.driver import output_name
 
 
 def tool_of(program: str) -> str | None:
-    name = re.split(r"[/\\]", program)[-1].lower().removesuffix(".exe")
+    name = program_name(program)
     tools = (tool for tool, driver in DRIVERS.items() if name in map(str.lower, driver.programs))
     return next(tools, None)
 
@@ -62,7 +62,7 @@ class _Reader:
         return self.finish(call)
 
     def path(self, text: str) -> str:
-        return text if text == STREAM else os.path.abspath(os.path.join(self.directory, text))
+        return resolve(self.directory, text)
 
     def value(self, word: str, flag: str) -> str:
         """What is joined to the flag, or else the next word."""

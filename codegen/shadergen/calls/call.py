@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from shadergen.diagnostics import Location
@@ -30,6 +32,24 @@ class Call(NamedTuple):
     words: tuple[str, ...] = ()  # its arguments, less the sources and those about outputs
     where: Location | None = None
 
-    def means_the_same(self, other: Call) -> bool:
-        same = {"words": (), "where": None, "directory": "", "program": ""}
-        return {**self._asdict(), **same} == {**other._asdict(), **same}
+    @property
+    def meaning(self) -> Hashable:
+        """Equal for calls that differ only in how they are spelled."""
+        bare = self._replace(words=(), where=None, directory="", program="")
+        return tuple({**bare._asdict(), "macros": frozenset(self.macros.items())}.values())
+
+
+def program_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1].lower().removesuffix(".exe")
+
+
+def resolve(directory: str, path: str) -> str:
+    """The absolute path of what a program in `directory` opens: `..` leaves a link's target."""
+    if path == STREAM:
+        return path
+    joined = os.path.join(directory, path)
+    spelled = os.path.abspath(joined)
+    before, up, after = f"{joined}/".rpartition("/../")
+    if not up or os.path.realpath(before + up) == os.path.realpath(os.path.abspath(before + up)):
+        return spelled
+    return os.path.normpath(os.path.join(os.path.realpath(before + up), after.lstrip("/")))

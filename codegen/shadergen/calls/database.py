@@ -4,40 +4,60 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from shadergen.calls.arguments import read_calls, tool_of
-from shadergen.calls.call import STREAM, Call
-from shadergen.diagnostics import Location, Report, fault
+from shadergen.calls.call import STREAM, Call, program_name, resolve
+from shadergen.calls.shell import PIPE, UNEXPANDED, Command, commands_of
+from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, fault, some
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import read_json
+from shadergen.toolchain.drivers import DRIVERS
 
-# What may stand before the program of a call.
-_LAUNCHERS = re.compile(r"\w+=.*|(.*[/\\])?(env|ccache|sccache|nice|time|exec|cmake)(\.exe)?|-E")
-_SEPARATORS = {"&&", ";", "||", "|", "(", ")"}
-_FALSE_SPACE = r"[^\S \t]"  # it looks like a space, but does not separate words
+_COMPILERS = "|".join(program for driver in DRIVERS.values() for program in driver.programs)
+_REWRITERS = "spirv-opt|spirv-remap|spirv-link"
+_OF_INTEREST = re.compile(f"{_COMPILERS}|{_REWRITERS}", re.IGNORECASE)
+# As a file's name or a part of one, and not as a folder's.
+_NAMED = re.compile(rf"(?<![a-z])({_COMPILERS}|{_REWRITERS})(?![a-z]|[\w.+-]*[/\\])", re.IGNORECASE)
+# These may be given a compiler's name, and never run it.
+_INERT = re.compile(
+    r"test|\[|which|mkdir|make_directory|rm|touch"
+    r"|(.*-)?(g?cc|[cg]\+\+|clang(\+\+)?|cl|ld|link|ar|ranlib)(-[\d.]+)?"
+)
+_FALSE_SPACE = r"[^\S \t\r\n]"  # it looks like a space, but does not separate words
 
 
-def read_database(path: str, files: Files) -> list[Call]:
+def read_database(path: str, files: Files, report: Report) -> list[Call]:
+    """Warns of each entry that names a compiler and is not built as it stands."""
     entries = read_json(path, files)
     if not isinstance(entries, list):
         hint = 'it is a list of objects, each with "directory", and "arguments" or "command"'
         raise fault("this is not a compilation database", Location(path, 1), hint)
-    calls, report = [], Report()
-    seen: set[str] = set()
+    calls = []
+    problems: defaultdict[Diagnostic, list[int]] = defaultdict(list)  # most entries are alike
     for entry, line in zip(entries, _entry_lines(files.read(path), len(entries)), strict=True):
-        where = Location(path, line)
         try:
-            calls += [call._replace(where=where) for call in _calls(entry, os.path.dirname(path))]
+            for command in _commands(entry, os.path.dirname(path)):
+                for found in _read(command):
+                    if isinstance(found, Call):
+                        calls.append(found._replace(where=Location(path, line)))
+                    else:
+                        problems[found].append(line)
         except ValueError as error:
-            if str(error) not in seen:  # most calls have the same flags
-                seen.add(str(error))
-                report.error(str(error), where)
-    report.stop_on_errors()
+            problems[Diagnostic(str(error))].append(line)
+    said = []
+    for problem, lines in problems.items():
+        first, *others = dict.fromkeys(lines)
+        notes = (f"so it is at line {some(map(str, others))}",) if others else ()
+        said.append(problem._replace(where=Location(path, first), notes=notes))
+    if any(problem.severity == "error" for problem in said):
+        raise BuildError(*said)
     if not calls:
-        raise fault("it has no call of glslc or glslang that makes SPIR-V", Location(path))
+        message = "it has no call of glslc or glslang that makes SPIR-V"
+        raise BuildError(*said, Diagnostic(message, Location(path)))
+    report.add(*said)
     return calls
 
 
@@ -51,53 +71,57 @@ def _entry_lines(text: str, count: int) -> list[int]:
     return lines if len(lines) == count else [0] * count
 
 
-def _calls(entry: Any, home: str) -> Iterator[Call]:
+def _commands(entry: Any, home: str) -> Iterator[Command]:
     if not isinstance(entry, dict) or not isinstance(entry.get("directory", ""), str):
         raise ValueError('each entry must be an object, with text as its "directory"')
-    directory = os.path.abspath(os.path.join(home, entry.get("directory", "")))
-    arguments, command = entry.get("arguments"), entry.get("command")
-    if isinstance(arguments, list) and all(isinstance(word, str) for word in arguments):
-        commands = [arguments]
-    elif isinstance(command, str):
-        commands = _shell_commands(command) if "glsl" in command.lower() else []
-    else:
-        raise ValueError('each entry needs "arguments", a list of texts, or "command", a text')
-    for words in commands:
-        if words[:1] == ["cd"]:
-            directory = os.path.abspath(os.path.join(directory, words[-1]))
-        start = next((at for at, word in enumerate(words) if not _LAUNCHERS.fullmatch(word)), 0)
-        if words and tool_of(words[start]):
-            yield from _with_redirection(words[start:], directory)
-        elif words and any(map(tool_of, re.split(_FALSE_SPACE, words[start]))):
-            raise ValueError("a no-break or other special space is next to the compiler's name")
+    line = entry.get("arguments")
+    if not (isinstance(line, list) and all(isinstance(word, str) for word in line)):
+        line = entry.get("command")
+        if not isinstance(line, str):
+            raise ValueError('each entry needs "arguments", a list of texts, or "command", a text')
+    if _OF_INTEREST.search(str(line)):
+        yield from commands_of(line, resolve(home, entry.get("directory", "")))
 
 
-def _shell_commands(text: str) -> list[list[str]]:
-    lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    if os.name == "nt":
-        lexer.escape = ""  # a backslash is part of a path
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word in _SEPARATORS:
-                commands.append([])
-            else:
-                commands[-1].append(word)
-    except ValueError as error:
-        raise ValueError(f"cannot read the command: {str(error).lower()}") from None
-    return commands
+def _read(command: Command) -> Iterator[Call | Diagnostic]:
+    program = command.words[0]
+    name = program_name(program)
+    if tool_of(program):
+        yield from _calls(command)
+    elif any(map(tool_of, re.split(_FALSE_SPACE, program))):
+        raise ValueError("a no-break or other special space is next to the compiler's name")
+    elif _INERT.fullmatch(name) or (name in ("echo", "printf") and command.stdout == STREAM):
+        return
+    elif named := _NAMED.search(" ".join(command.words)):
+        if tool_of(named[1]):
+            shown = re.split(r"[/\\]", program)[-1].replace(UNEXPANDED, "")
+            message = f"shadergen cannot see a call of {named[1]} behind {shown}, and builds none"
+            hint = "if there is one, list it by itself, or let `shadergen adopt` run the build"
+        else:
+            message = f"shadergen does not run {named[1]}, and gives the compiler's own output"
+            hint = "to optimize, add -O or -Os to the compiler's call"
+        yield Diagnostic(message, hint=hint, severity="warning")
 
 
-def _with_redirection(words: list[str], directory: str) -> Iterator[Call]:
-    """`-o - > FILE` writes that file."""
-    end = next((at for at, word in enumerate(words) if word in (">", ">>", ">&")), len(words))
-    redirected = words[end - 1 : end] == ["2"] and end < len(words)
-    target = words[end + 1 : end + 2] if not redirected else []
-    for call in read_calls(words[: end - redirected], directory):
+def _calls(command: Command) -> Iterator[Call | Diagnostic]:
+    (program, *arguments), directory, stdout = command
+    if word := next((word for word in arguments if UNEXPANDED in word), None):
+        raise _unexpanded(word)
+    for call in read_calls([program.replace(UNEXPANDED, ""), *arguments], directory):
         if call.source == STREAM:
             raise ValueError("its source comes from standard input, which a build cannot repeat")
-        if call.output == STREAM and target:
-            call = call._replace(output=os.path.abspath(os.path.join(directory, target[0])))
-        if call.output not in (STREAM, os.devnull):  # else it only tries the compiler out
-            yield call
+        output = call.output
+        if output in (STREAM, "/dev/stdout"):
+            output = STREAM if stdout == PIPE else resolve(directory, stdout)
+        for path in (call.source, *call.include_dirs, output):  # after a `cd $X`, or in `> $X`
+            if UNEXPANDED in path:
+                raise _unexpanded(path)
+        if output == STREAM:
+            message = "this call writes no file to name a shader after, and is not built"
+            yield Diagnostic(message, hint="give it -o FILE", severity="warning")
+        elif output != os.devnull:  # else it only tries the compiler out
+            yield call._replace(output=output)
+
+
+def _unexpanded(word: str) -> ValueError:
+    return ValueError(f"a shell would expand {word.replace(UNEXPANDED, '')}, and shadergen cannot")

@@ -11,11 +11,10 @@ from shadergen.model.variants import shader_name
 
 
 def without_repeats(calls: Iterable[Call]) -> list[Call]:
-    by_output: defaultdict[str, list[Call]] = defaultdict(list)
+    distinct: dict[object, Call] = {}
     for call in calls:
-        if not any(map(call.means_the_same, by_output[call.output])):
-            by_output[call.output].append(call)
-    return [call for same in by_output.values() for call in same]
+        distinct.setdefault(call.meaning, call)
+    return list(distinct.values())
 
 
 def by_file(call: Call) -> str:

@@ -21,7 +21,8 @@ def with_calls(project: Project) -> Project:
     """The project, with the variants of its database, and with their compiler if it names none."""
     settings = project.settings
     database = str(settings.commands)
-    calls = naming.without_repeats(read_database(database, project.files))
+    report = Report()
+    calls = naming.without_repeats(read_database(database, project.files, report))
     names = list(map(naming.by_path(calls) if settings.names == "path" else naming.by_file, calls))
     _check(calls, names, project)
     project.search.number(
@@ -34,8 +35,8 @@ def with_calls(project: Project) -> Project:
         template = template_at(path)._replace(jinja=False, plain=True)
         variants[template].append(_variant(name, template, call, settings.target_env))
     called = {Source(key, database, digest(repr(each))): each for key, each in variants.items()}
-    compiler = settings.compiler or compiler_of(calls)
-    return project._replace(settings=settings._replace(compiler=compiler), called=called)
+    settings = settings._replace(compiler=settings.compiler or compiler_of(calls))
+    return project._replace(settings=settings, called=called, warnings=tuple(report))
 
 
 def compiler_of(calls: Sequence[Call]) -> str | None:

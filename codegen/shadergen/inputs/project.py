@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shadergen.diagnostics import display, fault
+from shadergen.diagnostics import Diagnostic, display, fault
 from shadergen.inputs.discovery import Listing, check_overlap, discover
 from shadergen.inputs.files import Files
 from shadergen.inputs.language import choose_language
@@ -25,6 +25,7 @@ class Project(NamedTuple):
     files: Files
     search: Search
     called: Mapping[Source, list[Variant]] = {}  # what the calls of --commands compile
+    warnings: tuple[Diagnostic, ...] = ()  # of the entries of --commands that are not built
 
     @property
     def names(self) -> Names:
