@@ -15,6 +15,8 @@ from shadergen.runtime.printing import LAYER, LAYER_HINT, Printer
 
 _PORTABILITY = "VK_KHR_portability_enumeration"  # without it the loader hides MoltenVK
 _INFO = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT
+# Warnings that the layer has changed its own settings, or enabled a feature for its own use.
+_ABOUT_THE_LAYER = ("VALIDATION-SETTINGS", "WARNING-Setting-Limit-Adjusted")
 _OLDEST = api_version(1, 1)
 _TYPES = ("other", "integrated", "discrete", "virtual", "cpu")
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "cpu")
@@ -66,11 +68,13 @@ def open_devices(
             raise DeviceError(f"validation needs the layer {LAYER}: {LAYER_HINT}")
     if printer:
         printer.lacks_layer = not layers
+    # With no listener from its very start, a layer writes to stdout.
+    listener = _listener(messages, printer, cleanup) if layers else NULL
     try:
         instance = api.create(
             "Instance",
             None,
-            pNext=_printing(validate=messages is not None) if printer and layers else NULL,
+            pNext=_printing(messages is not None, listener) if printer and layers else listener,
             flags=flags,
             pApplicationInfo=[{"pEngineName": "shadergen", "apiVersion": _newest()}],
             enabledLayerCount=len(layers),
@@ -80,7 +84,7 @@ def open_devices(
         )
         cleanup.callback(vk.vkDestroyInstance, instance, NULL)
         if layers:
-            _listen(instance, messages, printer, cleanup)
+            _listen(instance, listener, cleanup)
         handles = api.fetch_all("VkPhysicalDevice", vk.vkEnumeratePhysicalDevices, instance)
     except DeviceError as error:
         raise DeviceError(f"found no Vulkan device ({error}): {api.INSTALL_HINT}") from None
@@ -89,7 +93,7 @@ def open_devices(
     return [_physical(handle) for handle in handles]
 
 
-def _printing(validate: bool) -> Any:
+def _printing(validate: bool, rest_of_chain: Any) -> Any:
     """The layer's settings that turn on debugPrintfEXT."""
     checks = ("SHADERS", "THREAD_SAFETY", "API_PARAMETERS", "OBJECT_LIFETIMES", "CORE_CHECKS")
     off = (
@@ -97,6 +101,7 @@ def _printing(validate: bool) -> Any:
     )
     return api.new(
         "ValidationFeaturesEXT",
+        pNext=rest_of_chain,
         enabledValidationFeatureCount=1,
         pEnabledValidationFeatures=[vk.VK_VALIDATION_FEATURE_ENABLE_DEBUG_PRINTF_EXT],
         disabledValidationFeatureCount=len(off),
@@ -111,38 +116,38 @@ def _physical(handle: Handle) -> Physical:
     return Physical(handle, properties, api.text(properties.deviceName), vendor, kind)
 
 
-def _listen(
-    instance: Handle, messages: list[str] | None, printer: Printer | None, cleanup: ExitStack
-) -> None:
-    def function(name: str) -> Any:
-        return ffi.cast(f"PFN_{name}", vk.vkGetInstanceProcAddr(instance, name.encode()))
+def _listener(messages: list[str] | None, printer: Printer | None, cleanup: ExitStack) -> Any:
+    """The VkDebugUtilsMessengerCreateInfoEXT that takes all that the layer says."""
 
     def receive(severity: int, kind: int, data: Any, user: Any) -> int:
         text = api.text(data.pMessage)
         kind_name = api.text(data.pMessageIdName) if data.pMessageIdName else ""
         if printer and "DEBUG-PRINTF" in kind_name:
             printer.show(text)
-        elif messages is not None and severity != _INFO:
+        elif messages is not None and severity != _INFO and kind_name not in _ABOUT_THE_LAYER:
             messages.append(text)
             print(f"shadergen: {text}", file=sys.stderr)
         return 0
 
-    info = api.new(
+    callback = ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", receive)
+    cleanup.callback(lambda kept_alive: None, callback)  # until the instance is destroyed
+    return api.new(
         "DebugUtilsMessengerCreateInfoEXT",
         messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
         | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT
         | (_INFO if printer else 0),
         messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+        pfnUserCallback=callback,
     )
-    callback = ffi.callback("PFN_vkDebugUtilsMessengerCallbackEXT", receive)
-    info.pfnUserCallback = callback
+
+
+def _listen(instance: Handle, listener: Any, cleanup: ExitStack) -> None:
+    def function(name: str) -> Any:
+        return ffi.cast(f"PFN_{name}", vk.vkGetInstanceProcAddr(instance, name.encode()))
+
     create = function("vkCreateDebugUtilsMessengerEXT")
-    messenger = api.fetch("VkDebugUtilsMessengerEXT", create, instance, info, NULL)
-
-    def destroy(still_called: Any) -> None:
-        function("vkDestroyDebugUtilsMessengerEXT")(instance, messenger, NULL)
-
-    cleanup.callback(destroy, callback)  # the argument keeps the callback alive until then
+    messenger = api.fetch("VkDebugUtilsMessengerEXT", create, instance, listener, NULL)
+    cleanup.callback(function("vkDestroyDebugUtilsMessengerEXT"), instance, messenger, NULL)
 
 
 def choose(devices: list[Physical], wanted: str | int | None) -> Physical:
