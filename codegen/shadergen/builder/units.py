@@ -19,6 +19,7 @@ from shadergen.model.units import FINDINGS, INPUTS, SHADERS, VARIANTS, Unit, pac
 from shadergen.model.values import to_json
 from shadergen.model.variants import BOOKKEEPING
 from shadergen.render.renderer import Rendered, Renderer
+from shadergen.spirv.overlaps import overlap_warnings
 from shadergen.storage import digest
 
 
@@ -89,6 +90,7 @@ def _unit(
             source = rendered.source.encode("utf-8", "replace")
             contents[name] = (source, compiled.code)
             shaders.append(_shader(rendered, compiled, project.language.name))
+            draft.found[name] += overlap_warnings(shaders[-1].interface, rendered.job)
             codes.append(units.Code(name, compiled.digest, len(compiled.code), digest(source)))
 
     by_name = sorted(shaders, key=lambda shader: shader.name)

@@ -62,6 +62,14 @@ class Variable(Record):
     component: int = 0
 
 
+class ArrayBound(Record):
+    """A part of a block that specialization constants size, and the bytes that it has room for."""
+
+    name: str  # of the array that makes it grow: "Block.member"
+    formula: str  # see `sizes`
+    most: int
+
+
 class Interface(Record):
     bindings: tuple[Binding, ...]
     push_constants: tuple[Member, ...]
@@ -78,6 +86,7 @@ class Interface(Record):
     outputs: tuple[Variable, ...] = ()
     shared_memory_formula: str = ""  # see `sizes`; empty if the size is fixed
     entry_points: tuple[str, ...] = ("main",)
+    array_bounds: tuple[ArrayBound, ...] = ()
 
     def __hash__(self) -> int:
         """Cheap, since a build keys its caches by interfaces and these names tell most apart."""
@@ -117,6 +126,7 @@ def read_interface(data: dict[str, Any]) -> Interface:
         "spec_constants": SpecConstant,
         "inputs": Variable,
         "outputs": Variable,
+        "array_bounds": ArrayBound,
     }
     for key, kind in kinds.items():
         fields[key] = tuple([kind(**_fields(item)) for item in data.get(key, ())])

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from shadergen.diagnostics import DeviceError
 from shadergen.registry.interface import Member
-from shadergen.registry.internals import subgroup_size_of
+from shadergen.registry.internals import interface_of
 from shadergen.registry.pack import pack, pack_scalar
 from shadergen.registry.registry import ShaderInfo
+from shadergen.registry.sizes import evaluate
 from shadergen.runtime import chunks
 from shadergen.runtime.api import NULL, Handle, vk
 from shadergen.runtime.bindings import Place, bindings_at
@@ -64,8 +65,13 @@ def specialize(
         )
     if shader.shared_memory and values:
         _check_shared_memory(device, shader, values)
-    if size := subgroup_size_of(shader):
-        device.subgroup_sizes.check(shader.name, size, math.prod(local))
+    for bound in interface_of(shader).array_bounds:
+        if (needed := evaluate(bound.formula, values)) > bound.most:
+            raise ValueError(
+                f"{shader.name}: with these constants the array '{bound.name}' overlaps what "
+                f"follows it: {needed:,} bytes are needed where there is room for {bound.most:,}"
+            )
+    device.subgroup_sizes.check(shader, local)
     program = device.pipelines.program(shader, bindings_at(shader, values))
     return Specialized(program, packed, local)
 

@@ -36,6 +36,16 @@ def _local_size(shader: ShaderInfo, values: Specialization) -> list[int]:
     return sizes
 
 
+def _open_cache(device: Handle, saved: bytes) -> tuple[Handle, int]:
+    """With the bytes that it took. Without them, or without any cache, a start is only slower."""
+    for data in dict.fromkeys((saved, b"")):
+        with suppress(DeviceError):
+            # Some drivers fail on a pointer to no data.
+            fields = {"initialDataSize": len(data), "pInitialData": data or NULL}
+            return api.create("PipelineCache", device, **fields), len(data)
+    return NULL, 0
+
+
 class Pipelines:
     def __init__(self, device: Handle, physical: Physical, folder: Path, guard: LoopGuard) -> None:
         self._device, self._physical, self._guard = device, physical, guard
@@ -49,10 +59,8 @@ class Pipelines:
         self.path = folder / "pipelines" / f"{digest(str(driver))}.bin"
         # Drivers trust this data and crash on a damaged file, hence the seal.
         data = unseal(read_or_none(self.path)) or b""
-        self.bytes_restored = len(data) if len(data) <= _MOST_CACHE_BYTES else 0
-        self._cache = api.create(
-            "PipelineCache", device, initialDataSize=self.bytes_restored, pInitialData=data
-        )
+        usable = data if len(data) <= _MOST_CACHE_BYTES else b""
+        self._cache, self.bytes_restored = _open_cache(device, usable)
 
     def __len__(self) -> int:
         return len(self._pipelines)
@@ -123,7 +131,7 @@ class Pipelines:
             vk.vkDestroyPipeline(self._device, self._pipelines.popitem()[1], NULL)
 
     def save(self) -> None:
-        if len(self._pipelines) == self._saved:
+        if len(self._pipelines) == self._saved or self._cache == NULL:
             return
         with suppress(OSError, DeviceError):  # without the file, the next start is only slower
             size = ffi.new("size_t*")

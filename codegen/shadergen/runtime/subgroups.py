@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from shadergen.diagnostics import DeviceError
 from shadergen.registry.device import DeviceProfile
+from shadergen.registry.internals import interface_of, subgroup_size_of
+from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import vk
 from shadergen.runtime.instance import Physical
@@ -13,10 +17,22 @@ from shadergen.runtime.instance import Physical
 
 class SubgroupSizes(NamedTuple):
     device: str
+    default: int
     allowed: tuple[int, ...]
     most_in_workgroup: int
 
-    def check(self, shader: str, size: int, invocations: int) -> None:
+    def check(self, shader: ShaderInfo, local_size: Sequence[int]) -> None:
+        if size := subgroup_size_of(shader):
+            self._check_required(shader.name, size, math.prod(local_size))
+        size = size or self.default
+        # A matrix is spread over every lane of a subgroup, so a missing lane spoils the sums.
+        if "cooperativeMatrix" in interface_of(shader).required_features and local_size[0] % size:
+            raise DeviceError(
+                f"{shader.name} uses cooperative matrices, so its local_size_x must be a multiple "
+                f"of the subgroup size, {size} on {self.device}; it is {local_size[0]}"
+            )
+
+    def _check_required(self, shader: str, size: int, invocations: int) -> None:
         """A driver may ignore a size that it cannot give, and the results would be wrong."""
         if size not in self.allowed:
             offer = " or ".join(map(str, self.allowed)) or "no choice of size"
@@ -31,13 +47,15 @@ class SubgroupSizes(NamedTuple):
 
 
 def subgroup_sizes(physical: Physical, profile: DeviceProfile) -> SubgroupSizes:
-    if "subgroupSizeControl" not in profile.features:
-        return SubgroupSizes(physical.name, (), 0)
     found = api.new("PhysicalDeviceSubgroupSizeControlProperties")
-    head = api.new("PhysicalDeviceProperties2", pNext=found)
+    plain = api.new("PhysicalDeviceSubgroupProperties")
+    if "subgroupSizeControl" in profile.features:
+        plain.pNext = found
+    head = api.new("PhysicalDeviceProperties2", pNext=plain)
     vk.vkGetPhysicalDeviceProperties2(physical.handle, head)
     allowed = []
     if found.requiredSubgroupSizeStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
         powers = (1 << bit for bit in range(found.maxSubgroupSize.bit_length()))
         allowed = [size for size in powers if size >= found.minSubgroupSize]
-    return SubgroupSizes(physical.name, tuple(allowed), found.maxComputeWorkgroupSubgroups)
+    most = found.maxComputeWorkgroupSubgroups
+    return SubgroupSizes(physical.name, plain.subgroupSize, tuple(allowed), most)

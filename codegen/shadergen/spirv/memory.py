@@ -15,7 +15,7 @@ def memory_of(module: Module, storage: int) -> Term:
     types = [module.pointee(each) for each in module.variables if each[2] == storage]
     if not types:
         return Term(0)
-    sizes = _Sizes(module)
+    sizes = Sizes(module)
     blocks = [each for each in types if each and Decoration.BLOCK in module.decorations[each]]
     if blocks:  # they all start at the same address
         return _largest(map(sizes.explicit, blocks))
@@ -35,7 +35,7 @@ def _aligned(size: Term, alignment: int) -> Term:
     return compute("align", size, Term(alignment))
 
 
-class _Sizes:
+class Sizes:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._natural: dict[int, tuple[Term, int]] = {}

@@ -16,6 +16,7 @@ from shadergen.spirv.layout import Json, Layouts
 from shadergen.spirv.limits import limits_of
 from shadergen.spirv.memory import memory_of
 from shadergen.spirv.module import InvalidSpirv, Module
+from shadergen.spirv.overlaps import array_bounds
 from shadergen.spirv.requirements import Need, Requirements, requirements, resolve
 from shadergen.spirv.stage_variables import stage_variables
 
@@ -88,6 +89,8 @@ def _interface(module: Module, target: int | None) -> Json:
     }
     if formula := shared.formula():
         interface["shared_memory_formula"] = formula
+    if interface["spec_constants"] and (bounds := array_bounds(module)):
+        interface["array_bounds"] = bounds
     for key, storage in (("inputs", Storage.INPUT), ("outputs", Storage.OUTPUT)):
         variables = [] if module.stage == "comp" else stage_variables(module, layouts, storage)
         interface[key] = [each.to_json() for each in variables]

@@ -130,12 +130,48 @@ void a_damaged_cache_never_reaches_the_driver(run::Device& device) {
   vk.CreatePipelineCache = [](VkDevice to, const VkPipelineCacheCreateInfo* info,
                               const VkAllocationCallbacks* allocator, VkPipelineCache* made) {
     restored = info->initialDataSize;
+    CHECK((restored == 0) == (info->pInitialData == nullptr));
     return vkCreatePipelineCache(to, info, allocator, made);
   };
   Bytes saved = device.context().save_cache();
   CHECK(context_with(vk, device, saved).result() && restored >= 32);
-  saved[20] ^= 1;
+  saved.back() ^= 1;
   CHECK(context_with(vk, device, saved).result() && restored == 0);
+}
+
+void another_drivers_cache_never_reaches_this_one(run::Device& device) {
+  static std::size_t restored, changed;
+  VulkanFunctions vk = functions(device);
+  vk.GetPipelineCacheData = [](VkDevice from, VkPipelineCache cache, std::size_t* size, void* data) {
+    const VkResult result = vkGetPipelineCacheData(from, cache, size, data);
+    if (data != nullptr) static_cast<unsigned char*>(data)[changed] ^= 1;
+    return result;
+  };
+  vk.CreatePipelineCache = [](VkDevice to, const VkPipelineCacheCreateInfo* info,
+                              const VkAllocationCallbacks* allocator, VkPipelineCache* made) {
+    restored = info->initialDataSize;
+    return vkCreatePipelineCache(to, info, allocator, made);
+  };
+  for (changed = 0; changed < 32; ++changed) {
+    const Bytes foreign = context_with(vk, device).save_cache();
+    CHECK(foreign.size() > 32 && context_with(vk, device, foreign).result() && restored == 0);
+  }
+}
+
+void a_cache_that_the_driver_refuses_is_done_without(run::Device& device) {
+  static bool takes_empty;
+  VulkanFunctions vk = functions(device);
+  vk.CreatePipelineCache = [](VkDevice to, const VkPipelineCacheCreateInfo* info,
+                              const VkAllocationCallbacks* allocator, VkPipelineCache* made) {
+    if (info->initialDataSize != 0 || !takes_empty) return VK_ERROR_INITIALIZATION_FAILED;
+    return vkCreatePipelineCache(to, info, allocator, made);
+  };
+  for (const bool takes : {true, false}) {
+    takes_empty = takes;
+    run::Context context = context_with(vk, device, device.context().save_cache());
+    expect(context.prepare({run::dispatch(VK_KERNEL(gather), {1})}));
+    CHECK(context.save_cache().empty() != takes);
+  }
 }
 
 void a_shader_needs_no_op(run::Device& device) {
@@ -237,6 +273,8 @@ int main(int, char** arguments) {
     grids_split_on_every_axis(device);
     preparing_is_all_or_nothing(device);
     a_damaged_cache_never_reaches_the_driver(device);
+    another_drivers_cache_never_reaches_this_one(device);
+    a_cache_that_the_driver_refuses_is_done_without(device);
     a_shader_needs_no_op(device);
     mistakes_are_values(device);
     a_warm_call_allocates_nothing(device);

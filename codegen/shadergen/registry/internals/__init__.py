@@ -19,7 +19,7 @@ from shadergen.registry.registry import Registry, ShaderInfo
 
 def interface_of(shader: ShaderInfo) -> Interface:
     """With today's fields and methods, whatever the age of the package."""
-    if not hasattr(shader._interface, "alternatives"):
+    if not hasattr(shader._interface, "array_bounds"):
         fields = dict(vars(shader._interface))
         fields["bindings"] = tuple(Binding(**vars(each)) for each in shader.bindings)
         shader._interface = Interface(**fields)
