@@ -8,6 +8,7 @@ from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from shadergen.diagnostics import Location
+from shadergen.inputs.routes import absolute
 
 STREAM = "-"  # in place of a path: standard input or output
 
@@ -45,11 +46,4 @@ def program_name(path: str) -> str:
 
 def resolve(directory: str, path: str) -> str:
     """The absolute path of what a program in `directory` opens: `..` leaves a link's target."""
-    if path == STREAM:
-        return path
-    joined = os.path.join(directory, path)
-    spelled = os.path.abspath(joined)
-    before, up, after = f"{joined}/".rpartition("/../")
-    if not up or os.path.realpath(before + up) == os.path.realpath(os.path.abspath(before + up)):
-        return spelled
-    return os.path.normpath(os.path.join(os.path.realpath(before + up), after.lstrip("/")))
+    return path if path == STREAM else absolute(os.path.join(directory, path))

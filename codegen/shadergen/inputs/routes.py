@@ -61,6 +61,14 @@ def _link_target(path: str) -> str | None:
         return None
 
 
+def absolute(path: str | os.PathLike[str]) -> str:
+    """With `..` as the system takes it, which leaves a link's target. Other links stay."""
+    before, up, after = f"{path}/".rpartition("/../")
+    if not up or os.path.realpath(before + up) == os.path.realpath(os.path.abspath(before + up)):
+        return os.path.abspath(path)
+    return os.path.normpath(os.path.join(os.path.realpath(before + up), after.lstrip("/")))
+
+
 def links_in(folders: Iterable[str]) -> list[str]:
     """The links that discovery meets, with those that it skips as dangling or as repeats."""
     links = []

@@ -22,6 +22,7 @@ from shadergen.diagnostics import (
     without_credentials,
 )
 from shadergen.inputs.files import decode, read_bytes
+from shadergen.inputs.routes import absolute
 from shadergen.languages import LANGUAGES
 from shadergen.model import macros
 from shadergen.model.identifiers import CPP_RESERVED
@@ -65,7 +66,7 @@ def _text(value: Any, base: Path) -> str:
 
 
 def _path(value: Any, base: Path) -> Path:
-    return Path(os.path.abspath(base / os.path.expanduser(_text(value, base))))
+    return Path(absolute(base / os.path.expanduser(_text(value, base))))
 
 
 def _switch(value: Any, base: Path) -> bool:

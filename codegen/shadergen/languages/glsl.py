@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 from shadergen.languages.language import Language
 from shadergen.model.units import Scan
 from shadergen.model.variants import STAGES, Template, template_at
-
-# Strings are matched too, outside the group, so that a `//` in one starts no comment.
-_COMMENT = r'(?s)"[^"\n]*"|(/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*)'
 
 
 class Glsl(Language):
@@ -30,7 +26,9 @@ class Glsl(Language):
         return scan_glsl(text, jinja)
 
     def comments(self, text: str) -> Iterable[tuple[int, str]]:
-        return ((match.start(), match[1]) for match in re.finditer(_COMMENT, text) if match[1])
+        from shadergen.languages.scan import glsl_comments
+
+        return glsl_comments(text)
 
     def feature_names(self) -> frozenset[str]:
         from shadergen.khronos.vulkan import FEATURE_NAMES

@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from shadergen.languages import directives
 from shadergen.model.units import Scan
 
-_COMMENT_OR_STRING = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _JINJA_TAG = re.compile(r"\{%.*?%\}", re.DOTALL)
 _JINJA_INCLUDE = re.compile(r"\{%[-+]?\s*(?:include|import|from|extends)\b(.*?)%\}", re.DOTALL)
 _STRING = re.compile(r"""["']([^"'\n]+)["']""")
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
-_VERSION = re.compile(r"#[ \t]*version\b")
 _MAIN = re.compile(r"\bmain\s*\(")
+_WGSL_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 _ENTRY_POINT = re.compile(r"@\s*(?:compute|vertex|fragment|workgroup_size)\b")
 _COMMENT_START = re.compile(r'"[^"\n]*"|(//[^\n]*(?:\n[ \t]*//[^\n]*)*)|(/\*)')
 _COMMENT_MARK = re.compile(r"/\*|\*/")
@@ -22,15 +21,16 @@ _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 def scan_glsl(text: str, jinja: bool) -> Scan:
     text, includes = _without_jinja(text) if jinja else (text, [])
-    code = without_comments(text)
-    includes += _INCLUDE.findall(code)
-    return Scan(bool(_VERSION.search(code)), bool(_MAIN.search(code)), tuple(includes))
+    continued = directives.continues_comments(text)
+    includes += [each.wanted for each in directives.includes(text, continued)]
+    code = directives.blanked(text, continued).replace(directives.JOIN, "")
+    return Scan(directives.has_version(text), bool(_MAIN.search(code)), tuple(includes))
 
 
 def scan_wgsl(text: str, jinja: bool) -> Scan:
     text, includes = _without_jinja(text) if jinja else (text, [])
     code = without_wgsl_comments(text)
-    includes += _INCLUDE.findall(code)
+    includes += _WGSL_INCLUDE.findall(code)
     return Scan(True, bool(_ENTRY_POINT.search(code)), tuple(includes))
 
 
@@ -42,9 +42,16 @@ def _without_jinja(text: str) -> tuple[str, list[str]]:
     return _JINJA_TAG.sub("\n", text), includes
 
 
-def without_comments(text: str) -> str:
-    """Line numbers stay as they are."""
-    return _COMMENT_OR_STRING.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
+def glsl_comments(text: str) -> list[tuple[int, str]]:
+    """The offset and the text of each. Line comments that follow each other are one."""
+    spans: list[tuple[int, int]] = []
+    for comment in directives.comments(text):
+        start, (first, last) = comment.start(), spans[-1] if spans else (0, 0)
+        both_lines = text.startswith("//", first, last) and text.startswith("//", start)
+        if both_lines and text[last:start].rstrip(" \t") == "\n":
+            start = spans.pop()[0]
+        spans.append((start, comment.end()))
+    return [(start, text[start:end]) for start, end in spans]
 
 
 def wgsl_comments(text: str) -> Iterator[tuple[int, str]]:

@@ -8,14 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from shadergen.diagnostics import Diagnostic, Location
-from shadergen.languages.scan import without_comments
+from shadergen.languages.directives import Directive, directives
 from shadergen.model.jobs import Staged
 from shadergen.model.settings import Settings
 from shadergen.model.variants import READ_BY_SHADERGEN, Variant
 
 _MUSTACHE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*(?:\|[^{}\n]*)?\}\}")
-_TEST = re.compile(r"#[ \t]*(?:if|elif|ifdef|ifndef)\b((?:\\\n|[^\n])*)")
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
 
 
@@ -37,10 +35,10 @@ def undefined_macros(
     given: Mapping[str, Any] = {**settings.defines, **variant.params}
     suspects = given.keys() - {*READ_BY_SHADERGEN, *variant.controls.macros, *settings.macros}
     for file in files if suspects else ():
-        for name in sorted(suspects & _tested(file.text)):
-            line = _first_test(file.text, name)
-            texts = (read(variant.template.path), *(each.text for each in files)) if line else ()
-            if texts and not any(name in _defined(text) for text in texts):
+        tests = _tests(file.text)
+        for name in sorted(suspects & tests.keys()):
+            texts = (read(variant.template.path), *(each.text for each in files))
+            if not any(name in _defined(text) for text in texts):
                 suspects.remove(name)
                 hint = f"to define it for the preprocessor, use --macro {name}=... in place of -D"
                 if name in variant.params:
@@ -48,22 +46,18 @@ def undefined_macros(
                         f"to define it for the preprocessor, add `macros: [{name}]` to the params"
                     )
                 message = f"{name} is tested as a macro here, but it is only a template variable"
-                yield Diagnostic(message, file.locate(line), hint, severity="warning")
+                where = file.locate(tests[name].line(file.text))
+                yield Diagnostic(message, where, hint, severity="warning")
 
 
 @lru_cache(maxsize=1024)  # a header has one text for all shaders
-def _tested(text: str) -> frozenset[str]:
-    """Quick, and so with the words of comments too."""
-    return frozenset(_WORD.findall(" ".join(_TEST.findall(text))))
+def _tests(text: str) -> dict[str, Directive]:
+    """The first condition that has each name."""
+    tests = (each for each in reversed(directives(text)) if each.name.startswith(("if", "elif")))
+    return {name: test for test in tests for name in _WORD.findall(test.rest)}
 
 
 @lru_cache(maxsize=256)
 def _defined(text: str) -> frozenset[str]:
-    return frozenset(_DEFINE.findall(without_comments(text)))
-
-
-@lru_cache(maxsize=256)
-def _first_test(text: str, name: str) -> int:
-    code = without_comments(text)
-    tests = (test for test in _TEST.finditer(code) if name in _WORD.findall(test[1]))
-    return next((code.count("\n", 0, test.start()) + 1 for test in tests), 0)
+    defines = (each.rest for each in directives(text) if each.name == "define")
+    return frozenset(name[0] for name in map(_WORD.match, defines) if name)

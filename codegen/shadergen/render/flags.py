@@ -7,15 +7,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shadergen.diagnostics import fault, suggest
-from shadergen.languages.scan import without_comments
+from shadergen.languages.directives import continues_comments, directives
 from shadergen.model.jobs import Flags, Staged
 from shadergen.model.settings import OPTIMIZE_LEVELS, TARGET_ENVS, Settings
 from shadergen.model.variants import STAGE_NAMES, STAGES, Variant
 from shadergen.presets.preset import Preset
 
 _NEED_VULKAN_1_2 = {"task", "mesh", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"}
-_PRAGMA = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+shader_stage[ \t]*\([ \t]*(\w+)", re.MULTILINE)
-_CONDITION = re.compile(r"^[ \t]*#[ \t]*if", re.MULTILINE)
+_PRAGMA = re.compile(r"shader_stage[ \t]*\([ \t]*(\w+)")
 
 
 def flags_for(
@@ -59,11 +58,13 @@ def _stage(
             raise fault(f"unknown STAGE '{values['STAGE']}'", variant.where, hint)
         return stage, [stage]
     named, certain = [], False
-    for file in (file for file in files if "shader_stage" in file.text):
-        code = without_comments(file.text)
-        for pragma in _PRAGMA.finditer(code):
-            named.append(STAGE_NAMES.get(pragma[1], ""))
-            certain = file is files[0] and not _CONDITION.search(code, 0, pragma.start())
+    for file in (each for each in files if "shader_stage" in each.text.replace("\\\n", "")):
+        unconditional = file is files[0]
+        for each in directives(file.text, continues_comments(files[0].text)):
+            unconditional = unconditional and not each.name.startswith("if")
+            if each.name == "pragma" and (pragma := _PRAGMA.match(each.rest)):
+                named.append(STAGE_NAMES.get(pragma[1], ""))
+                certain = unconditional
     if not named:
         return variant.template.stage, [variant.template.stage]
     return named[0] if len(named) == 1 and certain else "", named

@@ -9,6 +9,7 @@ from typing import Any
 
 from shadergen.diagnostics import BuildError, Code, Diagnostic, Location, fault
 from shadergen.inputs.project import Project
+from shadergen.languages.directives import has_version
 from shadergen.languages.scan import scan_glsl
 from shadergen.model.jobs import Job, Staged, Text
 from shadergen.model.variants import Variant
@@ -18,8 +19,6 @@ from shadergen.render.includes import Includes, Way
 from shadergen.render.preamble import Prelude, split_prelude, with_preamble
 from shadergen.render.renderer import Rendered, Renderer, Variables, noting_the_counter
 from shadergen.storage import digest
-
-_VERSION = re.compile(r"^(?:[^\n]*\*/)?[ \t]*#[ \t]*version\b", re.MULTILINE)
 
 
 class GlslRenderer(Renderer):
@@ -41,13 +40,13 @@ class GlslRenderer(Renderer):
 
         includes = self._includes_for(Way(variant.template.plain, variant.controls.include_dirs))
         name, path = f"{variant.name}.glsl", variant.template.path
-        source, headers = includes.stage(name, path, text, self._prelude_path)
+        source, headers, warnings = includes.stage(name, path, text, self._prelude_path)
         level = self._expand(variant.controls.optimize, variant, variant.controls.optimize_where)
         flags = flags_for(variant, level, (source, *headers), self._settings, self._preset)
         if not flags.stage:  # then the compiler falls back on the file's ending
             source = source._replace(name=f"{variant.name}.{variant.template.stage}")
-        warnings = list(
-            advice.undefined_macros(variant, (source, *headers), self._search.read, self._settings)
+        warnings += advice.undefined_macros(
+            variant, (source, *headers), self._search.read, self._settings
         )
 
         macros = {**self._settings.macros, **variant.controls.macros}
@@ -72,7 +71,7 @@ class GlslRenderer(Renderer):
         else:
             text = self._template(path, jinja, variables, variant.has_params)
         known = self._prelude.version or "-std=" in " ".join(variant.controls.flags)
-        if not known and not _VERSION.search(text.text) and scan_glsl(text.text, False).has_main:
+        if not known and not has_version(text.text) and scan_glsl(text.text, False).has_main:
             hint = "if a script adds it, put that text in a file and name it with --prelude"
             where = Location(path, 1)
             raise BuildError(
@@ -128,7 +127,7 @@ def _subgroup_size(variant: Variant, values: Mapping[str, Any]) -> int:
 
 
 def _with_default_start(text: Text, path: str, values: Mapping[str, Any]) -> Text:
-    if _VERSION.search(text.text):
+    if has_version(text.text):
         return text
     start = (
         f"#version 450 core\n#define PRECISION {values['precision']}\n"

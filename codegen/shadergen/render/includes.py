@@ -10,7 +10,6 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -26,14 +25,12 @@ from shadergen.diagnostics import (
     suggest,
 )
 from shadergen.inputs.search import Search
+from shadergen.languages.directives import Include, includes
 from shadergen.model.jobs import Staged, Text
 from shadergen.model.units import Reads
+from shadergen.render.cycles import find_cycles
 from shadergen.storage import digest
 
-_DIRECTIVE = re.compile(
-    r"""#(?:[ \t]|\\\n|/\*.*?\*/)*include(?:[ \t]|\\\n)*(?:"([^"\n]*)"|<([^>\n]*)>)"""
-)
-_ONLY_COMMENTS = re.compile(r"(?:.*\*/)?\s*")
 _FAULT = "#error shadergen_fault"
 
 
@@ -43,6 +40,7 @@ class _Node(NamedTuple):
     file: Staged
     children: dict[str, int]
     counts_bindings: bool = False
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 class _Reach(NamedTuple):
@@ -51,6 +49,7 @@ class _Reach(NamedTuple):
     files: tuple[Staged, ...]
     counting: list[str]  # the headers that call next_binding()
     reads: Reads
+    warnings: list[Diagnostic]
 
 
 class Way(NamedTuple):
@@ -77,8 +76,8 @@ class Includes:
 
     def stage(
         self, name: str, path: str, text: Text, prelude: str | None = None
-    ) -> tuple[Staged, tuple[Staged, ...]]:
-        """A shader's source, and every header that it can reach, the prelude too."""
+    ) -> tuple[Staged, tuple[Staged, ...], list[Diagnostic]]:
+        """A shader's source, every header that it can reach with the prelude, and warnings."""
         source = self._rewrite(name, "source", path, text)
         if prelude:
             source = source._replace(children={prelude: 1, **source.children})
@@ -87,40 +86,40 @@ class Includes:
             self._reaches[key] = self._reach(source)
         reach = self._reaches[key]
         self._search.files.note(reach.reads)
-        return self._with_one_counter(source, reach.counting), reach.files
+        warnings = [*source.warnings, *reach.warnings]
+        return self._with_one_counter(source, reach.counting), reach.files, warnings
 
     def directive(self, path: str) -> str:
         return f'#include "{self._name(path)}"'
 
-    def _find(self, name: str, includer: str, quoted: bool) -> str | None:
-        if self._way.plain:
-            return self._search.find_as_glslc(name, includer if quoted else None, self._way.folders)
-        return self._search.find(name, includer, self._way.folders)
+    def _find(self, include: Include, includer: str) -> tuple[str | None, str | None]:
+        """The header, and the one that glslc would take."""
+        name, folders = include.wanted, self._way.folders
+        glslcs = self._search.find_as_glslc(name, includer if include.quoted else None, folders)
+        return glslcs if self._way.plain else self._search.find(name, includer, folders), glslcs
 
     def _rewrite(self, name: str, label: str, path: str, text: Text) -> _Node:
         source = text.text
         children: dict[str, int] = {}
         faults: dict[int, Callable[[], Diagnostic]] = {}
-        line, counted_to = 1, 0
-
-        def redirect(match: re.Match[str]) -> str:
-            nonlocal line, counted_to
-            lead = source[source.rfind("\n", 0, match.start()) + 1 : match.start()]
-            if lead and not _ONLY_COMMENTS.fullmatch(lead):
-                return match[0]
-            line += source.count("\n", counted_to, match.start())
-            counted_to = match.start()
-            wanted, padding = match[1] or match[2] or "", "\n" * match[0].count("\n")
-            found = self._find(wanted, path, quoted=match[1] is not None)
+        parts, warnings, line, end = [], [], 1, 0
+        for include in _possible_includes(source):
+            line += source.count("\n", end, include.start)
+            found, glslcs = self._find(include, path)
             if found is None:
-                faults[line] = partial(missing_include, wanted, self._search)
-                return _FAULT + padding
-            children.setdefault(found, line)
-            return self.directive(found) + padding
-
-        staged = _DIRECTIVE.sub(redirect, source)
+                faults[line] = partial(missing_include, include.wanted, self._search)
+            else:
+                children.setdefault(found, line)
+                if glslcs and glslcs != found and not _is_one_file(found, glslcs):
+                    warnings.append(_not_as_glslc(include, found, glslcs, text.locate(line)))
+            # The directive keeps its height, since `__LINE__` after it depends on that.
+            height = source.count("\n", include.start, include.end)
+            parts += [source[end : include.start], self.directive(found) if found else _FAULT]
+            parts += ["/*", "\n" * height, "*/"] if height else []
+            line, end = line + height, include.end
+        staged = "".join([*parts, source[end:]])
         file = Staged(name, label, staged, digest(staged), text.locate, faults)
-        return _Node(file, children, text.counts_bindings)
+        return _Node(file, children, text.counts_bindings, tuple(warnings))
 
     def _name(self, path: str) -> str:
         if path not in self._names:
@@ -171,29 +170,14 @@ class Includes:
                 nesting[path] = (seen[path], iter(seen[path].children))
         files: list[Staged] = []
         reads = Reads.empty()
+        graph = {path: node.children for path, node in seen.items()}
+        cycles = find_cycles(graph, lambda path: seen[path].file.label) if has_cycle else {}
         for path, node in seen.items():
             reads.include(self._reads[path])
-            cycle = self._cycle(path) if has_cycle else None
-            files += self._bounded(node.file, cycle) if cycle else [node.file]
+            files += self._bounded(node.file, cycles[path]) if path in cycles else [node.file]
         counting = [path for path, node in seen.items() if node.counts_bindings]
-        return _Reach(tuple(sorted(files, key=lambda file: file.name)), counting, reads)
-
-    def _cycle(self, start: str) -> list[str] | None:
-        """The shortest chain of includes back to a header, among those that it is the first of.
-
-        That picks one header of every cycle, whichever way a shader comes in.
-        """
-        label = self._headers[start].file.label
-        chains, seen = deque([[start]]), set()
-        while chains:
-            chain = chains.popleft()
-            for child in self._headers[chain[-1]].children:
-                if child == start:
-                    return [*chain, start]
-                if child not in seen and self._headers[child].file.label > label:
-                    seen.add(child)
-                    chains.append([*chain, child])
-        return None
+        warnings = [each for node in seen.values() for each in node.warnings]
+        return _Reach(tuple(sorted(files, key=lambda file: file.name)), counting, reads, warnings)
 
     def _bounded(self, body: Staged, cycle: list[str]) -> list[Staged]:
         """Wrap a header that includes itself, since no compiler stops an endless cycle."""
@@ -231,6 +215,24 @@ class Includes:
         message = f"next_binding() starts at 0 in each file, and {display(other)} calls it too"
         hint = "call it in one file, and hand the numbers on with #define"
         return Diagnostic(message, Location(header, line), hint)
+
+
+def _possible_includes(text: str) -> list[Include]:
+    """Also any that a backslash in a comment hides, which it does only in some versions."""
+    found = {each.start: each for each in includes(text)}
+    if "\\\n" in text:
+        found = {**{each.start: each for each in includes(text, continued=False)}, **found}
+    return sorted(found.values())
+
+
+def _is_one_file(first: str, second: str) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _not_as_glslc(include: Include, found: str, glslcs: str, where: Location) -> Diagnostic:
+    message = f'"{include.wanted}" is {display(found)} here, but glslc would take {display(glslcs)}'
+    hint = "a file's own folder and the source folders come before -I; rename one of the two"
+    return Diagnostic(message, where, hint, severity="warning")
 
 
 def missing_include(wanted: str, search: Search) -> Diagnostic:

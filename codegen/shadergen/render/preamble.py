@@ -6,13 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from shadergen.languages.directives import version_line
 from shadergen.model.jobs import OWN_LINE_MARK
-
-# Only comments and blank space may come before it.
-_VERSION = re.compile(
-    r"(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*"
-    r"(#(?:[ \t]|\\\n)*version\b(?:/\*(?:[^*]|\*(?!/))*\*/|[^\n])*\n?)"
-)
 
 
 class Prelude(NamedTuple):
@@ -22,10 +17,10 @@ class Prelude(NamedTuple):
 
 def split_prelude(text: str) -> Prelude:
     """Its lines keep their numbers."""
-    if not (match := _VERSION.match(text)):
+    if not (version := version_line(text)):
         return Prelude("", text)
-    gap = "\n" * match[1].count("\n")
-    return Prelude(match[1].rstrip("\n") + "\n", text[: match.start(1)] + gap + text[match.end() :])
+    line = text[version.start : version.end] + "\n"
+    return Prelude(line, text[: version.start] + "\n" * line.count("\n") + text[version.end + 1 :])
 
 
 def with_preamble(text: str, macros: Mapping[str, str | None], prelude: Prelude) -> str:
@@ -34,14 +29,14 @@ def with_preamble(text: str, macros: Mapping[str, str | None], prelude: Prelude)
         f"#define {name} {value}".rstrip() for name, value in macros.items() if value is not None
     ]
     lines += [prelude.text.rstrip("\n")] if prelude.text.strip() else []
-    match = _VERSION.match(text)
-    if not lines and (match or not prelude.version):
+    if not lines and (not prelude.version or version_line(text)):
         return text
-    head, body = (match[0], text[match.end() :]) if match else ("", text)
-    version = match[1] if match else prelude.version
-    start = head.removesuffix("\n") + "\n" if match else version
-    number = start.count("\n") + 1 if match else 1
-    if re.search(r"version\s+1[45]0", version):  # before 330, it is the directive's own line
+    start, body, number = prelude.version, text, 1
+    if own := version_line(text):
+        start, body = text[: own.end] + "\n", text[own.end + 1 :]
+        number += start.count("\n")
+    version = own or version_line(prelude.version)
+    if version and re.match("1[45]0", version.rest):  # before 330, it is the directive's own line
         number -= 1
     return "".join(
         [start, *(f"{line}\n" for line in lines), f"#line {number} {OWN_LINE_MARK}\n", body]
