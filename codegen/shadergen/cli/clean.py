@@ -8,7 +8,7 @@ import click
 
 from shadergen.cache.record import forget_record, load_record
 from shadergen.cache.store import Store
-from shadergen.cli.common import config_option, json_option, print_json
+from shadergen.cli.common import config_option, json_option, print_json, setting_options
 from shadergen.diagnostics import display, plural
 from shadergen.emit.folder import Folder
 from shadergen.emit.writer import Writer
@@ -16,9 +16,9 @@ from shadergen.inputs.settings import load_settings
 
 
 @click.command("clean", short_help="Remove what a build wrote.")
-@click.option("-o", "--output", type=click.Path(file_okay=False), help="[default: generated]")
+@setting_options("output", help="[default: generated]")
 @click.option("--cache", is_flag=True, help="Also empty the cache, which all projects share.")
-@click.option("--cache-dir", type=click.Path(), help="[default: the user's cache folder]")
+@setting_options("cache_dir")
 @config_option
 @json_option
 def command(cache: bool, as_json: bool, **flags: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from shadergen.cli.common import config_option, json_option, print_json, remote_options
+from shadergen.cli.common import config_option, json_option, print_json, setting_options
 from shadergen.diagnostics import plural
 from shadergen.inputs.settings import load_settings
 from shadergen.inspect.doctor import examine
@@ -15,7 +15,7 @@ from shadergen.toolchain.validators.find import HOW_TO_GET
 
 
 @click.command("doctor", short_help="Check the compiler, devices, WGSL validator and caches.")
-@remote_options
+@setting_options("remote_cache", "remote_read_only")
 @config_option
 @json_option
 def command(as_json: bool, **flags: Any) -> None:

@@ -5,21 +5,17 @@ from __future__ import annotations
 import click
 
 from shadergen.builder.wgsl_headers import generate
+from shadergen.cli.common import setting_options
 from shadergen.cli.printing import echo, tell
 from shadergen.diagnostics import plural
-from shadergen.model.settings import VALIDATE_MODES
 
 
 @click.command("gen-wgsl-headers", short_help="Stand in for ExecuTorch's gen_wgsl_headers.py.")
 @click.argument("backend", default=".")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if a file is out of date.")
 @click.option("--banner", metavar="FILE", help="The comment that starts each file, as a licence.")
-@click.option(
-    "--validate",
-    type=click.Choice(VALIDATE_MODES),
-    help="Whether Dawn or wgpu checks the shaders.  [default: auto]",
-)
-@click.option("--cache-dir", metavar="DIR", help="The cache.  [default: the user's]")
+@setting_options("validate", help="Whether Dawn or wgpu checks the shaders.  [default: auto]")
+@setting_options("cache_dir", type=str, metavar="DIR", help="The cache.  [default: the user's]")
 @click.option("--config", metavar="FILE", help="A settings file; none is searched for.")
 def command(backend: str, check: bool, banner: str | None, **flags: str | None) -> None:
     """Write a header beside each shader of BACKEND/runtime/ops, and the registry's source.

@@ -27,25 +27,19 @@ from shadergen.languages import LANGUAGES
 from shadergen.model import macros
 from shadergen.model.identifiers import CPP_RESERVED
 from shadergen.model.names import SOURCE_FOLDER, SPIRV_FOLDER
-from shadergen.model.settings import (
-    NAME_STYLES,
-    OPTIMIZE_LEVELS,
-    TARGET_ENVS,
-    TARGET_SPVS,
-    TUNING_FILE,
-    VALIDATE_MODES,
-    Limits,
-    Settings,
-    Shard,
-    locate_setting,
-)
+from shadergen.model.settings import SETTINGS, TARGET_SPVS, Limits, Settings, Shard, locate_setting
 from shadergen.model.values import read_scalar, read_switch
 from shadergen.presets import PRESETS, load_preset
 from shadergen.storage import user_folder
 
 _DEFAULT_SOURCES = ("templates", "params")
-_ENVIRONMENT = ("compiler", "cache_dir", "offline", "remote_cache", "remote_read_only")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_MERGES: dict[str, Callable[[Any, Any], Any]] = {
+    "replace": lambda old, new: new,
+    "update": lambda old, new: old | new,
+    "prepend": lambda old, new: new + old,
+    "append": lambda old, new: old + new,
+}
 
 # Checks a value and resolves its paths against a folder. Raises ValueError.
 Reader = Callable[[Any, Path], Any]
@@ -73,15 +67,6 @@ def _switch(value: Any, base: Path) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"expected true or false, got {value!r}")
     return value
-
-
-def _count(least: int, most: int) -> Reader:
-    def read(value: Any, base: Path) -> int:
-        if type(value) is not int or not least <= value <= most:
-            raise ValueError(f"expected a whole number from {least} to {most:,}, got {value!r}")
-        return value
-
-    return read
 
 
 def _size(value: Any, base: Path) -> int:
@@ -192,51 +177,42 @@ def _shard(value: Any, base: Path) -> Shard:
     return Shard(int(match[1]), int(match[2]))
 
 
+# The kinds of value that settings have. Those of a path differ on the command line.
 _READERS: dict[str, Reader] = {
-    "sources": _list(_path),
-    "output": _path,
-    "defines": _table(lambda value, base: value),
-    "include_dirs": _list(_path),
-    "jobs": _count(1, 4096),
-    "optimize": _choice(OPTIMIZE_LEVELS),
-    "debug": _switch,
-    "target_env": _choice(TARGET_ENVS),
-    "target_spv": _target_spv,
-    "language": _list(_choice(tuple(LANGUAGES))),
-    "validate": _choice(VALIDATE_MODES),
-    "exclude": _list(_text),
-    "names": _choice(NAME_STYLES),
-    "macros": _macros,
-    "prelude": _path,
-    "commands": _path,
-    "arrays": _switch,
-    "array_names": _array_names,
-    "preset": _choice(tuple(PRESETS)),
-    "compiler": _compiler,
-    "cache_dir": _path,
-    "cache_size": _size,
-    "offline": _switch,
-    "remote_cache": _remote_cache,
-    "remote_read_only": _switch,
-    "shard": _shard,
-    "cluster": _address,
+    "text": _text,
+    "texts": _list(_text),
+    "path": _path,
+    "file": _path,
+    "folder": _path,
+    "paths": _list(_path),
+    "switch": _switch,
+    "size": _size,
+    "address": _address,
     "name": _name,
-    "only": _list(_text),
-    "compress": _switch,
-    "cpp_shards": _count(0, 1024),
-    "depfile": _path,
-    "depfile_target": _text,
-    "size_budget": _size,
-    "tuning": _path,
+    "compiler": _compiler,
+    "target_spv": _target_spv,
+    "macros": _macros,
+    "array_names": _array_names,
+    "remote_cache": _remote_cache,
+    "shard": _shard,
+    "languages": _list(_choice(tuple(LANGUAGES))),
+    "preset": _choice(tuple(PRESETS)),
+    "defines": _table(lambda value, base: value),
     "profiles": _table(_profile),
     "coverage": _table(_list(_text)),
     "limits": _table(_size, Limits._fields),
 }
 
 
-def check_option(key: str, value: Any) -> None:
-    """Raises ValueError if a flag's value would be refused."""
-    _READERS[key](value, Path.cwd())
+def read_setting(name: str, value: Any, base: Path) -> Any:
+    reader = SETTINGS[name].reader
+    if isinstance(reader, range):
+        if type(value) is not int or value not in reader:
+            expected = f"a whole number from {reader[0]} to {reader[-1]:,}"
+            raise ValueError(f"expected {expected}, got {value!r}")
+        return value
+    read = _choice(reader) if isinstance(reader, tuple) else _READERS[reader]
+    return read(value, base)
 
 
 def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".") -> Settings:
@@ -255,13 +231,8 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     values = _read_all(table, root, report, lambda *keys: locate_setting(file, text, *keys))
     for layer in (_environment(), given):
         for key, value in _read_all(layer, Path.cwd(), report, lambda *keys: None).items():
-            if key in ("defines", "limits", "macros"):
-                value = {**values.get(key, {}), **value}
-            elif key == "include_dirs":  # the first that has a file wins
-                value = value + values.get(key, ())
-            elif key == "exclude":  # the last that matches wins
-                value = values.get(key, ()) + value
-            values[key] = value
+            merge = _MERGES[SETTINGS[key].merge]
+            values[key] = merge(values[key], value) if key in values else value
     if diagnostics := [diagnostic.quoting(text) for diagnostic in report]:
         raise BuildError(*diagnostics)
 
@@ -272,18 +243,14 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
         values.setdefault("defines", {})[key] = typed
     if "commands" in values:  # the calls name their own sources
         values.setdefault("sources", ())
-    defaults: dict[str, Callable[[], Any]] = {
-        "sources": lambda: tuple(
-            root / name for name in _DEFAULT_SOURCES if (root / name).is_dir()
-        ),
-        "output": lambda: root / "generated",
-        "tuning": lambda: root / TUNING_FILE,
-        "cache_dir": lambda: user_folder("cache"),
-        "jobs": _usable_cpus,
-    }
-    values.update({key: make() for key, make in defaults.items() if key not in values})
+    if "sources" not in values:
+        values["sources"] = tuple(root / n for n in _DEFAULT_SOURCES if (root / n).is_dir())
+    if "cache_dir" not in values:
+        values["cache_dir"] = user_folder("cache")
+    values.setdefault("jobs", _usable_cpus())
     values["limits"] = Limits(**values.get("limits", {}))
-    return Settings(root=root, file=file, file_text=text, **values)
+    settings = Settings(root, file, text, **values)
+    return settings._replace(output=root / settings.output, tuning=root / settings.tuning)
 
 
 def _expand(source: Any) -> list[Any]:
@@ -300,13 +267,11 @@ def _usable_cpus() -> int:
 
 
 def _environment() -> dict[str, Any]:
-    values: dict[str, Any] = {
-        key: os.environ.get(f"SHADERGEN_{key.upper()}") for key in _ENVIRONMENT
+    return {
+        key: read_switch(text) if setting.reader == "switch" else text
+        for key, setting in SETTINGS.items()
+        if setting.variable and (text := os.environ.get(setting.variable))
     }
-    values = {key: value for key, value in values.items() if value}
-    for key in values.keys() & {"offline", "remote_read_only"}:
-        values[key] = read_switch(values[key])
-    return values
 
 
 def _read_all(
@@ -315,12 +280,12 @@ def _read_all(
     values = {}
     for written, value in table.items():
         key = written.replace("-", "_")
-        if key not in _READERS:
-            hint = "it belongs under [limits]" if key in Limits._fields else suggest(key, _READERS)
+        if key not in SETTINGS:
+            hint = "it belongs under [limits]" if key in Limits._fields else suggest(key, SETTINGS)
             report.error(f"unknown setting '{written}'", where(written), hint)
             continue
         try:
-            values[key] = _READERS[key](value, base)
+            values[key] = read_setting(key, value, base)
         except ValueError as error:
             inner = [error.key] if isinstance(error, _BadEntry) else []
             report.error(f"{written}: {error}", where(written, *inner))

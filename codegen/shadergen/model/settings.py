@@ -1,7 +1,6 @@
-"""Everything that a build can be told, after flags, environment and file are merged."""
+"""Everything that a build can be told: each setting with its reader, its flag and its default."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -12,8 +11,6 @@ from shadergen.diagnostics import Location
 OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
 TARGET_SPVS = tuple(f"1.{minor}" for minor in range(7))
-NAME_STYLES = ("file", "path")
-VALIDATE_MODES = ("auto", "require", "off")
 TUNING_FILE = "shadergen.tuning.json"
 # A comment, or a word or string with what would make it a key.
 _TOML_TOKEN = r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?"""
@@ -43,51 +40,146 @@ class Shard(NamedTuple):
     of: int
 
 
+class Setting(NamedTuple):
+    """How a user gives a field of `Settings`."""
+
+    reader: str | tuple[str, ...] | range  # its name in inputs/settings.py, or the valid values
+    flag: str = ""  # its spellings, then what `--help` calls its value
+    help: str = ""
+    variable: str = ""  # of the environment
+    merge: str = "replace"  # what a flag does to the file's value; or update, prepend, append
+    checked: bool = False  # whether a flag that the reader refuses is a wrong command line
+
+
+_DECLARED: list[Setting] = []
+
+
+def _setting(default: Any, *details: Any, **named: Any) -> Any:
+    _DECLARED.append(Setting(*details, **named))
+    return default
+
+
 class Settings(NamedTuple):
-    """All paths are absolute."""
+    """All paths are absolute. `--help` lists the flags in this order.
+
+    `load_settings` supplies the defaults of `sources`, `jobs` and `cache_dir`, which vary.
+    """
 
     root: Path
-    sources: tuple[Path, ...]
-    output: Path
-    cache_dir: Path
-    tuning: Path
-    jobs: int
-    target_env: str | None = None  # None: the preset's, or a later one for a stage that needs it
-    target_spv: str | None = None
-    language: tuple[str, ...] = ()  # those that the build may be in; none: any
-    validate: str = "auto"
-    exclude: tuple[str, ...] = ()
-    names: str = "file"
-    macros: Mapping[str, str | None] = {}  # None: not defined
-    prelude: Path | None = None
-    commands: Path | None = None
-    defines: Mapping[str, Any] = {}
-    include_dirs: tuple[Path, ...] = ()
-    optimize: str = "none"
-    debug: bool = False
-    preset: str = "default"
-    compiler: str | None = None
-    offline: bool = False
-    name: str = "shader_registry"
-    only: tuple[str, ...] = ()
-    compress: bool = False
-    cpp_shards: int = 0
-    arrays: bool = False
-    array_names: tuple[str, ...] = ("{name}_data", "{name}_len")
-    depfile: Path | None = None
-    depfile_target: str | None = None
-    size_budget: int | None = None
-    cache_size: int = 1 << 30
-    remote_cache: str = ""  # it and the cluster's address may hold credentials
-    remote_read_only: bool = False
-    shard: Shard | None = None
-    cluster: str = ""
-    profiles: Mapping[str, Any] = {}
-    coverage: Mapping[str, tuple[str, ...]] = {}
-    limits: Limits = Limits()
+    file: Path | None
+    file_text: str  # for messages, so without credentials
     drop_in: DropIn | None = None
-    file: Path | None = None
-    file_text: str = ""  # for messages, so without credentials
+
+    sources: tuple[Path, ...] = _setting((), "paths")
+    tuning: Path = _setting(Path(TUNING_FILE), "file")
+    output: Path = _setting(
+        Path("generated"), "folder", "-o --output", "The output folder [default: generated]."
+    )
+    defines: Mapping[str, Any] = _setting(
+        {}, "defines", "-D KEY=VALUE", "A global template variable.", merge="update"
+    )
+    # A macro whose value is None is not defined.
+    macros: Mapping[str, str | None] = _setting(
+        {},
+        "macros",
+        "--macro NAME[=VALUE]",
+        "A preprocessor macro for every shader [default value: 1].",
+        merge="update",
+        checked=True,
+    )
+    # Those that the build may be in; none: any.
+    language: tuple[str, ...] = _setting(
+        (), "languages", "--language", "[default: glsl, or wgsl where there is no GLSL shader]"
+    )
+    validate: str = _setting(
+        "auto",
+        ("auto", "require", "off"),
+        "--validate",
+        "Whether Dawn or wgpu checks WGSL.  [default: auto]",
+    )
+    prelude: Path | None = _setting(
+        None, "file", "--prelude", "Text to put after each shader's #version line."
+    )
+    exclude: tuple[str, ...] = _setting(
+        (), "texts", "--exclude GLOB", "Skip files, as .gitignore does.", merge="append"
+    )
+    names: str = _setting(
+        "file", ("file", "path"), "--names", "With path, names have their folders."
+    )
+    commands: Path | None = _setting(
+        None, "file", "--commands", "Build the calls of a compilation database."
+    )
+    include_dirs: tuple[Path, ...] = _setting(
+        (), "paths", "-I", "An extra include folder.", merge="prepend"
+    )
+    jobs: int = _setting(1, range(1, 4097), "-j --jobs", "[default: the usable CPUs]", checked=True)
+    optimize: str = _setting("none", OPTIMIZE_LEVELS, "-O --optimize", "[default: none]")
+    debug: bool = _setting(False, "switch", "-g --debug", "Keep debug information.")
+    # None: the preset's, or a later one for a stage that needs it.
+    target_env: str | None = _setting(None, TARGET_ENVS, "--target-env", "[default: vulkan1.1]")
+    target_spv: str | None = _setting(
+        None, "target_spv", "--target-spv 1.0..1.6", "The SPIR-V version.", checked=True
+    )
+    preset: str = _setting("default", "preset", "--preset", "Read files as that project does.")
+    compiler: str | None = _setting(
+        None,
+        "compiler",
+        "--compiler PATH|pinned",
+        "glslc or glslang [default: search].",
+        "SHADERGEN_COMPILER",
+    )
+    cache_dir: Path = _setting(
+        Path(), "path", "--cache-dir", "[default: the user's cache folder]", "SHADERGEN_CACHE_DIR"
+    )
+    cache_size: int = _setting(1 << 30, "size")
+    offline: bool = _setting(
+        False, "switch", "--offline", "Never download a compiler.", "SHADERGEN_OFFLINE"
+    )
+    # It and the cluster's address may hold credentials.
+    remote_cache: str = _setting(
+        "",
+        "remote_cache",
+        "--remote-cache URL",
+        "A cache behind the local one: s3://, gs://, a folder.",
+        "SHADERGEN_REMOTE_CACHE",
+    )
+    remote_read_only: bool = _setting(
+        False, "switch", "--remote-read-only", "Store nothing there.", "SHADERGEN_REMOTE_READ_ONLY"
+    )
+    shard: Shard | None = _setting(
+        None,
+        "shard",
+        "--shard K/N",
+        "Compile the K-th of N shares into the caches, and write no output.",
+        checked=True,
+    )
+    cluster: str = _setting(
+        "", "address", "--cluster ADDRESS", "Compile on a Dask scheduler's workers."
+    )
+    name: str = _setting(
+        "shader_registry",
+        "name",
+        "--name",
+        "Module and namespace [default: shader_registry].",
+        checked=True,
+    )
+    only: tuple[str, ...] = _setting(
+        (), "texts", "--only GLOB", "Keep only the shaders that match."
+    )
+    compress: bool = _setting(False, "switch", "--compress", "Embed the SPIR-V compressed.")
+    cpp_shards: int = _setting(
+        0, range(1025), "--cpp-shards N", "Spread the SPIR-V over N more .cpp files.", checked=True
+    )
+    arrays: bool = _setting(False, "switch", "--arrays", "Also write plain C++ arrays.")
+    array_names: tuple[str, ...] = _setting(("{name}_data", "{name}_len"), "array_names")
+    depfile: Path | None = _setting(None, "file", "--depfile", "Write one for Make or Ninja.")
+    depfile_target: str | None = _setting(
+        None, "text", "--depfile-target PATH", "The target that the depfile names."
+    )
+    size_budget: int | None = _setting(None, "size")
+    profiles: Mapping[str, Any] = _setting({}, "profiles")
+    coverage: Mapping[str, tuple[str, ...]] = _setting({}, "coverage")
+    limits: Limits = _setting(Limits(), "limits", merge="update")
 
     def where(self, *keys: str) -> Location | None:
         return locate_setting(self.file, self.file_text, *keys)
@@ -96,8 +188,13 @@ class Settings(NamedTuple):
         return self._replace(remote_cache="", remote_read_only=False, cluster="")
 
 
+SETTINGS = dict(zip(Settings._fields[4:], _DECLARED, strict=True))  # the first four are no settings
+
+
 def locate_setting(file: Path | None, text: str, *keys: str) -> Location | None:
     """The line of a nested key. The TOML parser keeps no positions, so the text is searched."""
+    from bisect import bisect_left
+
     if file is None:
         return None
     line, lines_by_key = 0, _key_lines(text)
