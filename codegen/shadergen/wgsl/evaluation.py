@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shadergen.model.terms import Term
+from shadergen.model.terms import Term, compute
 from shadergen.wgsl import functions, types, values
 from shadergen.wgsl.errors import Fault
 from shadergen.wgsl.operators import PRECEDENCE
@@ -35,6 +35,10 @@ class Evaluator:
             raise fault(f"'{name}' is not a type", node)
         if name == "array":
             return self._array(node, arguments)
+        if name == "buffer":  # to a host, it is plain words
+            size = self.count(arguments[0], "a buffer's size") if arguments else None
+            words = size and compute("div", compute("align", size, Term(4)), Term(4))
+            return replace(types.array_of(types.numeric("u32"), words), name=name)
         if name == "atomic" or name in types.SHAPES:
             _expect_arguments(node, 1)
             inner = self.type(arguments[0])

@@ -49,21 +49,21 @@ class EntryPoint(NamedTuple):
 
 class Module:
     def __init__(self, source: str) -> None:
-        nodes = parse(source)
+        self.nodes = nodes = parse(source)
         self.enabled = _listed(nodes, "enable")
         self.required = _listed(nodes, "requires")
         self.variables: dict[str, Variable] = {}
         self.overrides: dict[str, Override] = {}
-        self._declared = _by_name(nodes)
-        overrides = [name for name, each in self._declared.items() if each.data == "override"]
+        self.declared = _by_name(nodes)
+        overrides = [name for name, each in self.declared.items() if each.data == "override"]
         self._spare_ids = {name: at for at, name in enumerate(overrides, FIRST_UNNUMBERED)}
 
         knows_all_types = self.enabled | self.required <= _WITHOUT_TYPES
         self._evaluator = Evaluator(knows_all_types)
-        resolver = Resolver(self._declared, "f16" in self.enabled, knows_all_types)
-        self._uses = {name: resolver.uses(each) for name, each in self._declared.items()}
+        resolver = Resolver(self.declared, "f16" in self.enabled, knows_all_types)
+        self._uses = {name: resolver.uses(each) for name, each in self.declared.items()}
         for name in self._in_order():
-            self._evaluator.known[name] = self._read(name, self._declared[name])
+            self._evaluator.known[name] = self._read(name, self.declared[name])
         for node in nodes:
             if node.data == "assertion":
                 resolver.uses(node)
@@ -77,7 +77,7 @@ class Module:
         except graphlib.CycleError as error:
             cycle = error.args[1][::-1]
             message = f"'{cycle[0]}' depends on itself: {' -> '.join(cycle)}"
-            raise fault(message, _name_of(self._declared[cycle[0]])) from None
+            raise fault(message, _name_of(self.declared[cycle[0]])) from None
 
     def _read(self, name: str, node: Node) -> Type | values.Value | Fault | str:
         match node.data:
@@ -219,7 +219,7 @@ class Module:
             new = set(self._uses[pending.pop()]) - reached
             reached |= new
             pending += new
-        used = [self.variables[n] for n in self._declared if n in reached and n in self.variables]
+        used = [self.variables[n] for n in self.declared if n in reached and n in self.variables]
         by_slot: dict[tuple[int, int], Variable] = {}
         for each in used:
             if each.slot and (other := by_slot.setdefault(each.slot, each)) is not each:

@@ -6,6 +6,7 @@ import json
 
 from shadergen.wgsl.bindings import Json, binding_of, members_of
 from shadergen.wgsl.errors import Fault, WgslError
+from shadergen.wgsl.extensions import extensions_of
 from shadergen.wgsl.module import EntryPoint, Module
 from shadergen.wgsl.requirements import features_of, limits_of, workgroup_memory
 from shadergen.wgsl.types import SCALARS, Field
@@ -48,7 +49,7 @@ def _interface(module: Module) -> Json:
         "inputs": _stage_variables(entry.inputs),
         "outputs": _stage_variables(entry.outputs),
         "required_features": features_of(module),
-        "required_extensions": sorted(module.required),
+        "required_extensions": extensions_of(module),
         "required_limits": sorted(limits_of(module).items()),
     }
     if formula := shared.formula():

@@ -11,7 +11,7 @@ from shadergen.wgsl.module import EntryPoint, Module, Variable
 from shadergen.wgsl.types import SAMPLERS
 
 _READ_WRITE_FORMATS = ("r32float", "r32sint", "r32uint")
-_CORE_FORMATS = frozenset("""
+CORE_FORMATS = frozenset("""
 r32float r32sint r32uint rg32float rg32sint rg32uint rgba32float rgba32sint rgba32uint rgba16float
 rgba16sint rgba16uint rgba8unorm rgba8snorm rgba8sint rgba8uint""".split())  # fmt: skip
 _RANGES = {"uniform": "maxUniformBufferRange", "storage": "maxStorageBufferRange"}
@@ -26,7 +26,7 @@ def features_of(module: Module) -> list[str]:
                 found.add("bgra8unorm-storage")
             elif access == "read_write" and texel not in _READ_WRITE_FORMATS:
                 found.add("texture-formats-tier2")
-            elif texel not in _CORE_FORMATS:
+            elif texel not in CORE_FORMATS:
                 found.add("texture-formats-tier1")
     return sorted(found)
 

@@ -11,7 +11,7 @@ from shadergen.wgsl.syntax import Node, fault, items
 from shadergen.wgsl.types import HALF_TYPES, is_predeclared
 
 _WORD_ATTRIBUTES = ("builtin", "interpolate", "diagnostic")  # their arguments name no declaration
-_SCOPES = ("block", "loop", "continuing", "for")
+SCOPES = ("block", "loop", "continuing", "for")
 
 
 class Resolver:
@@ -53,10 +53,10 @@ class Resolver:
                 continue
             elif kind == "attribute" and children[0] in _WORD_ATTRIBUTES:
                 continue
-            if kind in _SCOPES:
+            if kind in SCOPES:
                 self._scopes.append(set())
             self._visit(children)
-            if kind in _SCOPES:
+            if kind in SCOPES:
                 self._scopes.pop()
             elif kind in ("var", "let", "const") and self._scopes:
                 self._declare(children[-3])  # only now: its initializer sees the outer name

@@ -43,9 +43,10 @@ block: attributes "{" _statement* "}"
 _statement: ";" | _simple ";" | assertion ";" | block | if | switch | loop | for | while
     | "return" expression? ";" | "break" ";" | "continue" ";" | "discard" ";"
 _simple: var | const | let | call | assignment
-assignment: _target ("=" | UPDATE) expression | _target ("++" | "--") | "_" "=" expression
-_target: place | "*" _target | "&" _target
-?place: NAME -> name | "(" _target ")" | place "[" expression "]" | place "." NAME -> member
+assignment: target ("=" | UPDATE) expression | target ("++" | "--") | "_" "=" expression
+!?target: place | ("*" | "&") target -> unary
+?place: NAME -> name | "(" target ")" -> group
+    | place "[" expression "]" -> index | place "." NAME -> member
 if: attributes "if" expression block ("else" "if" expression block)* ("else" block)?
 switch: attributes "switch" expression attributes "{" clause+ "}"
 clause: ("case" _selectors | "default") ":"? block

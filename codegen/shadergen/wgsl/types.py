@@ -95,7 +95,7 @@ TEXTURES = {
     "texture_external": ("2D", 0),
 }
 SAMPLERS = ("sampler", "sampler_comparison")
-_OTHERS = frozenset(("array", "atomic", "ptr", *SHAPES, *TEXTURES, *SAMPLERS))
+_OTHERS = frozenset(("array", "atomic", "buffer", "ptr", *SHAPES, *TEXTURES, *SAMPLERS))
 
 
 def is_predeclared(name: str) -> bool:
