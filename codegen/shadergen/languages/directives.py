@@ -46,15 +46,19 @@ def comments(text: str) -> Iterator[re.Match[str]]:
 
 
 @lru_cache(maxsize=64)
-def blanked(text: str, continued: bool = True) -> str:
+def blanked(text: str, continued: bool) -> str:
     """With spaces for comments, their line ends too, and with JOIN. Offsets stay as they are."""
     code = _SPANS[continued].sub(lambda it: " " * len(it[0]) if it[0][0] == "/" else it[0], text)
     return code.replace("\\\n", JOIN)
 
 
-@lru_cache(maxsize=1024)  # a header has one text for all shaders
 def directives(text: str, continued: bool = True) -> tuple[Directive, ...]:
     """Those of dead branches too. `continued` is what continues_comments() says of the shader."""
+    return _directives(text, continued)
+
+
+@lru_cache(maxsize=1024)  # a header has one text for all shaders
+def _directives(text: str, continued: bool) -> tuple[Directive, ...]:
     return tuple(
         Directive(
             match[2].replace(JOIN, ""),
@@ -72,9 +76,9 @@ def has_version(text: str) -> bool:
 
 def version_line(text: str) -> Directive | None:
     """The `#version`, if only comments and blank space come before it."""
-    found = directives(text, continues_comments(text))
-    if found and found[0].name == "version" and not blanked(text)[: found[0].start].strip():
-        return found[0]
+    first = next(iter(directives(text, continues_comments(text))), None)
+    if first and first.name == "version" and not blanked(text, True)[: first.start].strip():
+        return first
     return None
 
 
