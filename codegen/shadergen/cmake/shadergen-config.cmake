@@ -12,8 +12,9 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20)
 
-# The hints lead from site-packages to the scripts of the same environment.
-find_program(SHADERGEN_EXECUTABLE shadergen REQUIRED
+# The hints lead from site-packages to the scripts of the same environment. The program runs on
+# the host, so a cross-compiler's root is not searched.
+find_program(SHADERGEN_EXECUTABLE shadergen REQUIRED NO_CMAKE_FIND_ROOT_PATH
   HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin" "${CMAKE_CURRENT_LIST_DIR}/../../../../Scripts")
 
 function(shadergen_add_library target)
@@ -47,21 +48,37 @@ function(shadergen_add_library target)
   # A depfile cannot name a settings or tuning file that does not exist yet.
   file(GLOB optional CONFIGURE_DEPENDS "shadergen.toml" "pyproject.toml" "shadergen.tuning.json")
 
-  # The rule's output is a stamp, because shadergen leaves unchanged files untouched.
-  add_custom_command(
-    OUTPUT "${folder}.stamp"
-    BYPRODUCTS ${generated}
-    COMMAND "${SHADERGEN_EXECUTABLE}" build ${arg_OPTIONS} -o "${folder}" --name ${arg_NAME}
+  # The rule's output is a stamp, because shadergen leaves unchanged files untouched. It has the
+  # time of the start, so a file that is saved meanwhile is newer. The stamps have a folder to
+  # themselves, since a rename changes the folder's time, and the binary folder may be an input.
+  set(stamps "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}_shadergen")
+  set(build "${SHADERGEN_EXECUTABLE}" build ${arg_OPTIONS} -o "${folder}" --name ${arg_NAME}
             --cpp-shards ${arg_SHARDS} ${compress}
-            --depfile "${folder}.d" --depfile-target "${folder}.stamp" -- ${arg_SOURCES}
-    COMMAND "${CMAKE_COMMAND}" -E touch "${folder}.stamp"
+            --depfile "${folder}.d" --depfile-target "${stamps}/built.stamp" -- ${arg_SOURCES})
+  add_custom_command(
+    OUTPUT "${stamps}/built.stamp"
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${stamps}"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamps}/started.stamp"
+    COMMAND ${build}
+    COMMAND "${CMAKE_COMMAND}" -E rename "${stamps}/started.stamp" "${stamps}/built.stamp"
     DEPENDS "${SHADERGEN_EXECUTABLE}" ${optional}
     DEPFILE "${folder}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Building the shaders of ${target}"
     VERBATIM)
 
-  add_library(${target} STATIC "${folder}.stamp" ${generated})
+  # Ninja dates a rule by its newest product, so the files need a rule of their own. It builds
+  # only if one of them is missing.
+  add_custom_command(
+    OUTPUT "${stamps}/present.stamp"
+    BYPRODUCTS ${generated}
+    COMMAND "${CMAKE_COMMAND}" -E md5sum ${generated} > "${stamps}/present.stamp" || ${build}
+    DEPENDS "${stamps}/built.stamp"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Checking the generated sources of ${target}"
+    VERBATIM)
+
+  add_library(${target} STATIC "${stamps}/present.stamp" ${generated})
   target_include_directories(${target} PUBLIC "${folder}")
   target_compile_features(${target} PUBLIC cxx_std_17)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
