@@ -1,6 +1,8 @@
 """A scratch project that runs the real command, as a user would."""
 
+import gc
 import importlib.util
+import io
 import itertools
 import json
 import os
@@ -13,7 +15,7 @@ import sys
 import textwrap
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parent.parent
@@ -36,6 +38,24 @@ def run(command, cwd=None, status=0, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
     return done
+
+
+def command(*arguments, status=0):
+    """Run shadergen in this process and its working folder, and give all that it prints."""
+    from shadergen.cli import main
+
+    printed, before, code = io.StringIO(), sys.argv, 0
+    sys.argv = ["shadergen", *arguments]
+    try:
+        with redirect_stdout(printed), redirect_stderr(printed):
+            main()
+    except SystemExit as end:
+        code = end.code or 0
+    finally:
+        sys.argv = before
+        gc.enable()  # a build turns it off
+    assert code == status, printed.getvalue()
+    return printed.getvalue()
 
 
 def tree(folder):

@@ -1,30 +1,54 @@
-"""Small file operations that several stages share."""
+"""Small file operations that several stages share.
+
+A build with nothing to do imports this first, so only cheap modules are imported at the top.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import os
+import time
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
 
+TYPE_CHECKING = False  # importing typing for it would not be cheap
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from pathlib import Path
+
+# A user can set a file's mtime back, but not its ctime. On Windows that is the time of creation.
+CTIME_SHOWS_CHANGES = os.name != "nt"
+CLOCK_TICK_NS = 10_000_000  # two changes within it can get one time stamp
+TEMPORARY = ".tmp"
+_COARSE_TICK_NS = 2_000_000_000  # of file systems that keep whole seconds
+_RETRY_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5)  # seconds
 _NOT_IN_A_BUILD = ("__pycache__", "adopt", "cli", "cmake", "inspect", "runtime", "scaffold")
 _SEAL_MARK = b"shadergen:"
 _CHECKSUM_SIZE = 20
+_fingerprint = ""
 
 
 def digest(data: bytes | str) -> str:
+    import hashlib
+
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
     return hashlib.blake2b(raw, digest_size=16).hexdigest()
+
+
+def file_digest(path: str | Path) -> str:
+    """The `digest` of a file that need not fit in memory. Raises OSError."""
+    import hashlib
+
+    state = hashlib.blake2b(digest_size=16)
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 16):
+            state.update(block)
+    return state.hexdigest()
 
 
 def read_all(path: str, expected_size: int = 1 << 16) -> bytes:
     """Without a file object, which is half the cost of reading a small file."""
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     try:
-        return b"".join(iter(partial(os.read, descriptor, expected_size + 1), b""))
+        return b"".join(iter(lambda: os.read(descriptor, expected_size + 1), b""))
     finally:
         os.close(descriptor)
 
@@ -37,42 +61,87 @@ def read_or_none(path: str | Path, most: int = -1) -> bytes | None:
         return None
 
 
-def signature(path: str | Path) -> list[int] | None:
-    """Changes whenever the file does: a user can set the mtime back, but not the ctime."""
+def signature(path: str | Path) -> int | None:
+    """A number that changes when the file does; None if there is no file.
+
+    Where the file's status cannot show a change, its content is read. Elsewhere a change in the
+    same tick of the clock as the last one does not show: `settled_signature` rules that out.
+    """
+    try:
+        return _of_status(os.stat(path)) if CTIME_SHOWS_CHANGES else int(file_digest(path), 16)
+    except OSError:
+        return None
+
+
+def settled_signature(path: str | Path, since_ns: int) -> int | None:
+    """The `signature` of a file or folder that has not changed since the `time.time_ns()` given.
+
+    While `signature` gives the same number, the file is as it was then. None proves nothing: the
+    file is missing, it changed after or just before that time, or this is Windows.
+    """
     try:
         status = os.stat(path)
     except OSError:
         return None
-    return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
+    tick = CLOCK_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
+    is_settled = CTIME_SHOWS_CHANGES and status.st_ctime_ns + tick <= since_ns
+    return _of_status(status) if is_settled else None
 
 
-def write_atomically(path: str | Path, data: bytes) -> None:
-    """A reader sees the old content or the new, never a part."""
-    folder = os.path.dirname(os.path.abspath(path))
-    temporary = os.path.join(folder, f".{os.urandom(8).hex()}.tmp")
-    if not os.path.isdir(folder):
-        os.makedirs(folder, exist_ok=True)
+def _of_status(status: os.stat_result) -> int:
+    """One number, since a record has thousands. The hash of integers is the same in every run."""
+    return hash((status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def replace_patiently(source: str, target: str) -> None:
+    """On Windows an open file cannot be moved or replaced, and virus scanners open each new one."""
+    for pause in _RETRY_PAUSES:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(source, target)
+
+
+def temporary_name() -> str:
+    return f".{os.urandom(8).hex()}{TEMPORARY}"
+
+
+def write_file(path: str | Path, data: bytes) -> None:
+    """An OSError names the file, as that of a full disk otherwise does not."""
     try:
-        with open(temporary, "wb") as file:
+        with open(path, "wb") as file:
             file.write(data)
-        os.replace(temporary, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
+    except OSError as error:
+        error.filename = os.fspath(path)
         raise
 
 
-def write_if_changed(path: str | Path, data: bytes) -> None:
-    if read_or_none(path) != data:
-        write_atomically(path, data)
+def write_atomically(
+    path: str | Path, data: bytes, replace: Callable[[str, str], None] | None = None
+) -> None:
+    """A reader sees the old content or the new, never a part. An OSError names `path`."""
+    folder = os.path.dirname(os.path.abspath(path))
+    temporary = os.path.join(folder, temporary_name())
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    try:
+        write_file(temporary, data)
+        (replace or os.replace)(temporary, os.fspath(path))
+    except BaseException as error:
+        if isinstance(error, OSError):
+            error.filename = os.fspath(path)
+        if os.path.lexists(temporary):
+            os.unlink(temporary)
+        raise
 
 
 def write_named(path: str | Path, data: bytes) -> None:
     """To a path that the user chose, where a link, a pipe or a device must stay what it is."""
     if os.path.exists(path) and not os.path.isfile(path):
-        Path(path).write_bytes(data)
-    else:
-        write_if_changed(os.path.realpath(path), data)
+        write_file(path, data)
+    elif read_or_none(path) != data:
+        write_atomically(os.path.realpath(path), data, replace_patiently)
 
 
 def seal(data: bytes) -> bytes:
@@ -96,10 +165,12 @@ def _checksum(data: bytes) -> bytes:
     return b"%012x%08x" % (len(data), zlib.crc32(data))
 
 
-@cache
 def own_fingerprint() -> str:
     """Identifies the code that builds, which can change while the version number stays."""
-    return digest(b"".join(map(read_all, _files(os.path.dirname(__file__)))))
+    global _fingerprint
+    if not _fingerprint:
+        _fingerprint = digest(b"".join(map(read_all, _files(os.path.dirname(__file__)))))
+    return _fingerprint
 
 
 def _files(folder: str) -> Iterator[str]:

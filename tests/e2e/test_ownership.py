@@ -50,9 +50,7 @@ def conflict(text):
 
 
 def one_side(text):
-    return b"".join(
-        line for line in text.splitlines(True) if b"k_2.spv" not in line and b"_spirv_" not in line
-    )
+    return b"".join(line for line in text.splitlines(True) if b"k_2." not in line)
 
 
 @pytest.mark.parametrize("spoil", [conflict, one_side, lambda text: b"", lambda text: b"\xff?"])
@@ -64,6 +62,8 @@ def test_stale_files_go_whatever_became_of_the_list(project, spoil):
     assert "no longer built" in project.fails("--check")
     project.build()
     project.build("-o", "fresh")
+    if spoil is not conflict:  # digests are missing, so copies are kept
+        shutil.rmtree(project.output / ".shadergen-kept")
     assert tree(project.output) == {**tree(project.root / "fresh"), "spv/mine.spv": b"x"}
 
 

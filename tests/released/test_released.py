@@ -182,7 +182,10 @@ def test_a_build_takes_an_old_output_over(tmp_path, release, output):
     project.write({"generated/spv/mine.spv": "a user's file"})
     for each in (project, fresh):
         (each.root / "templates/brighten.comp").unlink()
-        assert each.build()["diagnostics"] == []
+    assert fresh.build()["diagnostics"] == []
+    told = [each["severity"] for each in project.build()["diagnostics"]]
+    assert told == ["note"] * (release == SECOND)
+    drop_kept_copies(project, release)
     files, expected = tree(project.output), {**tree(fresh.output), "spv/mine.spv": b"a user's file"}
     for each in (files, expected):
         each.pop(".shadergen-lock", None)
@@ -193,7 +196,14 @@ def test_a_build_takes_an_old_output_over(tmp_path, release, output):
 def test_clean_knows_an_old_output(tmp_path, release, output):
     project = released_project(tmp_path, output, release).write({"generated/notes.txt": "mine"})
     project.run("clean")
+    drop_kept_copies(project, release)
     assert os.listdir(project.output) == ["notes.txt"]
+
+
+def drop_kept_copies(project, release):
+    """That release listed no digest for a header, so one with an edit would look the same."""
+    if release == SECOND:
+        shutil.rmtree(project.output / ".shadergen-kept")
 
 
 def test_a_tuners_result_is_imported_as_it_was(tmp_path):

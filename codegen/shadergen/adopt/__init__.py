@@ -18,6 +18,7 @@ from shadergen.builder.listener import Listener
 from shadergen.calls.call import STREAM, Call, resolve
 from shadergen.calls.database import read_database
 from shadergen.diagnostics import Diagnostic, Report, display, fault, plural, some
+from shadergen.emit.transaction import Transaction
 from shadergen.inputs.files import Files
 from shadergen.inputs.settings import load_settings
 from shadergen.model.names import Names
@@ -55,14 +56,15 @@ def observe(
     calls_by_name, copies = _keep_sources(
         shaders, folder / entries.unused("adopted", present), report
     )
-    _write(copies)
-    table, remarks = _settings(list(calls_by_name.values()), compiler, folder, params, present)
-    made = entries.make_entries(calls_by_name, str(folder / params), table)
-    texts = {
-        folder / params / "shaders.yaml": writing.params_text(made).encode(),
-        folder / SETTINGS_FILE: writing.settings_text(table, remarks).encode(),
-    }
-    _write(texts)
+    with Transaction() as transaction:
+        transaction.write(copies)  # the entries are made from the sources on disk
+        table, remarks = _settings(list(calls_by_name.values()), compiler, folder, params, present)
+        made = entries.make_entries(calls_by_name, str(folder / params), table)
+        texts = {
+            folder / params / "shaders.yaml": writing.params_text(made).encode(),
+            folder / SETTINGS_FILE: writing.settings_text(table, remarks).encode(),
+        }
+        transaction.write(texts)
     return Adoption(shaders, [*texts, *copies])
 
 
@@ -70,13 +72,6 @@ def _check_free(folder: Path) -> None:
     if os.path.lexists(folder / SETTINGS_FILE):
         message = f"{display(folder / SETTINGS_FILE)} exists, and adopt overwrites nothing"
         raise fault(message, hint="name another folder with -o")
-
-
-def _write(files: Mapping[Path, bytes]) -> None:
-    for path, data in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(data)
 
 
 def _keep_sources(

@@ -9,7 +9,7 @@ from shadergen.diagnostics import Report
 from shadergen.emit import pieces
 from shadergen.emit.emission import Emission
 from shadergen.emit.folder import Folder
-from shadergen.emit.writer import Outputs, Writer, proof_of
+from shadergen.emit.writer import Outputs, Writer
 from shadergen.inputs.project import Project
 from shadergen.model.names import OWNED_LIST
 from shadergen.model.units import Catalog, Unit, Written
@@ -24,7 +24,7 @@ class Delivery:
         self._folder = folder
         self._before = before
         self._intact = intact
-        self._writer = Writer(project.settings, folder, before.listing)
+        self._writer = Writer(project.settings, folder, before.listing, intact)
 
     def gather(
         self, units: Sequence[Unit], catalog: Catalog, made: Mapping[str, tuple[bytes, bytes]]
@@ -41,18 +41,21 @@ class Delivery:
         preset, reusable = self._project.preset, pieces.Pieces(layouts)
         language = self._project.language
         contents = emit.files(Emission(settings, language, preset, units, catalog, reusable, spirv))
-        proofs = {name: proof_of(name, content) for name, content in contents.items()}
+        digests = {}
         for shader, (source, code) in sorted(made.items()):
             contents[names.source(shader)] = [source]
             contents[names.code(shader)] = [code]
         for each in (each for unit in units for each in unit.codes):
-            proofs[names.source(each.shader)] = each.source_digest
-            proofs[names.code(each.shader)] = each.digest
+            digests[names.source(each.shader)] = each.source_digest
+            digests[names.code(each.shader)] = each.digest
+        outputs = Outputs(contents, digests)
         if settings.depfile:
             from shadergen.builder.depfile import check_place
 
-            check_place(settings.depfile, (settings.output / name for name in proofs))
-        return Outputs(contents, proofs, self._before.signatures.keys() == {*proofs, OWNED_LIST})
+            check_place(
+                settings.depfile, (settings.output / n for n in (*outputs.names, OWNED_LIST))
+            )
+        return outputs
 
     def tidy(self) -> None:
         self._writer.let_go()
@@ -67,7 +70,7 @@ class Delivery:
         changed, listing = self._writer.write(outputs, others)
         report.add(*self._writer.notes)
         known = self._before.signatures
-        signatures = {name: known[name] for name in outputs.proofs if name in self._intact}
+        signatures = {name: known[name] for name in outputs.digests if name in self._intact}
         layouts = {name: each for name, each in self._writer.layouts.items() if each}
         signatures.update(self._folder.signatures([*outputs.contents, OWNED_LIST]))
         return changed, Written(listing, signatures, layouts)

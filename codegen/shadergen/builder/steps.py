@@ -35,7 +35,7 @@ class Steps:
     ) -> None:
         settings = project.settings
         self._project, self._carryover, self._session = project, carryover, carryover.session
-        self._folder = folder = Folder(settings.output)
+        self._folder = folder = Folder(settings.output, listener.say)
         self._listener, self._check, self._force = listener, check, force
         self._tools = tools
         self._report = Report()

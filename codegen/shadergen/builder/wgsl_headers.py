@@ -15,6 +15,7 @@ from shadergen.builder.units import Made
 from shadergen.builder.unrecorded import make_all
 from shadergen.diagnostics import BuildError, Location, Report, display, fault
 from shadergen.emit import wgsl_headers
+from shadergen.emit.keeping import write_unlisted
 from shadergen.emit.wgsl_headers import SHADER_FOLDER, Embedded
 from shadergen.inputs.files import Files
 from shadergen.inputs.pairing import pair
@@ -54,7 +55,8 @@ def generate(folder: str, banner_file: str | None, check: bool, flags: Mapping[s
     except BuildError as error:
         found = dict.fromkeys([*report, *error.diagnostics])
         raise BuildError(*(files.quote(each, settings) for each in found)) from None
-    wgsl_headers.write(changed)
+    if not check:
+        report.add(*write_unlisted(root, wanted, settings.cache_dir))
     diagnostics = tuple(files.quote(each, settings) for each in report)
     names = tuple(path.relative_to(root).as_posix() for path in changed)
     return Result(root, len(shaders), len(made.compiled), diagnostics, {}, names)

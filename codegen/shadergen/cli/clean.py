@@ -9,6 +9,7 @@ import click
 from shadergen.cache.record import forget_record, load_record
 from shadergen.cache.store import Store
 from shadergen.cli.common import config_option, json_option, print_json, setting_options
+from shadergen.cli.printing import tell
 from shadergen.diagnostics import display, plural
 from shadergen.emit.folder import Folder
 from shadergen.emit.writer import Writer
@@ -30,7 +31,9 @@ def command(cache: bool, as_json: bool, **flags: Any) -> None:
     """
     settings = load_settings(flags)
     remembered = load_record(settings).written.listing
-    removed = Writer(settings, Folder(settings.output), remembered).clean()
+    writer = Writer(settings, Folder(settings.output, tell), remembered)
+    removed = writer.clean()
+    tell(*writer.notes)
     freed = Store(settings.cache_dir, settings.cache_size).clear() if cache else 0
     forget_record(settings)
     if as_json:

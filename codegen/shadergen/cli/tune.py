@@ -116,7 +116,9 @@ def command(
 
                 work = job.make_job(registry, op, typing, cases)
                 defaults = {"device": device or "", "rounds": rounds, "timeout": timeout}
-                _tell_written(folder, write_tuner(folder, settings, work, defaults), as_json)
+                files, notes = write_tuner(folder, settings, work, defaults)
+                tell(*notes)
+                _tell_written(folder, files, as_json)
                 return
             device, measured = _measure(
                 settings, registry, op, typing, cases, device=device, rounds=rounds, timeout=timeout

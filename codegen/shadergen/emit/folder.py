@@ -1,39 +1,45 @@
-"""The output folder as a build finds it: its lock, and which files are as the last build left them.
-
-A file is known by its signature, which includes the ctime. Any doubt leads to comparing bytes.
-"""
+"""The output folder as a build finds it: its lock, and the files that are as it left them."""
 
 from __future__ import annotations
 
 import os
 import sys
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
+from shadergen import storage
+from shadergen.diagnostics import Diagnostic, Location
 from shadergen.model.names import LOCK
-
-_CLOCK_TICK_NS = 10_000_000
-_COARSE_TICK_NS = 2_000_000_000  # of file systems that keep whole seconds
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, say: Callable[[Diagnostic], None]) -> None:
+        """`say` is told at once when the build has to wait."""
         self.path = path
         self.prefix = os.path.join(path, "")
         self.is_locked = False
+        self._say = say
         self._cleanup = ExitStack()
 
     def close(self) -> None:
         self._cleanup.close()
+        self.is_locked = False
 
     def lock(self) -> None:
         """Wait until no other build uses the folder, which must exist. Raises OSError."""
         if not self.is_locked and not self._lock_the_folder_itself():
-            from filelock import FileLock  # its import takes longer than a build that does nothing
+            from filelock import FileLock, Timeout  # slower to import than a build is to do nothing
 
-            self._cleanup.enter_context(FileLock(self.path / LOCK))
+            os.stat(self.path)  # filelock would make the folder
+            lock = FileLock(self.path / LOCK)
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                self._say_waiting()
+                lock.acquire()
+            self._cleanup.callback(lock.release)
         self.is_locked = True
 
     def _lock_the_folder_itself(self) -> bool:
@@ -44,41 +50,26 @@ class Folder:
         descriptor = os.open(self.path, os.O_RDONLY)
         self._cleanup.callback(os.close, descriptor)
         try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._say_waiting()
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         except OSError:  # as on NFS
             return False
         return True
 
+    def _say_waiting(self) -> None:
+        message = "waiting for another shadergen, which holds the lock on this folder"
+        self._say(Diagnostic(message, Location(str(self.path)), severity="note"))
+
     def intact(self, signatures: Mapping[str, int]) -> set[str]:
-        found = set()
-        for name, known in signatures.items():
-            try:
-                if _signature(os.stat(self.prefix + name)) == known:
-                    found.add(name)
-            except OSError:
-                continue
-        return found
+        prefix, signature = self.prefix, storage.signature
+        return {name for name, known in signatures.items() if signature(prefix + name) == known}
 
     def signatures(self, names: Iterable[str]) -> dict[str, int]:
-        """Waits until a further change would get a later time stamp. A doubtful file gets 0."""
-        result = dict.fromkeys(names, 0)
-        found = {}
-        for name in result:
-            with suppress(OSError):
-                found[name] = os.stat(self.prefix + name)
-        times = [status.st_ctime_ns for status in found.values()]
-        coarse = all(each % 1_000_000_000 == 0 for each in times)
-        tick = _COARSE_TICK_NS if coarse else _CLOCK_TICK_NS
-        wait = max(times, default=0) + tick - time.time_ns()
-        if 0 < wait <= _CLOCK_TICK_NS:
-            time.sleep(wait / 1e9)
-        settled = time.time_ns() - tick
-        for name, status in found.items():
-            if status.st_ctime_ns <= settled:
-                result[name] = _signature(status)
-        return result
-
-
-def _signature(status: os.stat_result) -> int:
-    """One number, since a record has thousands. The hash of integers is the same in every run."""
-    return hash((status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+        """Of files that were just written. A doubtful one gets 0, so its bytes will be compared."""
+        if not storage.CTIME_SHOWS_CHANGES:
+            return {name: storage.signature(self.prefix + name) or 0 for name in names}
+        time.sleep(storage.CLOCK_TICK_NS / 1e9)  # so that a further change gets a later time stamp
+        now = time.time_ns()
+        return {name: storage.settled_signature(self.prefix + name, now) or 0 for name in names}

@@ -9,16 +9,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from shadergen.diagnostics import Location, fault
+from shadergen.diagnostics import Diagnostic, Location, fault
 from shadergen.emit.cpp.ops import function_names
-from shadergen.emit.ownership import is_self_evident
+from shadergen.emit.keeping import write_unlisted
+from shadergen.emit.ownership import says_it_is_generated
 from shadergen.emit.text import render
 from shadergen.model.dtypes import DTYPES, DType
 from shadergen.model.identifiers import possible_macros
 from shadergen.model.names import Names
 from shadergen.model.settings import Settings
 from shadergen.ops.definition import Tensor
-from shadergen.storage import read_or_none, write_if_changed
 from shadergen.tuning.entrants import tolerances
 from shadergen.tuning.job import FORMAT, FORMAT_KEY, Job
 
@@ -30,8 +30,8 @@ _KINDS = {"float": "real", "int": "signed_whole", "uint": "unsigned_whole"}
 
 def write_tuner(
     folder: Path, settings: Settings, job: Job, defaults: Mapping[str, Any]
-) -> list[str]:
-    """From the finished build of `settings`. Returns the names of the files."""
+) -> tuple[list[str], list[Diagnostic]]:
+    """From the finished build of `settings`. Returns the names of the files, and notes."""
     names = Names.of(settings)
     sources = [names.cpp, *map(names.shard, range(settings.cpp_shards))]
     values = {
@@ -43,22 +43,16 @@ def write_tuner(
         "timeout": _literal(defaults["timeout"]),
     }
     files = {name: render(f"tuner/{name}", **values) for name in _PROGRAM}
-    try:
-        for name in (*map(names.header, _HEADERS), *sources):
-            files[f"{_COPIES}/{name}"] = (settings.output / name).read_bytes()
-        for name in files:
-            _refuse_foreign(folder / name)
-        for name, content in files.items():
-            write_if_changed(folder / name, content)
-    except OSError as error:
-        raise fault(error.strerror or str(error), Location(str(error.filename or folder))) from None
-    return list(files)
+    for name in (*map(names.header, _HEADERS), *sources):
+        files[f"{_COPIES}/{name}"] = (settings.output / name).read_bytes()
+    for name in files:
+        _refuse_foreign(folder / name)
+    paths = {folder / name: content for name, content in files.items()}
+    return list(files), write_unlisted(folder, paths, settings.cache_dir)
 
 
 def _refuse_foreign(path: Path) -> None:
-    if os.path.lexists(path) and not (
-        path.is_file() and is_self_evident(read_or_none(path) or b"")
-    ):
+    if os.path.lexists(path) and not says_it_is_generated(str(path)):
         hint = "move it away, or give --emit-cpp a folder of its own"
         raise fault(
             "shadergen did not write this, and will not replace it", Location(str(path)), hint

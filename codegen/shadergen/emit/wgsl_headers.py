@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from shadergen.diagnostics import Location, Report
 from shadergen.emit.text import render
-from shadergen.storage import read_or_none, write_atomically
+from shadergen.storage import read_or_none
 
 SHADER_FOLDER = "runtime/ops"
 _REGISTRY = "runtime/WebGPUShaderRegistry.cpp"
@@ -104,8 +104,3 @@ def _is_generated(path: Path) -> bool:
         return False
     mark = _HEADER_MARK if path.name.endswith(_ENDING) else re.escape(_REGISTRY_MARK.encode())
     return bool(re.search(mark, path.read_bytes(), re.MULTILINE))
-
-
-def write(changed: Mapping[Path, bytes]) -> None:
-    for path, data in changed.items():
-        write_atomically(path, data)

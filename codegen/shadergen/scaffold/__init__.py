@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import keyword
+import os
 import re
 import sys
 from importlib import metadata
 from pathlib import Path
 
 from shadergen.diagnostics import display, fault, some
+from shadergen.emit.transaction import Transaction
 
 _FILES = {
     "pyproject.toml": "pyproject.toml",
@@ -32,15 +34,17 @@ def create(folder: Path) -> list[str]:
     if taken or not package[:1].isalpha():
         package = f"kernels_{package}".rstrip("_")
     names = {name.replace("@PACKAGE@", package): source for name, source in _FILES.items()}
-    if existing := [name for name in names if (folder / name).exists()]:
+    if existing := [name for name in names if os.path.lexists(folder / name)]:
         message = f"{display(folder)} already has {some(existing)}"
         raise fault(message, hint="name a new or an empty folder")
     requirement = json.dumps(_requirement())
+    files = {}
     for name, source in names.items():
         text = (Path(__file__).with_name("starter") / f"{source}.in").read_text("utf-8")
         text = text.replace("@PACKAGE@", package).replace("@SHADERGEN@", requirement)
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, "utf-8")
+        files[folder / name] = text.encode()
+    with Transaction() as transaction:
+        transaction.write(files)
     return list(names)
 
 
