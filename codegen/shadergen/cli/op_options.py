@@ -1,14 +1,29 @@
-"""The options of the commands that run ops: `test` and `tune`."""
+"""What the commands that run ops share: `test` and `tune`."""
 
 from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import click
 
+from shadergen.builder import pipeline
+from shadergen.cli.printing import progress, tell
+from shadergen.inspect.built import open_output, require_ops
+from shadergen.model.settings import Settings
+from shadergen.registry.registry import Registry
+
 DEFAULT_TIMEOUT = 30
+
+
+def build(settings: Settings) -> Registry:
+    with progress() as listener:
+        built = pipeline.run(settings, listener=listener)
+    tell(*built.diagnostics)
+    require_ops(built.output)
+    return open_output(built.output)
 
 
 def _shapes(context: click.Context, parameter: click.Parameter, values: Any) -> Any:
@@ -49,6 +64,11 @@ def cases(shapes: list[Any], attrs: dict[str, list[Any]]) -> list[tuple[Any, dic
         (shapes[at % len(shapes)], {name: each[at % len(each)] for name, each in attrs.items()})
         for at in range(count)
     ]
+
+
+def dtype_option(default: str) -> Callable[[Any], Any]:
+    text = f"One for each type variable, in order [default: {default}]."
+    return click.option("--dtype", "dtypes", multiple=True, help=text)
 
 
 shape_option = click.option(

@@ -7,13 +7,11 @@ from typing import Any
 
 import click
 
-from shadergen.builder import pipeline
 from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import DeviceError
 from shadergen.inputs.settings import load_settings
-from shadergen.inspect.built import open_output, registry_file, require_ops
 from shadergen.ops.references import find_references
 
 
@@ -35,12 +33,7 @@ from shadergen.ops.references import find_references
 )
 @op_options.shape_option
 @op_options.attr_option
-@click.option(
-    "--dtype",
-    "dtypes",
-    multiple=True,
-    help="One for each type variable, in order [default: all].",
-)
+@op_options.dtype_option("all")
 @click.option("--shader", "shaders", multiple=True, metavar="GLOB", help="Test only these.")
 @op_options.device_option
 @op_options.timeout_option
@@ -81,13 +74,9 @@ def command(
         raise click.BadParameter("without --shape, give each attr once", param_hint="--attr")
     request = Request(ops, shaders, dtypes, given, cases, seed, timeout)
     settings = load_settings({"config": config})
-    with progress() as listener:
-        built = pipeline.run(settings, listener=listener)
-    tell(*built.diagnostics)
-    require_ops(built.output)
-
-    with Worker(Bench, registry_file(built.output), device, settings.cache_dir) as worker:
-        session = Session(worker, open_output(built.output), find_references(settings), request)
+    registry = op_options.build(settings)
+    with Worker(Bench, registry, device, settings.cache_dir, True) as worker:
+        session = Session(worker, registry, find_references(settings), request)
         with progress("testing") as listener:
             listener.start(session.total)
             for _ in session.run():

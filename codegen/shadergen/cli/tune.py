@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import click
 from click.core import ParameterSource
@@ -13,21 +12,14 @@ from click.core import ParameterSource
 from shadergen.builder import pipeline
 from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
-from shadergen.cli.printing import progress, tell
 from shadergen.cli.tune_table import print_contests
 from shadergen.diagnostics import DeviceError, display, fault, suggest
 from shadergen.inputs.settings import load_settings
-from shadergen.inspect.built import open_output, require_ops
-from shadergen.model.settings import Settings
 from shadergen.ops.definition import Op
 from shadergen.registry.internals import op_definitions
 from shadergen.registry.registry import Registry
-from shadergen.tuning.contest import Contest, decide
+from shadergen.tuning.contest import decide
 from shadergen.tuning.writing import record
-
-if TYPE_CHECKING:
-    from shadergen.runtime.selection import Case, Typing
-
 
 _OF_A_MEASUREMENT = ("shapes", "attrs", "dtypes", "device", "rounds", "timeout", "folder")
 
@@ -36,12 +28,7 @@ _OF_A_MEASUREMENT = ("shapes", "attrs", "dtypes", "device", "rounds", "timeout",
 @click.argument("name", metavar="OP", required=False)
 @op_options.shape_option
 @op_options.attr_option
-@click.option(
-    "--dtype",
-    "dtypes",
-    multiple=True,
-    help="One for each type variable, in order [default: the first of each].",
-)
+@op_options.dtype_option("the first of each")
 @op_options.device_option
 @click.option(
     "--rounds",
@@ -99,11 +86,7 @@ def command(
 
     cases = [Case(*case) for case in op_options.cases(shapes, attrs)]
     settings = load_settings({"config": config})
-    with progress() as listener:
-        built = pipeline.run(settings, listener=listener)
-    tell(*built.diagnostics)
-    require_ops(built.output)
-    registry = open_output(built.output)
+    registry = op_options.build(settings)
 
     if printed:
         device, measured = results.read(printed.read(), printed.name, registry, name)
@@ -120,9 +103,14 @@ def command(
                 tell(*notes)
                 _tell_written(folder, files, as_json)
                 return
-            device, measured = _measure(
-                settings, registry, op, typing, cases, device=device, rounds=rounds, timeout=timeout
-            )
+            try:  # the other two ways need no Vulkan
+                from shadergen.runtime.isolation import Worker
+                from shadergen.testing.bench import Bench
+                from shadergen.tuning.measure import measure
+            except ModuleNotFoundError as missing:
+                raise DeviceError.extra_missing(missing) from None
+            with Worker(Bench, registry, device, settings.cache_dir, None) as worker:
+                device, measured = measure(worker, registry, op, typing, cases, rounds, timeout)
         except (TypeError, ValueError) as error:
             raise click.UsageError(str(error)) from None
 
@@ -155,37 +143,6 @@ def _check_options(context: click.Context) -> None:
         raise click.UsageError("Missing argument 'OP'.")
     if "folder" in given and "dry_run" in given:
         raise click.UsageError("--emit-cpp records nothing; give --dry-run to --import")
-
-
-def _measure(
-    settings: Settings,
-    registry: Registry,
-    op: Op,
-    typing: Typing,
-    cases: Sequence[Case],
-    *,
-    device: str | None,
-    rounds: int,
-    timeout: float,
-) -> tuple[str, list[Contest]]:
-    """The device's name, and the contests on it."""
-    try:
-        from shadergen.runtime.library import Library
-        from shadergen.tuning.measure import measure
-    except ModuleNotFoundError as missing:
-        raise DeviceError.extra_missing(missing) from None
-
-    with Library(registry, device, settings.cache_dir) as lib:
-        return lib.device.name, measure(
-            lib,
-            op.name,
-            cases,
-            typing,
-            device=device,
-            cache_dir=settings.cache_dir,
-            rounds=rounds,
-            seconds=timeout,
-        )
 
 
 def _tell_written(folder: Path, files: list[str], as_json: bool) -> None:

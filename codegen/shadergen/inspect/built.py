@@ -51,13 +51,9 @@ def require_ops(output: Path) -> None:
         raise fault(message, hint=f"give each shader's source to a {language.api} library")
 
 
-def registry_file(output: Path) -> Path:
-    return output / Names(read_manifest(output)["name"]).in_package(DATA_FILE)
-
-
 def open_output(output: Path) -> Registry:
     """The registry, without importing any generated code."""
-    path = registry_file(output)
+    path = output / Names(read_manifest(output)["name"]).in_package(DATA_FILE)
     try:
         return Registry(path.read_bytes())
     except (OSError, ImportError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,9 @@ import numpy as np
 from shadergen.model.dtypes import DTYPES
 from shadergen.ops.definition import Op, Tensor
 from shadergen.runtime.arrays import Array
+from shadergen.runtime.selection import Typing
+
+Shapes = Mapping[str, Sequence[int]]
 
 _TOLERANCES = {"half": 1e-2, "float": 1e-4, "double": 1e-9}
 _SHOWN = 5
@@ -24,11 +27,7 @@ class Difference(NamedTuple):
 
 
 def random_inputs(
-    op: Op,
-    typing: Mapping[str, str],
-    shapes: Mapping[str, Sequence[int]],
-    seed: Iterable[int],
-    scale: float,
+    op: Op, typing: Typing, shapes: Shapes, seed: Iterable[int], scale: float
 ) -> list[Array]:
     """`shapes` has the outputs' too: whole numbers may be indices, so they stay below each size."""
     random = np.random.default_rng(list(seed))
@@ -45,7 +44,17 @@ def random_inputs(
     return arrays
 
 
-def tolerance(op: Op, typing: Mapping[str, str], output: Tensor) -> float:
+def timing_inputs(
+    op: Op, typing: Typing, shapes: Shapes, random: np.random.Generator, scale: float
+) -> Iterator[Array]:
+    """`tune`'s. Whole numbers may be indices, and 0 and 1 are the likeliest to be valid ones."""
+    for tensor in op.inputs:
+        dtype = DTYPES[typing.get(tensor.dtype, tensor.dtype)]
+        normal = random.standard_normal(shapes[tensor.name], np.float32)
+        yield np.asarray(normal * scale if dtype.kind == "float" else normal > 0, dtype.numpy)
+
+
+def tolerance(op: Op, typing: Typing, output: Tensor) -> float:
     """The op's for the output's dtype. Otherwise that of the coarsest dtype in use."""
     dtype = typing.get(output.dtype, output.dtype)
     if dtype in op.tolerance or dtype not in _TOLERANCES:

@@ -5,54 +5,57 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
-from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from shadergen.diagnostics import DeviceError, KernelFault
+from shadergen.ops.definition import Op
+from shadergen.registry.registry import Registry
 from shadergen.runtime.arrays import Array
 from shadergen.runtime.isolation import Worker, WorkerLost
-from shadergen.runtime.library import Library
 from shadergen.runtime.selection import Case, Typing
-from shadergen.tuning.bench import Bench
+from shadergen.testing.bench import Bench
 from shadergen.tuning.contest import Contest, Timing
 from shadergen.tuning.entrants import Entrants, Lineup, registered_ops, tolerances
 
+T = TypeVar("T")
 _TO_PREPARE = 300  # seconds for the driver to compile a shader, and for making the inputs
 
 
 def measure(
-    lib: Library,
-    name: str,
-    cases: Sequence[Case],
+    worker: Worker,
+    registry: Registry,
+    op: Op,
     typing: Typing,
-    *,
-    device: str | None,
-    cache_dir: Path,
+    cases: Sequence[Case],
     rounds: int,
     seconds: float,
-) -> list[Contest]:
-    """An undecided contest for each registered op among the steps, at each case.
+) -> tuple[str, list[Contest]]:
+    """The device's name, and an undecided contest for each registered op, at each case.
 
-    Raises what a call of the op would. A run that takes over `seconds` counts as a hang.
+    `worker` holds a Bench. Raises what a call of the op would. A run over `seconds` is a hang.
     """
-    op = lib[name].definition
-    steps = registered_ops(lib.registry, op)
+    profile = worker.run(Bench.profile)
+    steps = registered_ops(registry, op)
     faulty: dict[str, dict[str, str]] = {registered: {} for registered in steps}
-    fields = [Entrants(lib.registry, lib.device.profile, op, typing, case) for case in cases]
-    with Worker(Bench, lib.registry, op, typing, device, cache_dir) as worker:
-        trials = [_Trial(each, tolerances(op, typing), worker, seconds) for each in fields]
-        return [t.contest(steps[each], faulty[each], rounds) for each in steps for t in trials]
+    fields = [Entrants(registry, profile, op, typing, case) for case in cases]
+    measurements = [_Measurement(each, op, typing, worker, seconds) for each in fields]
+    contests = [
+        m.contest(steps[each], faulty[each], rounds) for each in steps for m in measurements
+    ]
+    return profile.name, contests
 
 
-class _Trial:
+class _Measurement:
     """An op at one case, where shaders take turns."""
 
     def __init__(
-        self, entrants: Entrants, tolerances: Sequence[float], worker: Worker, seconds: float
+        self, entrants: Entrants, op: Op, typing: Typing, worker: Worker, seconds: float
     ) -> None:
         self._entrants, self._case, self._standard = entrants, entrants.case, entrants.standard
-        self._tolerances, self._worker, self._seconds = tolerances, worker, seconds
+        self._op, self._typing, self._tolerances = op.name, typing, tolerances(op, typing)
+        self._worker, self._seconds = worker, seconds
 
     def contest(self, steps: list[int], faulty: dict[str, str], rounds: int) -> Contest:
         """Adds to `faulty`, and does not run the shaders that are already in it."""
@@ -90,17 +93,18 @@ class _Trial:
 
         def sample(name: str) -> float | None:
             with blaming(name):
-                return self._worker.run(
-                    Bench.sample, self._case, sound[name], seconds=self._seconds
-                )
+                return self._run(Bench.sample, sound[name], self._seconds)
             return None
 
         timings = _in_turns(list(sound), sample, rounds)
         return contest._replace(timings=timings, faulty=dict(faulty), left_out=left_out)
 
     def _results(self, lineup: Lineup) -> list[Array]:
-        self._worker.run(Bench.prepare, self._case, lineup, seconds=max(self._seconds, _TO_PREPARE))
-        return self._worker.run(Bench.results, self._case, lineup, seconds=self._seconds)
+        self._run(Bench.prepare, lineup, max(self._seconds, _TO_PREPARE))
+        return self._run(Bench.results, lineup, self._seconds)
+
+    def _run(self, job: Callable[..., T], lineup: Lineup, seconds: float) -> T:
+        return self._worker.run(job, self._op, lineup, self._typing, self._case, seconds=seconds)
 
 
 def _close(result: Array, expected: Array, tolerance: float) -> bool:
