@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ class _Commands(click.Group):
 
 def _print_cmake_dir(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
     if wanted and not context.resilient_parsing:
-        click.echo((Path(__file__).parent.parent / "cmake").as_posix())
+        # As bytes, which on Windows are UTF-8: CMake does not read a pipe in its code page.
+        click.echo(os.fsencode((Path(__file__).parent.parent / "cmake").as_posix()))
         context.exit()
 
 

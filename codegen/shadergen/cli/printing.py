@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -42,6 +43,9 @@ def fail(*diagnostics: Diagnostic) -> NoReturn:
 @contextmanager
 def reporting_errors() -> Iterator[None]:
     """Ends the process with a message and an exit code, in place of a traceback."""
+    # A pipe on Windows has a code page, which lacks most letters. Python does this for stderr.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except BuildError as error:
