@@ -6,10 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from shadergen.inputs.settings import load_settings
-from shadergen.toolchain import pinned
-from shadergen.toolchain.find import find_compiler
-from support import REPOSITORY, Project
+from support import REPOSITORY, UNDER_WINE, Project, pinned_folder
 
 settings.register_profile(
     "seeded",
@@ -20,6 +17,21 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SYSTEMS = {"posix": os.name == "posix", "linux": sys.platform == "linux"}
+# `scripts/with-system.sh` installs what these fixtures need, and only on Linux.
+LINUX_FIXTURES = {"current_vulkan", "dawn", "s3"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needs_device = item.path.parent.name == "device" and not item.get_closest_marker("windows")
+        if needs_device or LINUX_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("linux")
+        for system, is_here in SYSTEMS.items():
+            if not is_here and item.get_closest_marker(system):
+                item.add_marker(pytest.mark.skip(reason=f"needs {system}"))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def toolchain(tmp_path_factory):
@@ -29,8 +41,8 @@ def toolchain(tmp_path_factory):
             del os.environ[name]
     os.environ["SHADERGEN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["NO_COLOR"] = "1"
-    find_compiler(load_settings({"compiler": "pinned", "config": False}), print)
-    folders = [Path(sys.executable).parent, pinned.program("glslc").parent, os.environ["PATH"]]
+    tools = [] if UNDER_WINE else [pinned_folder()]  # Wine's PATH has relays to them
+    folders = [Path(sys.executable).parent, *tools, os.environ["PATH"]]
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
 
 

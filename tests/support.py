@@ -19,6 +19,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppres
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parent.parent
+UNDER_WINE = os.name == "nt" and "WINEPREFIX" in os.environ
 CXX = "g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -fno-exceptions -fno-rtti".split()
 FILL = "layout(binding = 0) buffer Out { float y[]; };\nvoid main() { y[0] = float($V); }\n"
 TWO = "k:\n  parameter_names_with_default_values:\n    V: 1\n  parameter_values:\n    - V: 2\n"
@@ -56,6 +57,15 @@ def command(*arguments, status=0):
         gc.enable()  # a build turns it off
     assert code == status, printed.getvalue()
     return printed.getvalue()
+
+
+def pinned_folder():
+    """Installs the pinned compiler, and gives the folder of its programs."""
+    from shadergen.inputs.settings import load_settings
+    from shadergen.toolchain.find import find_compiler
+
+    settings = load_settings({"compiler": "pinned", "config": False})
+    return Path(find_compiler(settings, print).path).parent
 
 
 def tree(folder):

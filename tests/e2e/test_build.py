@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import shutil
 import subprocess
 import sys
@@ -178,9 +177,10 @@ def test_explain_names_what_changed(project):
     assert project.build("--explain", "-g")["reasons"] == {"k": "the flags changed"}
 
 
+@pytest.mark.posix
 def test_a_terminal_gets_a_bar_and_a_pipe_one_line(project):
     project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO})
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     command, env = [sys.executable, "-m", "shadergen", "build"], {**project.env, "TERM": "xterm"}
     subprocess.run(command, cwd=project.root, env=env, stdout=theirs, stderr=theirs, check=True)
     assert b"2/2" in os.read(ours, 1 << 16)

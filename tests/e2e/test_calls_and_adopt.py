@@ -59,6 +59,7 @@ def assert_same_bytes(project, output="generated"):
     ],
     ids=["glslc", "glslang"],
 )
+@pytest.mark.posix
 def test_a_database_gives_the_bytes_of_its_calls(project, commands):
     flags = database(project, *commands)
     own = SOURCE.replace(
@@ -100,6 +101,7 @@ def test_a_call_that_cannot_be_built_is_named_at_its_line(project, second, said)
     assert said in stderr and "calls.json:7: error" in stderr
 
 
+@pytest.mark.posix
 def test_a_script_becomes_axes_and_exclusions(project):
     script = """
         for t in float int uint double; do for n in 1 2 4; do
@@ -120,6 +122,7 @@ def test_a_script_becomes_axes_and_exclusions(project):
     assert_same_bytes(project)
 
 
+@pytest.mark.posix
 def test_macros_and_values_that_params_would_read_otherwise(project):
     script = f"""
         {CALL} -DNAME=x -DSTAGE=9 -Dexclude=true '-DF(a,b)=max(a, b)' -DV=010 -o out/a.spv
@@ -131,6 +134,7 @@ def test_macros_and_values_that_params_would_read_otherwise(project):
     assert "#define NAME x\n" in (project.root / "elsewhere/deep/generated/glsl/a.glsl").read_text()
 
 
+@pytest.mark.posix
 def test_probes_and_failed_calls_are_left_out(project):
     script = f"""
         glslc --version
@@ -148,6 +152,7 @@ def test_probes_and_failed_calls_are_left_out(project):
     assert_same_bytes(project)
 
 
+@pytest.mark.posix
 def test_temporary_sources_and_outputs(project):
     script = """
         for t in int float; do
@@ -161,6 +166,7 @@ def test_temporary_sources_and_outputs(project):
     assert_same_bytes(project)
 
 
+@pytest.mark.posix
 def test_two_outputs_of_one_name_and_text_outputs(project):
     script = f"mkdir out/a out/b; {CALL} -o out/a/k.spv; {CALL} -DFAST -o out/b/k.spv; {CALL} -mfmt=c -o out/k.inc"
     assert "3 of 3" in adopt(project, script).stdout
@@ -178,11 +184,13 @@ def test_two_outputs_of_one_name_and_text_outputs(project):
         (f"{CALL} -flimit='MaxLights 1' -o out/a.spv", "cannot honour the flag -flimit"),
     ],
 )
+@pytest.mark.posix
 def test_a_script_that_cannot_be_adopted_leaves_nothing(project, script, said):
     assert said in adopt(project, script.replace("%s", shutil.which("glslc")), status=1).stderr
     assert not (project.root / "shadergen.toml").exists() and not (project.root / "params").exists()
 
 
+@pytest.mark.posix
 def test_adopt_overwrites_nothing(project):
     mine = {"params/shaders.yaml": b"mine", "generated/manifest.json": b"mine"}
     adopt(project.write(mine), f"{CALL} -o out/a.spv")

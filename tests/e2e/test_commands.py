@@ -98,6 +98,7 @@ def test_the_report_keeps_text_as_text(project):
     assert "none: the device lacks Vulkan 1.1" in page and "http" not in page
 
 
+@pytest.mark.posix
 def test_the_report_goes_through_a_link_a_pipe_or_stdout(project, library):
     page = library.run("report", "-o", "-").stdout
     link, pipe = project.root / "link", project.root / "pipe"

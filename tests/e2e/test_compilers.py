@@ -11,6 +11,8 @@ import pytest
 
 from support import FILL, MANY, alive, heed_ctrl_c, tree, wait_for, wrapper
 
+pytestmark = pytest.mark.linux
+
 
 def test_the_order_of_the_search(project, tmp_path):
     def found(**env):
@@ -102,7 +104,7 @@ def test_a_message_about_a_header_goes_to_the_variants_that_cause_it(project):
         assert "h.h:4: warning" in stderr and "with V=7: k_7" in stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, 9])
 def test_no_child_and_no_scratch_file_outlives_the_build(project, tmp_path, number):
     pids, scratch = project.root / "pids", tmp_path / "tmp"
     scratch.mkdir()

@@ -90,6 +90,7 @@ def compiled(project):
 
 @given(st.lists(modules, min_size=1, max_size=4))
 @example([to_bytes(HEADER + instruction(opcode, range(0xFFFE))) for opcode in (80, 43, 0xFFFF)])
+@pytest.mark.linux
 def test_any_words_come_back_in_both_languages(in_cpp, group):
     chunk, whole = compress(group), b"".join(group)
     for module, end in zip(group, accumulate(map(len, group)), strict=True):
@@ -97,6 +98,7 @@ def test_any_words_come_back_in_both_languages(in_cpp, group):
     assert in_cpp([(chunk, len(whole))]) == [whole]
 
 
+@pytest.mark.linux
 def test_a_damaged_chunk_is_an_error(in_cpp, compiled):
     chunk, size = compress(compiled), sum(map(len, compiled))
     places = range(len(chunk))
@@ -109,6 +111,7 @@ def test_a_damaged_chunk_is_an_error(in_cpp, compiled):
             decompress(each, 0, len(compiled[0]))
 
 
+@pytest.mark.linux
 def test_damage_under_a_right_checksum_stays_in_bounds(in_cpp, compiled):
     rng = random.Random(1)
     content = zlib.decompress(compress(compiled)[PREFIX_SIZE:])

@@ -23,6 +23,7 @@ void main() {
 @pytest.mark.parametrize(
     "flags", [[], ["--compress"], ["--cpp-shards", "3"], ["--compress", "--cpp-shards", "2"]]
 )
+@pytest.mark.posix
 def test_every_byte_arrives_and_no_literal_is_too_long_for_msvc(project, flags):
     files = {"templates/k.glslt": FILL, "params/k.yaml": TWO, "templates/large.glslt": LARGE}
     project.write({**files, "templates/medium.glslt": LARGE.replace("9000", "600")}).build(*flags)
@@ -44,6 +45,7 @@ def test_every_byte_arrives_and_no_literal_is_too_long_for_msvc(project, flags):
     assert max(literal.count("\\") for literal in re.findall(r'=\n("[^;]*);', text)) < 65_535
 
 
+@pytest.mark.linux
 def test_two_static_libraries_in_one_program_with_nothing_before_main(project):
     project.write({"templates/k.glslt": "// REGISTER_FOR = (op, catchall)\n" + FILL})
     for value, name in enumerate(("first", "second")):

@@ -9,6 +9,8 @@ import pytest
 
 from support import CXX, REPOSITORY, doc_files, run
 
+pytestmark = pytest.mark.linux
+
 MINGW = "x86_64-w64-mingw32-g++"
 AARCH64 = "aarch64-linux-gnu-g++"
 RELEASE = REPOSITORY / "tests/released/0.1.0"

@@ -4,7 +4,11 @@ import os
 import re
 import time
 
+import pytest
+
 from support import CHECK, FILL, REPOSITORY, doc_files, run
+
+pytestmark = pytest.mark.linux
 
 DOCS = doc_files("docs/cpp.md")
 VALIDATED = {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}

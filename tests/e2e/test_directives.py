@@ -100,6 +100,7 @@ def test_another_header_than_glslcs_gets_a_warning(project, monkeypatch, include
         assert [(line, text.replace(os.sep, "/")) for line, text in said] == [(2, message)] * warns
 
 
+@pytest.mark.posix
 def test_dot_dot_follows_a_link(project, monkeypatch):
     files = {"far/x/a.h": '#include "../b.h"\n', "far/b.h": "#include <h.h>\n", "b.h": "#error\n"}
     files |= {"far/inc/h.h": "#define H 2\n", "inc/h.h": "#error\n"}

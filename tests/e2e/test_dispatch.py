@@ -176,6 +176,7 @@ def test_random_devices_with_extensions_alternatives_and_subgroup_sizes(project)
     assert run([project.program(LACKS)], input="\n".join(questions)).stdout.split() == answers
 
 
+@pytest.mark.linux
 def test_threads_under_thread_sanitizer(crowded):
     crowded.build("--compress")
     source = f"""{CHECK}#include <thread>

@@ -71,6 +71,7 @@ def link(project, header, namespace, tile, parameters):
 
 
 @pytest.mark.parametrize(("count", "flags"), [(3, "100"), (6, "100100"), (7, "10010032")])
+@pytest.mark.linux
 def test_executorch_runtimes_of_several_releases(project, count, flags):
     generate(project, "--optimize", "--nthreads", "1")
     parameters = [*(f"bool flag{i}" for i in range(6)), "uint32_t subgroup = 0"][:count]
@@ -83,6 +84,7 @@ def test_executorch_runtimes_of_several_releases(project, count, flags):
     ]
 
 
+@pytest.mark.linux
 def test_the_pytorch_runtime(project):
     generate(project, "--preset", "pytorch")
     parameters = ["StorageType weight", "StorageType bias"]

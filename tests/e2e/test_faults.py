@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import random
-import resource
 import subprocess
 import sys
 import time
@@ -81,6 +80,7 @@ def test_kills_at_random_moments(project):
     print(f"{incomplete} kills left a visibly incomplete output")
 
 
+@pytest.mark.posix
 def test_a_kill_between_any_two_renames(project):
     states, incomplete = versions(project, 1), 0
     for count in range(1, 99):
@@ -107,7 +107,10 @@ def test_builds_at_once_on_one_output_and_one_cache(project):
     assert sorted(check.returncode for check in checks) == [0, 1]
 
 
+@pytest.mark.posix
 def test_no_room_leaves_the_previous_output_whole(project):
+    import resource
+
     project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO}).build()
     before = tree(project.output)
     project.write({"params/k.yaml": TWO.replace("2", "3")})

@@ -38,6 +38,7 @@ def test_an_encoding_changes_nothing(project, expected, way):
     assert tree(project.output) == expected
 
 
+@pytest.mark.posix
 def test_endings_litter_documents_and_links_change_nothing(project, expected):
     templates, params = project.root / "templates", project.root / "params"
     (templates / "k.glslt").rename(templates / "k.GLSLT")
@@ -56,6 +57,7 @@ def test_endings_litter_documents_and_links_change_nothing(project, expected):
     assert tree(project.output) == expected
 
 
+@pytest.mark.posix
 def test_a_broken_link_and_a_pipe_are_named(project):
     project.write(CLEAN)
     (project.root / "templates/gone.glsl").symlink_to("nowhere")
@@ -67,6 +69,7 @@ def test_a_broken_link_and_a_pipe_are_named(project):
     )
 
 
+@pytest.mark.posix
 def test_odd_paths_reach_make_and_ninja_through_the_depfile(project):
     folder = "-a b#c$d é"
     project.write(
@@ -88,6 +91,7 @@ def test_odd_paths_reach_make_and_ninja_through_the_depfile(project):
     assert "touch stamp" in run(["ninja", "-n"], project.root).stdout
 
 
+@pytest.mark.posix
 def test_a_file_name_cannot_add_a_recipe_to_the_depfile(project):
     project.write(
         {
@@ -154,6 +158,7 @@ def test_the_users_files_are_not_overwritten(project):
         project.build("--depfile", "deps.mk", "--depfile-target", target)
 
 
+@pytest.mark.posix
 def test_the_make_rule_of_the_docs(project):
     def ran():
         time.sleep(0.02)  # so that an edit is newer than the stamp, and the other way round

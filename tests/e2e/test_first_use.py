@@ -53,6 +53,7 @@ def test_links_between_the_docs_lead_somewhere():
             assert f"# {anchor.replace('-', ' ')}" in text.replace("-", " ") or not anchor, target
 
 
+@pytest.mark.linux
 def test_a_new_project_builds_tests_and_takes_another_dtype(project):
     project.run("init", ".")
     assert "already has" in project.run("init", ".", status=1).stderr
@@ -86,6 +87,7 @@ def checkout(tmp_path):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.posix
 def test_installed_elsewhere_it_builds_a_project_and_its_wheel(project, tmp_path, checkout, origin):
     pip = [sys.executable, "-m", "pip", "-q"]
     bare = ["--no-deps", "--no-build-isolation", "--no-index"]

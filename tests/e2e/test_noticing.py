@@ -51,6 +51,7 @@ def test_watch_follows_an_include_folder(project):
         expect("): k")
 
 
+@pytest.mark.posix
 def test_watch_sees_new_folders(project):
     project.write({"templates/k.glslt": "void main() {}"})
     with watching(project) as expect:
@@ -97,6 +98,7 @@ def retarget(request, project):
     return lambda: link(project.root / path, target.replace("one", "two"))
 
 
+@pytest.mark.posix
 def test_watch_sees_a_retargeted_link(project, retarget):
     with watching(project, "-I", "inc") as expect:
         expect("): k")
@@ -104,6 +106,7 @@ def test_watch_sees_a_retargeted_link(project, retarget):
         expect("): k")
 
 
+@pytest.mark.posix
 def test_the_depfile_sees_a_retargeted_link(project, retarget):
     project.write({"Makefile": "stamp:\n\ttouch stamp\n-include deps.d\n", "stamp": ""})
     project.build("-I", "inc", "--depfile", "deps.d", "--depfile-target", "stamp")
@@ -114,6 +117,7 @@ def test_the_depfile_sees_a_retargeted_link(project, retarget):
     run(["make", "-q"], project.root, status=1)
 
 
+@pytest.mark.posix
 def test_a_circle_of_links_does_not_stop_the_depfile(project):
     project.write({"templates/k.glslt": "void main() {}"})
     link(project.root / "templates/a", "b/x")

@@ -144,6 +144,7 @@ def test_a_parameter_may_be_called_as_a_control_is(project):
     assert "1 + 2 + 3" in project.glsl("k")
 
 
+@pytest.mark.posix
 def test_compiler_supports_is_asked_once(project):
     source = (
         VERSION
@@ -271,6 +272,7 @@ def test_a_refused_tree_gets_a_few_errors_that_name_a_flag(project, text, flag):
 
 
 @pytest.mark.parametrize("shards", ["0", "2"])
+@pytest.mark.posix
 def test_arrays_link_against_plain_declarations(project, shards):
     project.write(
         {

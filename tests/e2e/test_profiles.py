@@ -191,6 +191,7 @@ def test_explain_and_coverage_say_what_the_device_lacks(project):
     assert "the device lacks shaderInt64" in stderr and 'target_env = "vulkan1.1"' in stderr
 
 
+@pytest.mark.linux
 def test_vulkaninfo_and_the_cpp_header_describe_the_device_alike(project):
     project.write({"templates/k.glslt": "void main() {}"}).build()
     run(["vulkaninfo", "--json", "-o", "device.json"], project.root)

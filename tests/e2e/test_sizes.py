@@ -113,6 +113,7 @@ def test_the_rule(record):
             ask(wrong)
 
 
+@pytest.mark.linux
 def test_python_and_cpp_agree_on_random_sizes(project, record):
     rng = random.Random(4)
 

@@ -64,6 +64,7 @@ def test_an_edit_renders_only_the_templates_that_read_it(
 
 
 @pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.posix
 def test_an_edit_of_a_body_changes_one_shard_and_no_table(project, monkeypatch, compress):
     monkeypatch.chdir(project.write(FILES).root)
     options = {"cache_dir": project.cache, "cpp_shards": 4, "compress": compress}
@@ -79,6 +80,7 @@ def test_an_edit_of_a_body_changes_one_shard_and_no_table(project, monkeypatch, 
 
 
 @pytest.mark.parametrize("flags", [[], ["--compress"]])
+@pytest.mark.posix
 def test_code_that_two_shards_share_outlives_its_first_owner(project, flags):
     project.write({f"templates/{name}.glslt": "void main() {}" for name in "abcd"})
     project.build("--cpp-shards", "3", *flags)

@@ -21,6 +21,8 @@ from shadergen.toolchain.processes import Processes
 from shadergen.toolchain.session import Session
 from support import FILL, MANY, alive, tree, wait_for, wrapper
 
+pytestmark = pytest.mark.linux
+
 FLAGS = Flags("comp", "vulkan1.1")
 FILES = {
     "templates/k.glslt": '#include "h.h"\n' + FILL.replace("$V", "twice($V)"),

@@ -30,6 +30,7 @@ def told(result):
 
 
 @pytest.mark.parametrize("flags", [[], ["--compress", "--cpp-shards", "1"]])
+@pytest.mark.posix
 def test_the_manuals_example_in_python_and_cpp(scale, flags):
     assert scale.build("--compiler", "there-is-none", *flags)["shaders"] == 2
     info = scale.registry().lookup("scale", "half")
@@ -211,6 +212,7 @@ def test_the_commands_that_read_an_output(scale):
     assert "distinct WGSL" in (scale.root / "report.html").read_text()
 
 
+@pytest.mark.linux
 def test_what_needs_spirv_or_vulkan_says_so(scale):
     for flags in (["-O", "size"], ["-g"], ["--macro", "A"], ["--target-env", "vulkan1.2"]):
         assert "is for GLSL and SPIR-V" in scale.fails(*flags)

@@ -15,6 +15,8 @@ import shadergen
 from servers import DaskCluster
 from support import alive, freeze, started_build, tree, wait_for, warnings_of
 
+pytestmark = pytest.mark.linux
+
 
 @pytest.fixture(scope="module")
 def two_workers(toolchain, tmp_path_factory):

@@ -86,6 +86,7 @@ def test_another_compiler_gets_nothing(machine, tmp_path):
     assert machine().build(*remote, "--compiler", "glslang")["compiled"] == 1
 
 
+@pytest.mark.posix
 def test_a_copy_of_the_compiler_in_another_folder_shares(machine, tmp_path):
     remote = ("--remote-cache", tmp_path / "remote", "--only", "small*")
     shutil.copytree(pinned.prefix(), tmp_path / "copy", symlinks=True)

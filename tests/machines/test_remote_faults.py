@@ -299,7 +299,7 @@ def test_a_missing_extra_is_named(machine, package, flag, extra):
     assert f"extra `{extra}`" in done.stderr
 
 
-@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("end", [signal.SIGINT, 9])
 def test_nothing_outlives_a_build_that_waits_for_the_remote(machine, relay, s3, end):
     s3.freeze()
     with started_build(machine()) as build:

@@ -6,6 +6,8 @@ import pytest
 
 from support import CXX, REPOSITORY, Project, run
 
+pytestmark = pytest.mark.linux
+
 FIRST = REPOSITORY / "tests/released/0.1.0"
 INCLUDE = '#include "kernels_vulkan.h"\n'
 HEADS = {

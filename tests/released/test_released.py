@@ -111,27 +111,32 @@ def test_the_python_program_reads_the_registry(built):
     assert python_program(built, "use_registry.py", "-S") == "ok\n"
 
 
+@pytest.mark.linux
 def test_the_python_program_runs_the_ops(built):
     assert python_program(built, "use_ops.py") == "ok\n"
 
 
 @pytest.mark.torch
 @pytest.mark.parametrize("built", [each for each in BUILDS if FIRST.name in each], indirect=True)
+@pytest.mark.linux
 def test_the_python_program_differentiates_an_op(built):
     assert python_program(built, "use_torch.py") == "ok\n"
 
 
+@pytest.mark.linux
 def test_the_python_program_builds(tmp_path, release):
     assert python_program(released_project(tmp_path, release=release), "use_build.py") == "ok\n"
 
 
 # The second release's headers are slow to compile, and its own output has nothing of today's.
 @pytest.mark.parametrize("built", [each for each in BUILDS if f"{SECOND.name} old" not in each], indirect=True)
+@pytest.mark.linux
 def test_the_cpp_program(built):
     assert cpp_program(built, built.release / "programs/main.cpp", "-lvulkan", "-lz") == "ok\n"
 
 
 @pytest.mark.parametrize("age", ["old", "new"])
+@pytest.mark.linux
 def test_the_vulkan_helpers_fit_pointers_of_their_first_types(tmp_path, age):
     project = released_project(tmp_path, "plain")
     if age == "new":
@@ -142,6 +147,7 @@ def test_the_vulkan_helpers_fit_pointers_of_their_first_types(tmp_path, age):
 @pytest.mark.parametrize(
     "head", ["", VOLK, "#define VK_NO_PROTOTYPES\n"], ids=["linked", "volk", "bare"]
 )
+@pytest.mark.linux
 def test_the_vulkan_helpers_take_a_table_of_functions(tmp_path, head):
     project = released_project(tmp_path)
     project.build()

@@ -19,6 +19,7 @@ def test_a_worker_keeps_its_state_and_passes_errors_on():
         assert worker.run(operator.getitem, "a") == 1
 
 
+@pytest.mark.posix
 def test_a_crash_or_a_hang_ends_only_that_job():
     with Worker(os.getpid) as worker:
         first = worker.run(int)
@@ -32,7 +33,8 @@ def test_a_crash_or_a_hang_ends_only_that_job():
         os.kill(last, 0)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("ending", [9, signal.SIGINT])
+@pytest.mark.posix
 def test_a_busy_worker_ends_with_its_parent(ending):
     program = """if True:
         import signal
