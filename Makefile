@@ -3,11 +3,12 @@ PYTHON ?= python3
 FLAGS ?=
 BENCH ?=
 TORCH ?= torch==2.13.0
+PYTHONS ?= 3.10 3.14
 BIN := .venv/bin
 # Runs a command with the system programs that the tests need, installing them first.
 WITH_SYSTEM := sh scripts/with-system.sh
 
-.PHONY: build check test lint test-kernels test-torch bench clean
+.PHONY: build check test lint test-kernels test-torch test-windows test-pythons bench clean
 
 build: .venv/.installed
 	$(BIN)/shadergen build $(FLAGS)
@@ -20,11 +21,12 @@ check: .venv/.installed
 test: lint
 	$(WITH_SYSTEM) $(BIN)/pytest -n auto
 
-lint: .venv/.installed-dev
+lint: .venv/.installed-dev .venv/actionlint/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	.venv/actionlint/bin/actionlint .github/workflows/*.yml
 
 # Every shader of the kernel library against its NumPy reference.
 test-kernels: .venv/.installed-dev
@@ -33,6 +35,15 @@ test-kernels: .venv/.installed-dev
 test-torch: .venv/.installed-dev
 	$(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/pip install -q "$(TORCH)"
 	$(WITH_SYSTEM) $(BIN)/pytest -m torch
+
+# Only the files that have the marker are read: others import what Wine's Python lacks.
+test-windows: .venv/.installed-dev
+	bash scripts/wine-python.sh -m pytest -n auto -m windows \
+	  $$(grep -rl --include='test_*.py' 'mark\.windows' tests)
+
+# The oldest and the newest Python: the unit tests, and the same output as the usual Python gives.
+test-pythons: .venv/.installed-dev
+	for version in $(PYTHONS); do sh scripts/test-python.sh $$version || exit 1; done
 
 bench: .venv/.installed
 	$(BIN)/python tests/benchmarks/build.py $(BENCH)
@@ -50,4 +61,8 @@ $(BIN)/pip:
 
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+.venv/actionlint/.installed: | .venv/.installed
+	$(BIN)/python codegen/shadergen/toolchain/conda_install.py $(@D) actionlint=1.7
 	touch $@
