@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from shadergen.builder import pipeline
 from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
+from shadergen.cli.printing import tell
 from shadergen.cli.tune_table import print_contests
 from shadergen.diagnostics import DeviceError, display, fault, suggest
 from shadergen.inputs.settings import load_settings
