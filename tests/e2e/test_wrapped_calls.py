@@ -1,11 +1,13 @@
 """An entry of a compilation database that names a compiler is built or reported."""
 
 import json
+import random
 import re
 
 import pytest
 
 import shadergen
+from shadergen.calls.shell import commands_of
 from support import run, tree, warnings_of
 
 SOURCE = (
@@ -112,6 +114,7 @@ def test_what_is_not_built_is_reported_at_its_line_in_every_build(project):
         (f'cd "$DIR" && {CALL} -o a.spv', "would expand"),
         (f"cmd /c {CALL} -DT=%T% -o a.spv", "would expand -DT=%T%"),
         (f"sh -c '{CALL} -o a.spv", "a quote is never closed"),
+        (f'{CALL} "-DA=' + "\\" * 80, "a quote is never closed"),
         (f"ssh host {CALL} -o a.spv", "behind ssh"),
     ],
 )
@@ -147,3 +150,25 @@ def test_adopt_keeps_calls_that_happen_to_give_equal_bytes(project, output):
     calls = ["-DA=2 k.comp", "-DA=3 k.comp", "-DA=2 twin.comp", "-DA=2 k.comp"]
     project.run("adopt", "--", "sh", "-c", "\n".join(f"glslc -I. {c} {output}" for c in calls))
     assert project.registry().names() == ["k_2", "k_3", "twin_2"]
+
+
+@pytest.mark.posix
+def test_words_are_unquoted_as_sh_does():
+    draw = random.Random(1)
+    parts = [
+        "a",
+        "#",
+        "\\ ",
+        "\\;",
+        "\\\\",
+        "\\'",
+        "\\$",
+        "''",
+        "'\\ \"$;'",
+        '"\\a\\"\\$ \'|"',
+        "\\\n",
+    ]
+    words = ["x" + "".join(draw.choices(parts, k=4)) for _ in range(200)]
+    line = f"printf '%s\\0' {' '.join(words)}"
+    (command,) = commands_of(line, "/")
+    assert command.words[2:] == run(["sh", "-c", line]).stdout.split("\0")[:-1]

@@ -42,21 +42,20 @@ class _Syntax:
     """shlex would lose what tells a quoted `;` or `$` from one that the shell acts on."""
 
     def __init__(self, escape: str, escape_in_quotes: str, expansion: str) -> None:
-        self._escape, self._escape_in_quotes = escape, escape_in_quotes
-        self._expansion = expansion
-        self._part = rf"""{escape}|'[^']*'|"(?:{escape_in_quotes}|[^"])*"|[^ \t\r\n;|&()<>'"]"""
+        quoted = rf"""{escape}|'[^']*'|"(?:{escape_in_quotes}|(?!{escape_in_quotes})[^"])*\""""
+        self._token = re.compile(
+            rf"\\\r?\n|#[^\n]*|(?P<redirection>{_REDIRECTION})|(?P<operator>{_OPERATOR})"
+            rf"""|(?P<word>(?:{quoted}|[^ \t\r\n;|&()<>'"])+)|(?P<quote>['"])"""
+        )
+        self._special = re.compile(f"{quoted}|^~|{expansion}")
+        self._special_in_quotes = re.compile(f"{escape_in_quotes}|{expansion}")
 
     def tokens(self, text: str) -> Iterator[tuple[str, str]]:
-        pattern = (
-            rf"\\\r?\n|#[^\n]*|(?P<redirection>{_REDIRECTION})|(?P<operator>{_OPERATOR})"
-            rf"""|(?P<word>(?:{self._part})+)|(?P<quote>['"])"""
-        )
-        for token in re.finditer(pattern, text):
+        for token in self._token.finditer(text):
             if token.lastgroup == "quote":
                 raise ValueError("cannot read the command: a quote is never closed")
             if token.lastgroup == "word":
-                special = rf"""{self._escape}|'[^']*'|"(?:{self._escape_in_quotes}|[^"])*"|^~"""
-                yield "word", re.sub(f"{special}|{self._expansion}", self._unquote, token[0])
+                yield "word", self._special.sub(self._unquote, token[0])
             elif token.lastgroup:
                 yield token.lastgroup, token[0]
 
@@ -65,7 +64,7 @@ class _Syntax:
         if text[0] == "'":
             return text[1:-1]
         if text[0] == '"':
-            return re.sub(f"{self._escape_in_quotes}|{self._expansion}", self._unquote, text[1:-1])
+            return self._special_in_quotes.sub(self._unquote, text[1:-1])
         return text[1:].strip("\r\n") if text[0] in "\\^" else UNEXPANDED + text
 
 
