@@ -148,6 +148,32 @@ def test_what_templates_may_not_do(text, ending, template, complaint):
 
 
 @pytest.mark.parametrize(
+    "template",
+    [
+        "{% set x %}@{% endset %}",
+        "{% macro f() %}@{% endmacro %}{% do f() %}",
+        "{% macro f() %}{% do caller() %}{% endmacro %}{% call f() %}@{% endcall %}",
+        "{% filter first %}@{% endfilter %}",
+        "{% set x %}{% for a in [1] recursive %}@{% endfor %}{% endset %}",
+        "{% if 0 %}{% block b %}@{% endblock %}{% endif %}{% do self.b() %}",
+        "{% import 'loop.h' as h %}",
+        "{% set x %}{% include 'loop.h' %}{% endset %}",
+    ],
+)
+def test_text_that_is_put_aside_is_bounded_as_it_grows(render, template):
+    """Only the size, and not the end of the loop, can stop it before the division."""
+    loop = "{% for i in range(200) %}${'x' * 100}{% endfor %}${1 // 0}"
+    others, limits = {"loop.h": loop}, {"rendered_size": 5000}
+    with pytest.raises(BuildError, match="rendered_size"):
+        render(template.replace("@", loop), "", "glslt", others, limits=limits)
+
+
+def test_text_that_passes_through_macros_counts_once(render):
+    template = "{% macro f(n) %}${f(n - 1) if n else 'x' * 3000}{% endmacro %}// ${f(9)}"
+    assert "x" * 3000 in render(template, "", "glslt", limits={"rendered_size": 5000})["k"].source
+
+
+@pytest.mark.parametrize(
     "comment",
     [
         "/*\n * REGISTER_FOR = ('op', ['a', 'b'])\n * TILE_SIZE = (2, 3, 1)\n * NOTE = x, y\n */",

@@ -7,7 +7,7 @@ Only a caller that needs a location pays for that, and the text that is compiled
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from types import CodeType
@@ -15,6 +15,7 @@ from typing import Any
 
 import jinja2
 from jinja2 import nodes
+from jinja2.compiler import CodeGenerator, Frame
 from jinja2.sandbox import SandboxedEnvironment
 
 from shadergen import sandbox
@@ -33,6 +34,28 @@ class _Undefined(jinja2.StrictUndefined):
     """Also refuses to be printed inside a list or a tuple."""
 
     __repr__ = jinja2.StrictUndefined._fail_with_undefined_error
+
+
+class _Buffer(list[str]):
+    """Where Jinja gathers the text of a macro, or of a `set`, `call` or `filter` block."""
+
+    def __init__(self, budget: sandbox.Budget) -> None:
+        self._budget, self._size = budget, 0
+
+    def append(self, piece: str) -> None:
+        self._size += len(piece)
+        self._budget.check_size(self._size)
+        super().append(piece)
+
+    def extend(self, pieces: Iterable[str]) -> None:
+        for piece in pieces:
+            self.append(piece)
+
+
+class _CodeGenerator(CodeGenerator):
+    def buffer(self, frame: Frame) -> None:
+        frame.buffer = self.temporary_identifier()
+        self.writeline(f"{frame.buffer} = environment.new_buffer()")
 
 
 class Dialect:
@@ -74,6 +97,7 @@ class Dialect:
 
 class _Environment(SandboxedEnvironment):
     intercepted_binops = frozenset(("+", "*", "**"))
+    code_generator_class = _CodeGenerator
 
     def __init__(
         self,
@@ -126,6 +150,20 @@ class _Environment(SandboxedEnvironment):
             self._budget.check_size(len(value))
         return value
 
+    def new_buffer(self) -> _Buffer:
+        return _Buffer(self._budget)
+
+    def concat(self, pieces: Iterable[str]) -> str:
+        """Jinja joins the text of a block with it, as for `super()`."""
+        return "".join(self.bounded(pieces))
+
+    def bounded(self, pieces: Iterable[str]) -> Iterator[str]:
+        size = 0
+        for piece in pieces:
+            size += len(piece)
+            self._budget.check_size(size)
+            yield piece
+
     def get_template(self, *args: Any, **kwargs: Any) -> jinja2.Template:
         self._budget.step()
         template = super().get_template(*args, **kwargs)
@@ -147,13 +185,8 @@ class _Environment(SandboxedEnvironment):
     def run(self, path: str, variables: Mapping[str, Any]) -> str:
         self._budget.reset()
         self.globals.update(fresh(self._containers))  # an imported file may have changed them
-        pieces, size = [], 0
         try:
-            template = self.get_template(path)
-            for piece in template.generate(variables):
-                size += len(piece)
-                self._budget.check_size(size)
-                pieces.append(piece)
+            return self.get_template(path).render(variables)
         except jinja2.TemplateSyntaxError as error:
             raise _syntax_fault(error, path) from None
         except Exception as error:
@@ -162,7 +195,6 @@ class _Environment(SandboxedEnvironment):
             # An imported file's variables could carry one variant's changes into the next.
             while self._used:
                 self._used.pop()._module = None
-        return "".join(pieces)
 
     def _failure(self, error: Exception, path: str, variables: Mapping[str, Any]) -> BuildError:
         where, traceback = Location(path, 1), error.__traceback__
@@ -190,7 +222,10 @@ class _Loader(jinja2.BaseLoader):
             if len(_compiled) > 2048:
                 _compiled.clear()
             _compiled[key] = _compile(environment, *key)
-        return jinja2.Template.from_code(environment, _compiled[key], globals)
+        template = jinja2.Template.from_code(environment, _compiled[key], globals)
+        render = template.root_render_func  # an import gathers all that this gives
+        template.root_render_func = lambda context: environment.bounded(render(context))
+        return template
 
 
 _compiled: dict[tuple[str, str, int | None], CodeType] = {}  # spares `--watch` the work
