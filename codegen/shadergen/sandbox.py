@@ -210,14 +210,10 @@ def checked(source: str, mode: str = "eval") -> str:
         return ast.unparse(_Guard().visit(ast.parse(source.strip(), mode=mode)))
 
 
-@lru_cache(maxsize=1024)
-def _expression(source: str) -> Any:
+def expression(source: str) -> Any:
+    """Code to evaluate in a Budget's scope."""
     with python_syntax():
         return compile(checked(source), "<expression>", "eval")
-
-
-def evaluate(source: str, variables: Mapping[str, Any], limits: Limits) -> Any:
-    return eval(_expression(source), Budget(limits).scope(variables))
 
 
 def describe(

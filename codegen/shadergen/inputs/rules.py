@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping
+from functools import cache
 from typing import Any
 
 from shadergen import sandbox
@@ -13,41 +15,75 @@ from shadergen.model.values import fresh
 
 
 class Rules:
-    """Each is a mapping of values, in which a list means any of them, or a Python expression."""
+    """Each is a mapping of values, in which a list means any of them, or a Python expression.
+
+    There may be as many mappings as variants, so they are looked up by value and not tried in
+    turn. A set of them is a number with one bit for each.
+    """
 
     def __init__(self, entry: Map, key: str, known: Collection[str], limits: Limits) -> None:
         self._key, self._limits = key, limits
+        self._places: list[Location] = []  # of the mappings
+        self._naming: defaultdict[str, int] = defaultdict(int)  # those that name a parameter
+        self._accepting: defaultdict[tuple[str, Hashable], int] = defaultdict(int)  # and a value
+        self._matched = 0
+        self._expressions: list[tuple[str, Location]] = []
+        self._compile = cache(sandbox.expression)
         alone = isinstance(entry.get(key), (Map, str))
-        self._rules = [(entry[key], entry.at(key))] if alone else list(entry.items_of(key))
-        for rule, where in self._rules:
+        for rule, where in [(entry[key], entry.at(key))] if alone else entry.items_of(key):
             if isinstance(rule, Map):
                 rule.allow(known, "parameter")
-            elif not isinstance(rule, str):
+                self._add(rule, where)
+            elif isinstance(rule, str):
+                self._expressions.append((rule, where))
+            else:
                 raise fault(f"each item of {key} is a mapping or an expression", where)
-        # The mappings that have matched no variant so far.
-        self.idle = {where for rule, where in self._rules if isinstance(rule, Map)}
+
+    def _add(self, rule: Map, where: Location) -> None:
+        bit = 1 << len(self._places)
+        self._places.append(where)
+        for name, wanted in rule.items():
+            self._naming[name] |= bit
+            for value in [wanted, *wanted] if isinstance(wanted, list) else [wanted]:
+                self._accepting[name, _lookup_key(value)] |= bit
+
+    @property
+    def idle(self) -> set[Location]:
+        """The mappings that have matched no variant so far."""
+        return {where for index, where in enumerate(self._places) if not self._matched >> index & 1}
 
     def match(self, params: Mapping[str, Any], variables: Mapping[str, Any]) -> bool:
-        if not self._rules:
+        if not self._places and not self._expressions:
             return False
         values = {**variables, **params}
-        matched = {where for rule, where in self._rules if self._holds(rule, where, values)}
-        self.idle -= matched
-        return bool(matched)
+        matching = (1 << len(self._places)) - 1
+        for name, naming in self._naming.items():
+            matching &= ~naming | self._accepting.get((name, _lookup_key(values.get(name))), 0)
+        self._matched |= matching
+        return self._any_expression_holds(values) or bool(matching)
 
-    def _holds(self, rule: Any, where: Location, values: Mapping[str, Any]) -> bool:
-        if isinstance(rule, Map):
-            return all(_selects(wanted, values.get(key)) for key, wanted in rule.items())
-        try:
-            return bool(sandbox.evaluate(rule, fresh(values), self._limits))
-        except Exception as error:
-            message, hint = sandbox.describe(error, values)
-            raise fault(f"{self._key}: {message}", where, hint) from None
+    def _any_expression_holds(self, values: Mapping[str, Any]) -> bool:
+        if not self._expressions:
+            return False
+        budget, holds = sandbox.Budget(self._limits), False
+        scope = budget.scope(fresh(values))
+        for source, where in self._expressions:  # all of them, so that none hides a fault
+            budget.reset()
+            try:
+                holds |= bool(eval(self._compile(source), dict(scope)))
+            except Exception as error:
+                message, hint = sandbox.describe(error, values)
+                raise fault(f"{self._key}: {message}", where, hint) from None
+        return holds
 
 
-def _selects(wanted: Any, value: Any) -> bool:
-    options = [wanted, *wanted] if isinstance(wanted, list) else [wanted]
-    # To Python, true equals 1.
-    return any(
-        each == value and isinstance(each, bool) == isinstance(value, bool) for each in options
-    )
+def _lookup_key(value: Any) -> Hashable:
+    return isinstance(value, bool), _frozen(value)  # to Python, true equals 1
+
+
+def _frozen(value: Any) -> Hashable:
+    if isinstance(value, (list, tuple)):
+        return isinstance(value, list), tuple(map(_frozen, value))
+    if isinstance(value, dict):
+        return frozenset((key, _frozen(item)) for key, item in value.items())
+    return value if isinstance(value, Hashable) else repr(value)
