@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 _MAX_LINE = 240
+_MOST_SUGGESTIONS = 20
 
 
 def display(path: str | os.PathLike[str]) -> str:
@@ -159,6 +160,7 @@ class Report:
 
     def __init__(self) -> None:
         self._seen: dict[Diagnostic, None] = {}
+        self._suggestions = 0
 
     def __iter__(self) -> Iterator[Diagnostic]:
         return iter(self._seen)
@@ -174,6 +176,11 @@ class Report:
 
     def warn(self, message: str, where: Location | None = None, hint: str = "") -> None:
         self.add(Diagnostic(message, where, hint, severity="warning"))
+
+    def suggest(self, name: object, known: Iterable[object]) -> str:
+        """Each hint goes through all known names, so only the first few errors get one."""
+        self._suggestions += 1
+        return suggest(name, known) if self._suggestions <= _MOST_SUGGESTIONS else ""
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

@@ -35,9 +35,9 @@ def test_a_byte_that_is_not_utf8_is_latin1(start):
     [
         (b"ab\n\0\1", "k:2: error: this is not a text file"),
         (bytes(8), "k:1: error: this is not a text file"),
-        (bytes(9), "k:1: error: this is not a text file"),
-        (b"\0\0\xff\xff", "k:1: error: this is not a text file"),
-        ("abc".encode("utf-16")[:-1], "not valid utf-16 text: truncated data"),
+        (bytes(9), "k: error: this is not valid utf-32-be text"),
+        (b"\0\0\xff\xff\0\0\0\0", "k:1: error: this is not a text file"),
+        ("abc".encode("utf-16")[:-1], "not valid utf-16-le text: truncated data"),
     ],
 )
 def test_what_is_no_text_is_refused(data, said):

@@ -11,6 +11,7 @@ from shadergen.diagnostics import Code, Diagnostic, Location, some
 from shadergen.model.units import FINDINGS, Unit
 from shadergen.model.values import label
 from shadergen.model.variants import Variant
+from shadergen.render.advice import advice_for_many
 
 _MOST_PER_LINE = 5
 _MANY_ERRORS = 20
@@ -72,8 +73,7 @@ def _shortened(
     names = some(units[index].source.template.name for index in failed)
     summary = Diagnostic(
         f"{len(failed)} templates fail, with {len(errors)} errors: {names}",
-        hint="if they need macros, give --macro or `macros` in params, or let `shadergen adopt` "
-        "read them from your script; --exclude skips files, and --only shows one shader's errors",
+        hint=advice_for_many([diagnostic for diagnostic, _ in errors]),
     )
     return [*list(first.values())[:_SAMPLES], summary]
 

@@ -15,6 +15,7 @@ from shadergen.builder.listener import Listener
 from shadergen.cache.record import load_record
 from shadergen.diagnostics import BuildError, fault
 from shadergen.inputs.discovery import discover, is_source
+from shadergen.inputs.files import LISTING
 from shadergen.inputs.routes import Routes, links_in
 from shadergen.inputs.settings import load_settings
 from shadergen.model.result import Result
@@ -87,6 +88,7 @@ class _Project:
         # These have no links in them, like the paths that the watcher reports.
         self._entries: set[str] = set()
         self._sources: set[str] = set()
+        self._searched: set[str] = set()  # for the parents of profiles
         self._unwatched: set[str] = set()
 
     def build(self) -> Result:
@@ -121,6 +123,7 @@ class _Project:
         routes = Routes()
         paths = (*self._needed, *self._listed, *links_in(self._listed))
         self._sources = {routes.to(folder).end for folder in self._listed}
+        self._searched = {os.path.realpath(p) for p in self._needed if p.endswith(LISTING)}
         self._entries = {entry for path in paths for entry in routes.to(path).entries}
         # The folders around the working folder are busy, and a build cannot outlive their move.
         self._entries -= set(routes.to(os.getcwd()).entries)
@@ -131,7 +134,7 @@ class _Project:
         folder, name = os.path.split(path)
         if not moved and os.path.isdir(path) and not os.path.islink(path):
             return path in self._sources  # some systems report each change inside a folder so
-        if path in self._entries:
+        if path in self._entries or (name.endswith(".json") and folder in self._searched):
             return True
         if path in self._unwatched or name.startswith(".") or name == "__pycache__":
             return False

@@ -14,6 +14,8 @@ from shadergen.cli.common import (
     print_json,
     print_table,
 )
+from shadergen.cli.printing import tell
+from shadergen.diagnostics import Report
 from shadergen.inspect.built import open_output
 from shadergen.inspect.explain import explain, find_profile
 
@@ -40,7 +42,10 @@ def command(
       shadergen explain conv2d half --device old_phone
     """
     registry = open_output(output_folder(built, config))
-    answer = explain(registry, op, tags, find_profile(device, registry) if device else None)
+    report = Report()
+    profile = find_profile(device, registry, config, report) if device else None
+    tell(*report)
+    answer = explain(registry, op, tags, profile)
     if as_json:
         print_json(answer)
     else:

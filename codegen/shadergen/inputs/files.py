@@ -14,11 +14,12 @@ from shadergen.model.settings import Settings
 from shadergen.model.units import Reads
 from shadergen.storage import digest, read_all
 
-_BINARY = "this is not a text file: it holds a NUL byte"
+LISTING = os.sep + "."  # after a folder, among the paths that were read: its list of entries
 
 
 def _stray_bytes_as_latin1(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
+    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+        raise error
     return error.object[error.start : error.end].decode("latin-1"), error.end
 
 
@@ -27,17 +28,16 @@ codecs.register_error("shadergen.latin1", _stray_bytes_as_latin1)
 
 def decode(data: bytes, path: str) -> str:
     """Text however an editor saved it, with `\\n` line ends."""
-    codec = json.detect_encoding(data)  # by rule, where a statistical guess misreads short files
     try:
-        text = data.decode(codec, "shadergen.latin1" if codec.startswith("utf-8") else "strict")
+        # This goes by rule. A statistical guess misreads some short files that are valid UTF-8.
+        text = data.decode(json.detect_encoding(data), "shadergen.latin1")
     except UnicodeDecodeError as error:
-        if codec.startswith("utf-32-"):  # it has no mark, and only starts with zeros
-            raise fault(_BINARY, Location(path, 1)) from None
-        raise fault(f"this is not valid {codec} text: {error.reason}", Location(path)) from None
+        message = f"this is not valid {error.encoding} text: {error.reason}"
+        raise fault(message, Location(path)) from None
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         where = Location(path, text.count("\n", 0, text.index("\0")) + 1)
-        raise fault(_BINARY, where)
+        raise fault("this is not a text file: it holds a NUL byte", where)
     return text
 
 
@@ -115,9 +115,17 @@ class Files:
         found = self._recordings[-1].found[candidate] = self._find(candidate)
         return found
 
+    def note_listing(self, folder: str) -> None:
+        """For a step that depends on which entries the folder has."""
+        self.digest(folder + LISTING)
+
     def _digest(self, path: str) -> str | None:
         digests = self._seen.digests
-        if path not in digests:
+        if path not in digests and path.endswith(LISTING):
+            digests[path] = None
+            with suppress(OSError):
+                digests[path] = digest(repr(sorted(os.listdir(path))))
+        elif path not in digests:
             try:
                 content = self._contents[path] = read_bytes(path, self._size_limit)
                 digests[path] = digest(content)

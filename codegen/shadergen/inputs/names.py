@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import fnmatch
+import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 
-from shadergen.diagnostics import Diagnostic, Location, Report, fault, limit_hint, suggest
+from shadergen.diagnostics import Diagnostic, Location, Report, fault, limit_hint
 
 _MAX_NAME = 200  # leaves room for an ending within a file system's 255 bytes
 
@@ -48,8 +49,10 @@ def select(names: Iterable[str], patterns: tuple[str, ...], report: Report) -> s
     known = set(names)
     kept = set() if patterns else known
     for pattern in patterns:
-        matching = [name for name in known if fnmatchcase(name, pattern)]
+        matching = list(filter(re.compile(fnmatch.translate(pattern)).match, known))
         if not matching:
-            report.error(f"--only '{pattern}' matches no shader", hint=suggest(pattern, known))
+            report.error(
+                f"--only '{pattern}' matches no shader", hint=report.suggest(pattern, known)
+            )
         kept.update(matching)
     return kept

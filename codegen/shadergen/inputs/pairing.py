@@ -73,7 +73,7 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
             if template is None and each.name not in absent:
                 from shadergen.inputs.params import no_template
 
-                raise no_template(each.name, each.where, templates)
+                raise no_template(each.name, each.where, faults.suggest(each.name, templates))
             if template in claimed:
                 hint = f"the first are at {claimed[template]}"
                 raise fault(f"the template '{each.name}' has params twice", each.where, hint)

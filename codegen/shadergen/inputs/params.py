@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from shadergen.diagnostics import BuildError, Location, Report, fault, nearest, suggest
+from shadergen.diagnostics import BuildError, Location, Report, fault, nearest
 from shadergen.inputs.axes import Axis, read_axes
 from shadergen.inputs.controls import CONTROL_KEYS, EntryControls
 from shadergen.inputs.project import Project
@@ -188,8 +188,7 @@ def _nearly_register_for(key: str) -> bool:
     return key[:3].upper() == "REG" and bool(nearest(key, ["REGISTER_FOR"], cutoff=0.85))
 
 
-def no_template(name: str, where: Location, templates: Mapping[str, Template]) -> Exception:
-    hint = suggest(name, templates)
+def no_template(name: str, where: Location, hint: str) -> Exception:
     if name in ENTRY_KEYS:
         hint = "indent it under the name of its template"
     return fault(f"there is no template '{name}' for these params", where, hint)

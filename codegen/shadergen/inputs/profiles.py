@@ -5,10 +5,19 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from shadergen.diagnostics import BuildError, Location, Report, fault, nearest, suggest
+from shadergen.diagnostics import (
+    BuildError,
+    Location,
+    Report,
+    display,
+    fault,
+    nearest,
+    some,
+    suggest,
+)
 from shadergen.inputs.files import Files
 from shadergen.languages.language import Language
 from shadergen.model.settings import Settings
@@ -35,7 +44,7 @@ def load_profiles(
     for name, entry in settings.profiles.items():
         with report.collecting():
             try:
-                profiles[name] = _profile(entry, language, files)
+                profiles[name] = _profile(entry, language, files, report)
             except ValueError as error:
                 raise fault(f"profile {name}: {error}", settings.where("profiles", name)) from None
     return profiles
@@ -62,16 +71,26 @@ def profile_to_json(profile: DeviceProfile) -> dict[str, Any]:
     }
 
 
-def profile_from_file(path: str, files: Files, name: str | None = None) -> DeviceProfile:
-    from shadergen.registry.profiles import paths_beside, read_profile
+def profile_from_file(
+    path: str, files: Files, report: Report, name: str | None = None
+) -> DeviceProfile:
+    from shadergen.registry.profiles import defines, paths_beside, read_profile
 
-    def beside(parent: str) -> Iterator[Any]:
+    def beside(parent: str) -> Iterable[Any]:
+        files.note_listing(os.path.dirname(path))
+        homes = {}
         for candidate in filter(files.find, paths_beside(path, parent)):
             try:
-                yield read_json(candidate, files)
+                if defines(content := read_json(candidate, files), parent):
+                    homes[candidate] = content
             except BuildError:
                 if os.path.basename(candidate) == f"{parent}.json":  # others need not be profiles
                     raise
+        if len(homes) > 1:
+            used, *others = homes
+            message = f"{parent} is also defined in {some(map(display, others))}; this one is used"
+            report.warn(message, Location(used), "keep one, or move the others to another folder")
+        return homes.values()
 
     data = read_json(path, files)
     try:
@@ -80,7 +99,9 @@ def profile_from_file(path: str, files: Files, name: str | None = None) -> Devic
         raise fault(str(error), Location(path)) from None
 
 
-def _profile(entry: Mapping[str, Any], language: Language, files: Files) -> DeviceProfile:
+def _profile(
+    entry: Mapping[str, Any], language: Language, files: Files, report: Report
+) -> DeviceProfile:
     """A file's profile, if one is named, with the entry's own keys laid over it."""
     for key, value in entry.items():
         if key not in _KEYS:
@@ -91,7 +112,7 @@ def _profile(entry: Mapping[str, Any], language: Language, files: Files) -> Devi
     if "file" in entry:
         if not language.runs_ops:
             raise ValueError(f"a file is for Vulkan; for {language.api}, list features and limits")
-        base = profile_from_file(str(entry["file"]), files, entry.get("profile"))
+        base = profile_from_file(str(entry["file"]), files, report, entry.get("profile"))
 
     vendor = entry.get("vendor", base.vendor).lower()
     if vendor and vendor not in VENDORS.values():

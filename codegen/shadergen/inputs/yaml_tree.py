@@ -14,7 +14,13 @@ from typing import Any
 
 import yaml
 
-from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint, suggest
+from shadergen.diagnostics import (
+    BuildError,
+    Location,
+    Report,
+    fault,
+    limit_hint,
+)
 from shadergen.model.settings import Limits
 from shadergen.model.values import read_scalar
 
@@ -37,13 +43,13 @@ class Map(dict[Any, Any]):
 
     def allow(self, known: Collection[Any], what: str = "key") -> None:
         """Refuse every key but the known ones."""
-        unknown = [
-            Diagnostic(f"unknown {what} '{key}'", self.at(key), _unknown_key_hint(key, known))
-            for key in self
-            if key not in known
-        ]
-        if unknown:
-            raise BuildError(*unknown)
+        if unknown := [key for key in self if key not in known]:
+            report = Report()
+            for key in unknown:
+                hint = "YAML needs a space after the colon" if ":" in str(key) else ""
+                hint = hint or report.suggest(key, known)
+                report.error(f"unknown {what} '{key}'", self.at(key), hint)
+            raise BuildError(*report)
 
     def mapping(self, key: str) -> Map:
         """The mapping under a key; an empty one if there is none."""
@@ -61,12 +67,6 @@ class Map(dict[Any, Any]):
 
 class Seq(list[Any]):
     places: list[Location]
-
-
-def _unknown_key_hint(key: Any, known: Collection[Any]) -> str:
-    if ":" in str(key):
-        return "YAML needs a space after the colon"
-    return suggest(key, known)
 
 
 def as_map(value: Any, where: Location, what: str) -> Map:

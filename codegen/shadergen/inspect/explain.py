@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from shadergen.diagnostics import fault, suggest
+from shadergen.diagnostics import Report, fault, suggest
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import profile_from_file
+from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import Limits
 from shadergen.model.verdicts import name_missing_features, version_hint
 from shadergen.registry.device import DeviceProfile
@@ -19,16 +20,21 @@ from shadergen.registry.internals import (
 from shadergen.registry.registry import Registry
 
 
-def find_profile(name: str, registry: Registry) -> DeviceProfile:
+def find_profile(
+    name: str, registry: Registry, config: str | None, report: Report
+) -> DeviceProfile:
     """A profile of the settings, or a JSON file."""
     profiles = profiles_of(registry)
     if name in profiles:
         return profiles[name]
     if os.path.isfile(name):
-        return profile_from_file(os.path.abspath(name), Files(Limits().file_size))
-    hint = (
-        suggest(name, profiles) or "name a profile of the settings, or `vulkaninfo --json` output"
-    )
+        return profile_from_file(os.path.abspath(name), Files(Limits().file_size), report)
+    settings = load_settings({"config": config})
+    if name in settings.profiles:
+        message = f"the last finished build was made without the profile '{name}'"
+        raise fault(message, settings.where("profiles", name), "run `shadergen build`")
+    hint = suggest(name, {*profiles, *settings.profiles})
+    hint = hint or "name a profile of the settings, or `vulkaninfo --json` output"
     raise fault(f"there is no profile '{name}'", hint=hint)
 
 

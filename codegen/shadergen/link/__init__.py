@@ -42,9 +42,11 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
         raise BuildError(*report)
 
     pruned = bool(settings.only)
-    if pruned:
-        served = (op for op in ops.values() if all(step.op in registry.table for step in op.steps))
-        ops = {op.name: op for op in served}
+    if pruned and ops:
+        from shadergen.link.pruning import served_ops
+
+        with files.recording(reads):
+            ops = served_ops(ops, registry, project, report)
     digests = {name: shader.digest for name, shader in by_name.items()} if measured else {}
     tuned = current_tuning(measured, Built(digests, registry.table, pruned), report)
     warn_of_disagreements(registry, report)

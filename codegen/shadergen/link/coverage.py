@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import fnmatch
 import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
 
-from shadergen.diagnostics import Diagnostic, Report, suggest
+from shadergen.diagnostics import Diagnostic, Report
 from shadergen.model.key_index import KeyIndex
 from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
@@ -42,7 +42,7 @@ def check_coverage(
         matches = ops.registered(pattern)
         if not matches:
             message = f"coverage: no shader is registered for '{pattern}'"
-            report.error(message, where, suggest(pattern, registry.table))
+            report.error(message, where, report.suggest(pattern, registry.table))
         for op in matches:
             wanted[op] += requests
             for tags, (profile, device) in product(requests, devices.items()):
@@ -115,7 +115,8 @@ def _matching(sorted_names: list[str], pattern: str) -> list[str]:
     if start == pattern:
         return sorted_names[first : bisect_right(sorted_names, pattern)]
     end = bisect_right(sorted_names, start, key=lambda name: name[: len(start)])
-    return [op for op in sorted_names[first:end] if op == pattern or fnmatchcase(op, pattern)]
+    matches = re.compile(rf"{re.escape(pattern)}\Z|{fnmatch.translate(pattern)}").match
+    return list(filter(matches, sorted_names[first:end]))
 
 
 def _exceeded(

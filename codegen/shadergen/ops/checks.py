@@ -40,7 +40,7 @@ def check_definition(op: Op, ops: Mapping[str, Op], report: Report) -> None:
             _check_backward(op, ops[op.backward], report)
         else:
             message = f"the backward op '{op.backward}' is not defined"
-            report.error(message, op.where("backward"), suggest(op.backward, ops))
+            report.error(message, op.where("backward"), report.suggest(op.backward, ops))
 
 
 def _except(names: Iterable[str], known: Container[object]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -23,10 +23,7 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
     for index, step in enumerate(op.steps):
         keys = registry.table.get(step.op)
         if keys is None:
-            hint = suggest(step.op, registry.table) or f"set REGISTER_FOR: [{step.op}, [catchall]]"
-            report.error(
-                f"no shader is registered for '{step.op}'", op.where("steps", index, "op"), hint
-            )
+            report_no_shader(op, index, registry.table, report)
             return
         shaders = [registry.shaders[name] for name in dict.fromkeys(keys.values())]
         matched = _matched(step, registry)
@@ -52,6 +49,12 @@ def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Repo
     for problem, path, hint in fit.tensor_problems(op, candidates):
         report.error(f"{op.name}: {problem}", op.where(*path), hint)
     _warn_of_hidden_parameters(op, registry, report)
+
+
+def report_no_shader(op: Op, index: int, registered: Iterable[str], report: Report) -> None:
+    name = op.steps[index].op
+    hint = report.suggest(name, registered) or f"set REGISTER_FOR: [{name}, [catchall]]"
+    report.error(f"no shader is registered for '{name}'", op.where("steps", index, "op"), hint)
 
 
 def _matched(step: Step, registry: Registry) -> list[Shader]:

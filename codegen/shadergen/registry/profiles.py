@@ -132,11 +132,15 @@ def _add_lineage(
     lineage[chain[-1]] = file
 
 
+def defines(file: Any, profile: str) -> bool:
+    # A file without capabilities only configures the tool that makes profiles.
+    has_blocks = isinstance(file, dict) and "capabilities" in file
+    return has_blocks and isinstance(file.get("profiles"), dict) and profile in file["profiles"]
+
+
 def _find(profile: str, beside: Beside) -> Any:
     for file in beside(profile):
-        # A file without capabilities only configures the tool that makes profiles.
-        has_blocks = isinstance(file, dict) and "capabilities" in file
-        if has_blocks and isinstance(file.get("profiles"), dict) and profile in file["profiles"]:
+        if defines(file, profile):
             return _without_nulls(file)
     raise ValueError(
         f"it builds on the profile {profile}, which is not in the same file or in one beside it"

@@ -1,4 +1,4 @@
-"""Warnings about GLSL that is valid, but rarely what the author of a parameter meant."""
+"""Advice on what the author of a shader is likely to have meant."""
 
 from __future__ import annotations
 
@@ -15,6 +15,27 @@ from shadergen.model.variants import READ_BY_SHADERGEN, Variant
 
 _MUSTACHE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*(?:\|[^{}\n]*)?\}\}")
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
+# What glslang says of a shader of another stage, and of one in which a macro is not defined.
+_WRONG_STAGE = re.compile(r"not supported in this stage|cannot be used in a \w+ shader")
+_NO_MACRO = re.compile(r"unexpected IDENTIFIER|'[A-Z][A-Z0-9_]+' : undeclared|'#error'")
+
+
+def advice_for_many(errors: Sequence[Diagnostic]) -> str:
+    """For a tree that fails all over. It names a cause only if the errors point to it."""
+    said = [(error.where and error.where.path, error.message) for error in errors]
+    misplaced = {path for path, message in said if _WRONG_STAGE.search(message)}
+    hints = []
+    if misplaced:
+        hints.append(
+            "some are of another stage than they are built as: give them its ending, "
+            "such as .frag, or STAGE in params"
+        )
+    if any(_NO_MACRO.search(message) for path, message in said if path not in misplaced):
+        hints.append(
+            "if they need macros, give --macro or `macros` in params, "
+            "or let `shadergen adopt` read them from your script"
+        )
+    return "; ".join([*hints, "--exclude skips files, and --only shows one shader's errors"])
 
 
 def mustaches(path: str, source: str, known: Collection[str]) -> Iterator[Diagnostic]:

@@ -112,6 +112,9 @@ class Renderer:
         text = lines.render(source, path, values, limits, self._preset.script_syntax)
         return noting_the_counter(text, values)
 
+    def ops_in_params(self, variant: Variant) -> list[str]:
+        return [op for op, _ in self._register_for(variant)]
+
     def _register_for(self, variant: Variant) -> Pairs:
         expand = partial(self._expand, variant=variant, where=variant.register_where)
         pairs = read_register_for(variant.params.get("REGISTER_FOR"), variant.register_where)

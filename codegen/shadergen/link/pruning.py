@@ -1,0 +1,57 @@
+"""Under `--only`: tells an op whose shaders were dropped from one that never had any."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from shadergen.diagnostics import BuildError, Report
+from shadergen.inputs.pairing import pair
+from shadergen.inputs.params import Entry, only_variant
+from shadergen.inputs.project import Project
+from shadergen.model.registry import Registry
+from shadergen.model.units import Survey
+from shadergen.model.variants import HEADER, Variant
+from shadergen.ops.definition import Op
+from shadergen.ops.shader_checks import report_no_shader
+from shadergen.render.glsl import GlslRenderer
+
+
+def served_ops(
+    ops: Mapping[str, Op], registry: Registry, project: Project, report: Report
+) -> dict[str, Op]:
+    """Those with a shader for each step. Reports a step that a whole build would not serve."""
+    known = set(registry.table)
+    missing = {step.op for op in ops.values() for step in op.steps} - known
+    served = {name: op for name, op in ops.items() if all(s.op in known for s in op.steps)}
+    try:
+        for name in _registered(project) if missing else ():
+            known.add(name)
+            missing.discard(name)
+            if not missing:
+                break
+    except BuildError:  # a dropped shader may be broken, and what it serves is then unknown
+        return served
+    for op in ops.values():
+        for index, step in enumerate(op.steps):
+            if step.op in missing:
+                report_no_shader(op, index, known, report)
+    return served
+
+
+def _registered(project: Project) -> Iterator[str]:
+    """The ops of all variants: first those of the params, since a comment takes rendering."""
+    # No compiler is at hand, so a template is rendered for each answer of `compiler_supports`.
+    renderers = GlslRenderer(project, lambda *_: True), GlslRenderer(project, lambda *_: False)
+    variants: list[Variant] = []
+    for source in pair(project, Survey({}, {}), Report()).sources:
+        if source in project.called or source.template.stage == HEADER:
+            continue
+        if source.params_file:
+            variants += Entry(source, project, renderers[0].variables).variants(Report())
+        else:
+            variants.append(only_variant(source.template))
+    for variant in variants:
+        yield from renderers[0].ops_in_params(variant)
+    for renderer in renderers:
+        for variant in variants:
+            yield from (each.op for each in renderer.render(variant).registrations)
