@@ -9,18 +9,25 @@ import shadergen
 from shadergen.runtime import api
 from support import run
 
-OPEN = """
+PRINTS = """#version 450
+#extension GL_EXT_debug_printf : require
+void main() { debugPrintfEXT("from the shader"); }
+"""
+RUN = """
+import shadergen
 from shadergen.runtime.device import Device
 for validation in (False, True):
     with Device(check=True, validation=validation) as device:
+        shadergen.load(".", device=device).run("k", [], 1)
         assert device.validation_messages == []
 """
 
 
 @pytest.mark.linux
-def test_a_current_layer_says_nothing_about_itself(current_vulkan):
-    done = run([sys.executable, "-c", OPEN], env=current_vulkan)
-    assert done.stdout + done.stderr == ""
+def test_a_current_layer_says_nothing_about_itself(project, current_vulkan):
+    project.write({"templates/k.comp": PRINTS})
+    done = run([sys.executable, "-c", RUN], project.root, env=current_vulkan)
+    assert (done.stdout, done.stderr) == ("", "from the shader\n" * 2)
 
 
 @pytest.mark.parametrize("takes_empty", [True, False])

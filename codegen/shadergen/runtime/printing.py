@@ -13,7 +13,7 @@ LAYER = "VK_LAYER_KHRONOS_validation"
 LAYER_HINT = "`apt install vulkan-validationlayers`, or install the Vulkan SDK"
 # Each version of the layer puts some of this before a shader's text.
 _PREAMBLE = re.compile(
-    r"\A(.*?\| MessageID = \w+ \| ?)?(vkQueueSubmit\w*\(\): +)?(DebugPrintf:\n)?"
+    r"\A(.*?\| MessageID = \w+ \| ?)?(vkQueueSubmit\w*\(\): +)?(pSubmits\[\d+\] )?(DebugPrintf:\n)?"
 )
 
 
