@@ -43,7 +43,7 @@ test-windows: .venv/.installed-dev
 
 # The oldest and the newest Python: the unit tests, and the same output as the usual Python gives.
 test-pythons: .venv/.installed-dev
-	for version in $(PYTHONS); do sh scripts/test-python.sh $$version || exit 1; done
+	for version in $(PYTHONS); do $(WITH_SYSTEM) sh scripts/test-python.sh $$version || exit 1; done
 
 bench: .venv/.installed
 	$(BIN)/python tests/benchmarks/build.py $(BENCH)

@@ -5,6 +5,7 @@ PYTHONPATH. Each of the two steps is repeated only when its list of packages has
 """
 
 import asyncio
+import itertools
 import os
 import shutil
 import subprocess
@@ -22,8 +23,8 @@ else:
     import tomli as tomllib
 
 PYPROJECT = Path(__file__).parent.parent / "pyproject.toml"
-# Of the extra `dev`, these are installed. The tests that need another do not run there.
-FOR_TESTS = {"hypothesis", "numpy", "pytest", "pytest-xdist", "setuptools", "vulkan", "watchfiles"}
+# Of the extras, these are installed. The tests that need another do not run there.
+FOR_TESTS = {"fsspec", "hypothesis", "numpy", "pytest", "pytest-xdist", "vulkan", "wgpu"}
 # NumPy 2 crashes Wine 8. pip judges markers by this system, and so would leave colorama out.
 FOR_WINE = ["numpy<2", "colorama"]
 
@@ -48,10 +49,9 @@ async def install_interpreter(folder, version, platform):
 
 def requirements(version):
     project = tomllib.loads(PYPROJECT.read_text(encoding="utf-8"))["project"]
-    extras = project["optional-dependencies"]
+    extras = map(Requirement, itertools.chain(*project["optional-dependencies"].values()))
     wanted = list(map(Requirement, project["dependencies"]))
-    wanted += [each for each in map(Requirement, extras["dev"]) if each.name in FOR_TESTS]
-    wanted += [each for each in map(Requirement, extras["remote"]) if each.name == "fsspec"]
+    wanted += dict.fromkeys(each for each in extras if each.name in FOR_TESTS)
     return [
         f"{each.name}{each.specifier}"
         for each in wanted

@@ -31,6 +31,7 @@ export LC_ALL=C.UTF-8 WINEPREFIX="$home/prefix" WINEDEBUG=-all
 # No offer to download .NET or a browser, no entries in the user's menus, no dialog after a crash.
 export WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d"
 export WINEPATH="Z:$home/relays;Z:$home/python/Library/bin" PYTHONPATH="Z:$PWD/codegen"
-unset PYTHONUTF8 PYTHONIOENCODING
+# As on a plain Windows: a code page, and a temporary folder on C:, where the repository is not.
+unset PYTHONUTF8 PYTHONIOENCODING PYTHONDONTWRITEBYTECODE TMPDIR
 # Vulkan needs a screen. Python does not start under Wine if a standard stream is a file.
 xvfb-run --auto-servernum wine "$home/python/python.exe" "$@" </dev/null 2>&1 | cat

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import sys
@@ -44,6 +45,8 @@ def toolchain(tmp_path_factory):
     tools = [] if UNDER_WINE else [pinned_folder()]  # Wine's PATH has relays to them
     folders = [Path(sys.executable).parent, *tools, os.environ["PATH"]]
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
+    if UNDER_WINE:  # else Vulkan starts the desktop in a child, whose pipes then stay open
+        ctypes.windll.user32.GetDesktopWindow()
 
 
 @pytest.fixture(scope="session")

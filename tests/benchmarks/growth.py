@@ -5,7 +5,6 @@ sizes take turns, and the least time of each counts. Exits 1 if a ratio is over 
 """
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
@@ -67,6 +66,8 @@ CASES = {case.__name__: case for case in (covered_ops, covered_keys, unreached_i
 
 
 def cpu_seconds(folder, output):
+    import resource  # the tests import this file on Windows too
+
     def spent():
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
