@@ -4,9 +4,10 @@ import errno
 import json
 import os
 import random
+import shutil
+import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -14,18 +15,24 @@ import shadergen
 from support import FILL, TWO, run, tree
 
 MANY = "k: {generate_variant_forall: {V: [RANGE: [%d, %d]]}, shader_variants: [NAME: k]}"
-# Dies, as by kill -9, in place of the Nth rename.
+# Dies, as by kill -9, in place of the Nth change in the output that is of one of the given kinds.
+# A kill after a time would nearly always miss the few milliseconds of writing.
 DIES_AT = """
-import os, sys
+import atexit, os, sys
 from shadergen.cli import main
-left, replace = int(sys.argv.pop(1)), os.replace
-def counted(source, target):
-    global left
-    left -= "generated" in str(target)
-    replace(source, target) if left else os.kill(os.getpid(), 9)
-os.replace = counted
+last, kinds, count = int(sys.argv.pop(1)), sys.argv.pop(1).split(), 0
+def watch(event, arguments):
+    global count
+    if event in kinds and "generated" in str(arguments[:2]):
+        if event != "open" or arguments[2] & os.O_WRONLY:
+            count += 1
+            if count == last:
+                os.kill(os.getpid(), 9)
+sys.addaudithook(watch)
+atexit.register(lambda: print(count))
 main()
 """
+ANY_CHANGE = "open os.mkdir os.link os.rename os.remove"
 
 
 def visible(folder):
@@ -60,24 +67,34 @@ def start(project, *flags):
     return subprocess.Popen(command, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL)
 
 
-def test_kills_at_random_moments(project):
-    states, rng, incomplete = versions(project, 150), random.Random(3), 0
-    for number in range(int(os.environ.get("KILLS", "6"))):
-        files, expected = states[number % 2]
-        project.write(files)
-        if rng.random() < 0.3:
-            project.run("clean", "--cache", "-o", "nothing")
-        build = start(project)
-        if number % 3:  # aim at the moments of writing, which are few
-            while build.poll() is None and not (project.output / ".shadergen-staging").exists():
-                time.sleep(0.001)
-        time.sleep(rng.random() * (0.06 if number % 3 else 1.0))
-        build.kill()
-        build.wait()
-        incomplete += not assert_whole_or_visibly_not(project, states)
-        project.build("--cpp-shards", "1")
-        assert visible(project.output) == expected
-    print(f"{incomplete} kills left a visibly incomplete output")
+def build_until(project, count, kinds):
+    command = [sys.executable, "-c", DIES_AT, count, kinds, "build", "--cpp-shards", "1"]
+    return run(command, project.root, status=None, env=project.env)
+
+
+def assert_mended(project, files, expected):
+    """Without taking the killed build's files for a user's."""
+    assert project.write(files).build("--cpp-shards", "1")["diagnostics"] == []
+    assert visible(project.output) == expected
+
+
+@pytest.mark.posix
+def test_kills_at_random_moments_of_writing(project):
+    states, rng, whole = versions(project, 10), random.Random(3), []
+    project.write(states[0][0])
+    changes = int(build_until(project, 0, ANY_CHANGE).stdout.split()[-1])
+    kills, now = int(os.environ.get("KILLS", "6")), 0
+    for number in range(kills):
+        project.write(states[1 - now][0])
+        moment = 3 + int((number + rng.random()) / kills * (changes - 2))  # two make folders
+        assert build_until(project, moment, ANY_CHANGE).returncode == -signal.SIGKILL
+        assert (project.output / ".shadergen-staging").is_dir()  # it was writing
+        whole.append(assert_whole_or_visibly_not(project, states))
+        if rng.random() < 0.5:
+            shutil.rmtree(project.cache)
+        now = rng.randrange(2)
+        assert_mended(project, *states[now])
+    assert True in whole and False in whole
 
 
 @pytest.mark.posix
@@ -85,12 +102,10 @@ def test_a_kill_between_any_two_renames(project):
     states, incomplete = versions(project, 1), 0
     for count in range(1, 99):
         project.write(states[0][0])
-        command = [sys.executable, "-c", DIES_AT, count, "build", "--cpp-shards", "1"]
-        if run(command, project.root, status=None, env=project.env).returncode == 0:
+        if build_until(project, count, "os.rename").returncode == 0:
             break
         incomplete += not assert_whole_or_visibly_not(project, states)
-        project.write(states[1][0]).build("--cpp-shards", "1")
-        assert visible(project.output) == states[1][1]
+        assert_mended(project, *states[1])
     assert incomplete >= 5 and visible(project.output) == states[0][1]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import shadergen
-from support import FILL, TWO, Project, run, tree
+from support import FILL, TWO, Project, command, run, tree
 
 BODY = "layout(binding = 0) buffer O { float y[]; };\nvoid main() { y[0] = H + %s; }\n"
 CONTENTS = {
@@ -19,10 +19,19 @@ CONTENTS = {
     "templates/sub/b.glsl": [f'#version 450\n#include "h.h"\n{BODY % v}' for v in ("1", "2", "$G")],
     "templates/c.glslt": ['{% include "part.jinja" %}'],
     "templates/part.jinja": ["void main() {}\n", "void main() { int x = 1; }\n"],
-    "templates/h.h": ["#define H 1", "#define H 2", '#include "deep.h"'],
+    "templates/h.h": [
+        "#define H 1",
+        "#define H \\\n  2",
+        '#include "deep.h"',
+        '#inc\\\nlude \\\n  "deep.h"',
+        '// hidden \\\n#include "deep.h"\n#define H 7',
+        '#include "linked/../far.h"',
+    ],
     "templates/sub/h.h": ["#define H 3", "#define H $G"],
     "templates/deep.h": ["#define H 4", "#define H 5"],
     "extra/deep.h": ["#define H 6"],
+    "one/far.h": ["#define H 8", "#define H 9"],
+    "two/far.h": ["#define H 10", "#define H 11"],
     "params/a.yaml": [TWO.replace("k:", "a:"), TWO.replace("k:", "a:").replace("2", "3"), "a: ["],
 }
 FLAGS = st.fixed_dictionaries(
@@ -52,6 +61,15 @@ SPOILED_LISTS = [
     lambda text: text.replace(b"\n", b"\r\n"),
     lambda text: b"<<<<<<< HEAD\n" + text + b"=======\n" + text[:200] + b"\n>>>>>>> other\n",
     lambda text: b"",
+    lambda text: bytes(len(text)),
+]
+LINKS = [
+    ("templates/linked", "../one/inner"),
+    ("templates/linked", "../two/inner"),
+    ("templates/h.h", "../one/far.h"),
+    ("templates/h.h", "linked/../far.h"),
+    ("templates/sub/h.h", "../../two/far.h"),
+    ("templates/deep.h", "nowhere"),
 ]
 names = st.sampled_from(sorted(CONTENTS))
 
@@ -67,6 +85,9 @@ class Editing(RuleBasedStateMachine):
         self.flags = {"defines": {"G": 1}}
         self.output = self.project.output
         self.users_files = {}
+        self.edits = {}  # of outputs, by path
+        self.project.write({"one/inner/notes": "", "two/inner/notes": ""})
+        self.link(("templates/linked", "../one/inner"))
 
     def teardown(self):
         shutil.rmtree(self.scratch)
@@ -89,6 +110,37 @@ class Editing(RuleBasedStateMachine):
         if (path := self.project.root / name).exists():
             path.replace(self.project.root / folder / f"{stem}{path.name}")
 
+    @rule(link=st.sampled_from(LINKS))
+    def link(self, link):
+        name, target = link
+        (self.project.root / name).unlink(missing_ok=True)
+        (self.project.root / name).symlink_to(target)
+
+    @rule()
+    def lose_the_cache(self):
+        shutil.rmtree(self.project.cache, ignore_errors=True)
+
+    def outputs(self):
+        paths = (self.output / name for name in sorted(tree(self.output)) if name[0] != ".")
+        return [path for path in paths if path not in self.users_files]
+
+    @rule(pick=st.integers(0, 999), ending=st.sampled_from([b"", b"// mine"]), forget=st.booleans())
+    def copy_an_output(self, pick, ending, forget):
+        if paths := self.outputs():
+            path = paths[pick % len(paths)]
+            copy = path.with_stem(f"{path.stem}_{70 + len(self.users_files)}")
+            self.users_files[copy] = path.read_bytes() + ending
+            copy.write_bytes(self.users_files[copy])
+        if forget:
+            self.lose_the_cache()
+
+    @rule(pick=st.integers(0, 999))
+    def edit_an_output(self, pick):
+        if paths := self.outputs():
+            path = paths[pick % len(paths)]
+            self.edits[path] = path.read_bytes() + b"// mine"
+            path.write_bytes(self.edits[path])
+
     @rule(flags=FLAGS)
     def change_flags(self, flags):
         self.flags = flags
@@ -96,7 +148,8 @@ class Editing(RuleBasedStateMachine):
     @rule(cache=st.booleans(), pick=st.integers(0, 999), remove=st.booleans())
     def damage(self, cache, pick, remove):
         folder = self.project.cache if cache else self.output
-        files = (p for p in folder.rglob("*") if p.is_file() and p not in self.users_files)
+        spared = {*self.users_files, *self.edits, *folder.glob(".shadergen-kept/**/*")}
+        files = (p for p in folder.rglob("*") if p.is_file() and p not in spared)
         if paths := sorted(p for p in files if p.stat().st_size):
             path = paths[pick % len(paths)]
             before = path.stat()
@@ -109,7 +162,10 @@ class Editing(RuleBasedStateMachine):
 
     @rule(cache=st.booleans(), then=st.none() | USERS_NAMES)
     def clean(self, cache, then):
-        self.project.run("clean", "-o", self.output, *["--cache"] * cache)
+        command(
+            "clean", f"-o{self.output}", f"--cache-dir={self.project.cache}", *["--cache"] * cache
+        )
+        self.no_edit_is_lost()
         if then:
             self.add_a_users_file(then)
 
@@ -127,6 +183,15 @@ class Editing(RuleBasedStateMachine):
         if forget:
             shutil.rmtree(self.project.cache / "builds", ignore_errors=True)
 
+    def no_edit_is_lost(self):
+        """After a command that succeeded, an edited file that is still there is the user's."""
+        for path in [path for path in self.edits if self.output in path.parents]:
+            content = self.edits.pop(path)
+            if path.exists() and path.read_bytes() == content:
+                self.users_files[path] = content
+            else:
+                assert content in tree(self.output / ".shadergen-kept").values()
+
     def build(self, output, cache):
         root = self.project.root
         places = {"output": output, "cache_dir": cache, "include_dirs": [root / "extra"]}
@@ -136,6 +201,8 @@ class Editing(RuleBasedStateMachine):
             )
         except shadergen.BuildError as error:
             return error
+        if output == self.output:
+            self.no_edit_is_lost()
         built = tree(output).items()
         return {
             name: data
@@ -150,7 +217,7 @@ class Editing(RuleBasedStateMachine):
         assert {path: path.read_bytes() for path in self.users_files} == self.users_files
         if isinstance(result, Exception) and "would overwrite" in str(result):
             in_the_way = Path(result.diagnostics[-1].where.path)
-            assert self.users_files.pop(in_the_way)
+            del self.users_files[in_the_way]
             in_the_way.unlink()
             return self.a_build_equals_a_clean_one()
         with tempfile.TemporaryDirectory() as clean:
@@ -201,9 +268,10 @@ def test_another_shadergen_builds_again(project, tmp_path):
 
 def test_a_build_with_nothing_to_do_imports_no_stage(project):
     project.write({"templates/k.glslt": FILL, "params/k.yaml": TWO}).build()
-    command = [sys.executable, "-X", "importtime", "-m", "shadergen", "build"]
+    arguments = [sys.executable, "-X", "importtime", "-m", "shadergen", "build"]
     imported = {
-        line.split()[-1] for line in run(command, project.root, env=project.env).stderr.splitlines()
+        line.split()[-1]
+        for line in run(arguments, project.root, env=project.env).stderr.splitlines()
     }
     assert "click" in imported and not imported & {
         "jinja2",
