@@ -15,7 +15,8 @@ from typing import Any
 from setuptools.command.build_py import build_py
 
 from shadergen.builder import pipeline
-from shadergen.diagnostics import BuildError
+from shadergen.diagnostics import BuildError, Diagnostic
+from shadergen.emit.keeping import write_unlisted
 from shadergen.inputs.settings import load_settings
 
 
@@ -29,8 +30,16 @@ class BuildShaders(build_py):  # type: ignore[misc]
 
     def run(self) -> None:
         super().run()
-        with TemporaryDirectory() as scratch:
-            self._place(_build_package(scratch))
+        try:
+            with TemporaryDirectory() as scratch:
+                # Whoever installs the project has neither its team's servers nor their extras.
+                settings = load_settings({"output": scratch}).on_one_machine()
+                result = pipeline.run(settings)
+                notes = self._place(result.output / settings.name, settings.cache_dir)
+        except BuildError as error:
+            raise SystemExit(str(error)) from None
+        for diagnostic in (*result.diagnostics, *notes):
+            print(diagnostic, file=sys.stderr)
 
     def get_outputs(self, *args: Any, **options: Any) -> list[str]:
         outputs: list[str] = super().get_outputs(*args, **options)
@@ -40,7 +49,7 @@ class BuildShaders(build_py):  # type: ignore[misc]
         """A strict editable install has only the files that are named here."""
         return {**super().get_output_mapping(), **self._links}
 
-    def _place(self, generated: Path) -> None:
+    def _place(self, generated: Path, cache: Path) -> list[Diagnostic]:
         package = min(self.packages or [""], key=lambda name: name.count("."))
         built = Path(self.build_lib, *package.split("."), generated.name)
         files = [path.relative_to(generated) for path in generated.rglob("*") if path.is_file()]
@@ -55,20 +64,11 @@ class BuildShaders(build_py):  # type: ignore[misc]
         elif package:
             home = Path(self.get_package_dir(package), generated.name)
             self._links = {str(built / file): str(home / file) for file in files}
+            contents = {home / file: (generated / file).read_bytes() for file in files}
+            return write_unlisted(home, contents, cache)  # it lies among the user's sources
         else:
             # An editable install finds only the modules that the project lists, so the package is
             # installed as a copy.
             home = Path(self.get_finalized_command("install").install_lib, generated.name)
         shutil.copytree(generated, home, dirs_exist_ok=True)
-
-
-def _build_package(output: str) -> Path:
-    try:
-        # Whoever installs the project has neither its team's servers nor the extras for them.
-        settings = load_settings({"output": output}).on_one_machine()
-        result = pipeline.run(settings)
-    except BuildError as error:
-        raise SystemExit(str(error)) from None
-    for diagnostic in result.diagnostics:
-        print(diagnostic, file=sys.stderr)
-    return result.output / settings.name
+        return []

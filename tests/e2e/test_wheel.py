@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support import FILL, run
+from support import FILL, run, tree
 
 PYPROJECT = """[project]
 name = "demo"
@@ -48,6 +48,16 @@ def test_the_installed_project_has_its_registry(project, tmp_path, layout, kind)
     install(project, tmp_path / "site", INSTALLS[kind])
     use = "import site; site.addsitedir('site'); import demo; print(demo.registry.names())"
     assert run([sys.executable, "-IS", "-Xutf8", "-c", use], tmp_path).stdout == "['k']\n"
+
+
+def test_an_editable_install_keeps_what_it_replaces_among_the_sources(project, tmp_path):
+    setting, file, code = LAYOUTS["package"]
+    mine = {"demo/shader_registry/__init__.py": "mine = 1", "templates/k.glslt": "void main() {}"}
+    project.write({"pyproject.toml": PYPROJECT + setting, file: code, **mine})
+    install(project, tmp_path / "site", INSTALLS["editable"])
+    assert list(tree(project.root / "demo/shader_registry/.shadergen-kept").values()) == [
+        b"mine = 1"
+    ]
 
 
 def test_the_registry_may_not_hide_a_module(project, tmp_path):
