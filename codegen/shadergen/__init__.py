@@ -7,13 +7,13 @@ is most of a no-op build.
 
 from __future__ import annotations
 
-from os import PathLike
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
-
-from shadergen.diagnostics import BuildError, DeviceError, KernelFault
-
+TYPE_CHECKING = False  # importing typing for it would not be cheap
 if TYPE_CHECKING:
+    from os import PathLike
+    from types import ModuleType
+    from typing import Any
+
+    from shadergen.diagnostics import BuildError, DeviceError, KernelFault
     from shadergen.result import BuildResult
     from shadergen.runtime.device import Device
     from shadergen.runtime.library import Library
@@ -31,11 +31,12 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    if name != "BuildResult":
+    if name not in __all__:
         raise AttributeError(f"module 'shadergen' has no attribute '{name}'")
-    from shadergen.result import BuildResult
+    from importlib import import_module
 
-    return BuildResult
+    module = "result" if name == "BuildResult" else "diagnostics"
+    return getattr(import_module(f"shadergen.{module}"), name)
 
 
 def build(*sources: str | PathLike[str], check: bool = False, **options: Any) -> BuildResult:
@@ -72,6 +73,10 @@ def load(
 
     `device` is an index, a part of a device's name, or the `.device` of another library.
     """
+    from types import ModuleType
+
+    from shadergen.diagnostics import DeviceError
+
     try:
         from shadergen.runtime.library import Library
     except ModuleNotFoundError as missing:

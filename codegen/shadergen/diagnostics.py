@@ -82,13 +82,6 @@ class Diagnostic(NamedTuple):
             "hint": self.hint,
         }
 
-    @classmethod
-    def restore(cls, fields: list[Any]) -> "Diagnostic":
-        """From its fields as JSON gives them back, with lists for tuples."""
-        stored = cls(*fields)
-        where = stored.where and Location(*stored.where)
-        return stored._replace(where=where, notes=tuple(stored.notes))
-
 
 def _printable(text: str) -> str:
     """Spell out control characters, so that a file cannot steer the terminal."""

@@ -20,7 +20,8 @@ CLOCK_TICK_NS = 10_000_000  # two changes within it can get one time stamp
 TEMPORARY = ".tmp"
 _COARSE_TICK_NS = 2_000_000_000  # of file systems that keep whole seconds
 _RETRY_PAUSES = (0.01, 0.04, 0.15, 0.3, 0.5)  # seconds
-_NOT_IN_A_BUILD = ("__pycache__", "adopt", "cli", "cmake", "inspect", "runtime", "scaffold")
+_PACKAGE = os.path.dirname(__file__)
+_NOT_IN_A_BUILD = ("adopt", "cli", "cmake", "inspect", "runtime", "scaffold")
 _SEAL_MARK = b"shadergen:"
 _CHECKSUM_SIZE = 20
 _fingerprint = ""
@@ -68,7 +69,7 @@ def signature(path: str | Path) -> int | None:
     same tick of the clock as the last one does not show: `settled_signature` rules that out.
     """
     try:
-        return _of_status(os.stat(path)) if CTIME_SHOWS_CHANGES else int(file_digest(path), 16)
+        return _of_status(os.stat(path)) if CTIME_SHOWS_CHANGES else int(file_digest(path)[:15], 16)
     except OSError:
         return None
 
@@ -86,6 +87,11 @@ def settled_signature(path: str | Path, since_ns: int) -> int | None:
     tick = CLOCK_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
     is_settled = CTIME_SHOWS_CHANGES and status.st_ctime_ns + tick <= since_ns
     return _of_status(status) if is_settled else None
+
+
+def known_signature(path: str | Path, since_ns: int) -> int | None:
+    """What `signature` gives while the path is as it was then. In doubt 0, which it never gives."""
+    return settled_signature(path, since_ns) or (0 if os.path.exists(path) else None)
 
 
 def _of_status(status: os.stat_result) -> int:
@@ -169,17 +175,21 @@ def own_fingerprint() -> str:
     """Identifies the code that builds, which can change while the version number stays."""
     global _fingerprint
     if not _fingerprint:
-        _fingerprint = digest(b"".join(map(read_all, _files(os.path.dirname(__file__)))))
+        parts = (os.path.join(_PACKAGE, name, "") for name in _NOT_IN_A_BUILD)
+        _fingerprint = digest(b"".join(map(read_all, own_files(skipped=tuple(parts)))))
     return _fingerprint
 
 
-def _files(folder: str) -> Iterator[str]:
+def own_files(folder: str = _PACKAGE, skipped: tuple[str, ...] = ()) -> Iterator[str]:
+    """Its code and templates, and not what an editor or a file manager has left among them."""
     with os.scandir(folder) as entries:
         for entry in sorted(entries, key=lambda entry: entry.name):
-            if not entry.is_dir():
+            if entry.name.startswith((".", "__pycache__")) or entry.path + os.sep in skipped:
+                continue
+            if entry.is_dir():
+                yield from own_files(entry.path, skipped)
+            elif entry.name.endswith((".py", ".jinja", ".mjs")):
                 yield entry.path
-            elif entry.name not in _NOT_IN_A_BUILD:
-                yield from _files(entry.path)
 
 
 def user_folder(kind: str) -> Path:

@@ -172,7 +172,7 @@ def test_check_writes_nothing(project):
 def test_explain_names_what_changed(project):
     project.write({"templates/k.glslt": '#include "h.h"\n' + MAIN, "templates/h.h": ""})
     assert project.build("--explain")["reasons"] == {"k": "it is new"}
-    project.write({"templates/h.h": "// x"})
+    project.write({"templates/h.h": "float x;"})
     assert "k: h.h changed" in project.run("build", "--explain").stdout
     assert project.build("--explain", "-g")["reasons"] == {"k": "the flags changed"}
 

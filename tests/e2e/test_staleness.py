@@ -278,7 +278,7 @@ def test_a_build_with_nothing_to_do_imports_no_stage(project):
         "yaml",
         "rich",
         "filelock",
-        "shadergen.builder.renewal",
-        "shadergen.builder.outputs",
+        "shadergen.builder.making",
+        "shadergen.emit.writer",
         "shadergen.link",
     }

@@ -3,7 +3,7 @@
 import pytest
 
 import shadergen
-from shadergen.render.glsl import GlslRenderer
+from shadergen.builder.tasks import Tasks
 from support import FILL, TWO, tree
 
 MACRO = "{%% macro value() %%}%d{%% endmacro %%}"
@@ -22,12 +22,15 @@ FILES = {
 
 @pytest.fixture
 def rendered(project, monkeypatch):
-    """Builds in this process, and gives the shaders that were rendered."""
+    """Builds in this process, and gives the shaders that the workers were asked for."""
     monkeypatch.chdir(project.write(FILES).root)
-    names, render = [], GlslRenderer.render
-    monkeypatch.setattr(
-        GlslRenderer, "render", lambda self, v: names.append(v.name) or render(self, v)
-    )
+    names, cut = [], Tasks.cut
+
+    def noting(self, expansions, *rest):
+        names.extend(variant.name for each in expansions for variant in each.selected)
+        return cut(self, expansions, *rest)
+
+    monkeypatch.setattr(Tasks, "cut", noting)
 
     def build(**options):
         names.clear()

@@ -153,6 +153,24 @@ def test_an_optimizer_that_crashes_only_on_a_worker(machine, cluster, compiler, 
     assert tree(project.output) == plain_output
 
 
+def test_a_scheduler_of_another_version_is_named(machine, tmp_path, monkeypatch, plain_output):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text(
+        "import distributed.scheduler\n"
+        "distributed.__version__ = '2020.1.0'\n"
+        "distributed.scheduler.Scheduler.update_graph = lambda self, of_another_version: None\n"
+    )
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=":")
+        cluster = DaskCluster(tmp_path / "dask")
+    with closing(cluster):
+        cluster.add_workers({})
+        project = machine().replace("shadergen.toml", "= 120", "= 3\ncompile_seconds = 3")
+        (warning,) = warnings_of(project.build("--cluster", cluster.address))
+    assert "its scheduler has Dask 2020.1.0" in warning
+    assert tree(project.output) == plain_output
+
+
 def test_a_worker_that_does_no_work(machine, cluster, plain_output):
     cluster.add_workers({})
     freeze(cluster.workers[0])
@@ -206,7 +224,7 @@ def test_a_worker_with_another_compiler_is_named_and_not_used(
     assert not calls(compiler, "local")
 
 
-@pytest.mark.parametrize("changed", ["py.typed", "__init__.py"], ids=["another", "none"])
+@pytest.mark.parametrize("changed", ["backend.py", "__init__.py"], ids=["another", "none"])
 def test_a_worker_without_this_shadergen_is_named_and_lives_on(
     machine, cluster, tmp_path, plain_output, changed
 ):

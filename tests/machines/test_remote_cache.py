@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from shadergen.remote import formats
+from shadergen.store import packs
 from shadergen.toolchain import pinned
 from support import run, tree
 
@@ -59,12 +59,25 @@ def test_two_branches_do_not_push_each_other_out(machine, relay, plain_output):
     assert tree(main.output) == plain_output != tree(other.output)
 
 
-def test_a_comment_in_a_header_still_gets_the_optimized_code(machine, relay):
+def test_a_comment_in_a_header_still_gets_the_code(machine, relay):
     machine().build()
     relay.requests.clear()
     project = machine().replace("templates/common.glslh", "float twice", "/**/ float twice")
-    assert project.build("--remote-read-only")["compiled"] == 80
+    assert project.build("--remote-read-only")["compiled"] == 0
     assert sum("/packs/" in path for _, path in relay.requests) == 4
+
+
+def test_a_newer_pack_of_plain_code_does_not_hide_the_optimized(machine, tmp_path):
+    remote = ("--remote-cache", tmp_path / "remote", "--only", "mid*")
+    machine().build(*remote)
+    machine().replace("params/mid.yaml", "9]", "10]").build(*remote, "-O", "none")
+    assert machine().build(*remote)["compiled"] == 0
+
+
+def test_a_local_cache_that_cannot_be_written_is_no_hindrance(machine, tmp_path):
+    flags = ("--remote-cache", tmp_path / "remote", "--cache-dir", "shadergen.toml/cache")
+    assert machine().build(*flags)["remote"] == {"fetched": 0, "stored": 80}
+    assert machine().build(*flags)["remote"] == {"fetched": 80, "stored": 0}
 
 
 @pytest.mark.parametrize(
@@ -143,12 +156,16 @@ def test_a_build_of_some_variants_evicts_nothing(machine, tmp_path):
     remote = ("--remote-cache", tmp_path / "remote")
     machine().build(*remote, "--only", "mid*")
     (path,) = (tmp_path / "remote/indexes").iterdir()
-    index = {"0" * 32: [f"{n:08x}" for n in range(3000)], **formats.decode_index(path.read_bytes())}
-    path.write_bytes(formats.encode_index(index))
+
+    def listed():
+        return packs.decode(path.read_bytes(), packs.Index)
+
+    index = {"0" * 32: [f"{n:08x}" for n in range(3000)], **listed()}
+    path.write_bytes(packs.encode(index))
     machine().build(*remote, "--only", "mid_1", "-g")
-    assert formats.decode_index(path.read_bytes()).keys() > index.keys()
+    assert listed().keys() > index.keys()
     machine().build(*remote, "-O", "size")
-    assert "0" * 32 not in formats.decode_index(path.read_bytes())
+    assert "0" * 32 not in listed()
 
 
 def test_warnings_come_back_at_their_line_and_errors_are_not_stored(machine, tmp_path):
@@ -243,6 +260,13 @@ def test_a_build_without_them_imports_none_of_it(machine):
     program = "import shadergen, sys; shadergen.build(); print(*sys.modules)"
     project = machine()
     modules = run([sys.executable, "-c", program], project.root, env=project.env).stdout.split()
-    assert "shadergen.builder.compilation" in modules
-    unwanted = ("fsspec", "dask", "distributed", "shadergen.remote", "shadergen.cluster", "asyncio")
+    assert "shadergen.builder.making" in modules
+    unwanted = (
+        "fsspec",
+        "dask",
+        "distributed",
+        "shadergen.store.remote",
+        "shadergen.cluster",
+        "asyncio",
+    )
     assert [name for name in modules if name.startswith(unwanted)] == []

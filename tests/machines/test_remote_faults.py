@@ -1,6 +1,7 @@
 """Whatever the remote cache does, the build is right, warns once, and shows no credential."""
 
 import json
+import re
 import signal
 import sys
 import time
@@ -42,7 +43,7 @@ def test_a_server_that_stops_in_mid_build(machine, relay, s3, survives, warm, af
         machine().build()
     relay.requests.clear()
     relay.before_request = lambda method, path: len(relay.requests) >= after and s3.stop()
-    survives(machine(), "")
+    survives(machine(), "cannot be ")
 
 
 def test_one_file_that_cannot_be_read_spoils_only_its_template(machine, tmp_path, survives):
@@ -199,7 +200,8 @@ def test_files_that_are_shorter_than_the_server_says(machine, relay, s3, survive
     machine().build()
     for path in s3.files():
         path.write_bytes(path.read_bytes()[:40])
-    survives(impatient(machine(), 10), "")
+    said = warnings_of(survives(impatient(machine(), 10), "s3://shaders/team"))[0]
+    assert re.search("cannot be read|damaged file|too slow", said)
 
 
 @pytest.mark.parametrize("kind", ["packs", "indexes"])

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from shadergen.runtime.isolation import Worker, WorkerLost
+from shadergen.workers.worker import Worker, WorkerLost
 
 
 def test_a_worker_keeps_its_state_and_passes_errors_on():
@@ -38,7 +38,7 @@ def test_a_crash_or_a_hang_ends_only_that_job():
 def test_a_busy_worker_ends_with_its_parent(ending):
     program = """if True:
         import signal
-        from shadergen.runtime.isolation import Worker
+        from shadergen.workers.worker import Worker
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         job = "import time; print('busy', flush=True); time.sleep(600)"
         Worker(str, job).run(exec)

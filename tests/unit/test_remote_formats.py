@@ -1,10 +1,9 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from shadergen.model.jobs import Message, Outcome
-from shadergen.remote import formats
 from shadergen.storage import digest
+from shadergen.store import local, packs
 
 CODES = st.binary(min_size=1, max_size=40)
 OUTCOMES = st.builds(
@@ -15,36 +14,36 @@ OUTCOMES = st.builds(
 PACKS = st.dictionaries(CODES.map(digest), OUTCOMES, max_size=4)
 
 
+def damaged(data, at):
+    return [data[:at], data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :], data + data[at:]]
+
+
 @given(PACKS, st.data())
 def test_a_pack_comes_back_whole_or_not_at_all(outcomes, data):
-    pack = formats.encode_pack(outcomes)
-    assert formats.decode_pack(pack) == outcomes
-    at = data.draw(st.integers(0, len(pack) - 1))
-    for damaged in (
-        pack[:at],
-        pack[:at] + bytes([pack[at] ^ 4]) + pack[at + 1 :],
-        pack + pack[at:],
-    ):
-        with pytest.raises(formats.Damaged):
-            formats.decode_pack(damaged)
+    pack = packs.encode({key: local.encode(key, each) for key, each in outcomes.items()})
+    entries = packs.decode(pack, packs.Pack)
+    assert {key: local.decode(key, each, Outcome) for key, each in entries.items()} == outcomes
+    for each in damaged(pack, data.draw(st.integers(0, len(pack) - 1))):
+        assert packs.decode(each, packs.Pack) is None
 
 
-def test_code_that_was_wrong_before_it_was_packed_is_refused():
-    pack = formats.encode_pack({digest("key"): Outcome(b"code", digest=digest(b"other code"))})
-    with pytest.raises(formats.Damaged):
-        formats.decode_pack(pack)
+@given(OUTCOMES, st.data())
+def test_an_entry_that_was_wrong_before_it_was_packed_is_refused(outcome, data):
+    entry = local.encode("key", outcome)
+    for each in damaged(entry, data.draw(st.integers(0, len(entry) - 1))):
+        assert local.decode("key", each, Outcome) is None
+    assert local.decode("another key", entry, Outcome) is None
+    assert local.decode("key", entry, bool) is None
 
 
-@pytest.mark.parametrize(
-    "data", [formats.encode_index({"../outside": ["a"]}), formats.encode_pack({})]
-)
-def test_an_index_names_only_packs(data):
-    with pytest.raises(formats.Damaged):
-        formats.decode_index(data)
+def test_an_index_names_only_packs():
+    assert packs.decode(packs.encode({"0" * 32: ["a"]}), packs.Index) == {"0" * 32: ["a"]}
+    for wrong in ({"../outside": ["a"]}, {"0" * 32 + "\n": ["a"]}, {"0" * 32: b"an entry"}):
+        assert packs.decode(packs.encode(wrong), packs.Index) is None
 
 
 def test_an_index_keeps_the_newest_packs_that_it_has_room_for():
     old = {"c": ["5", "6"], "b": ["3", "4"], "a": ["1", "2"]}
-    extended = formats.extended(old, {"d": ["7"], "b": ["3", "8"]}, room=7)
+    extended = packs.extended(old, {"d": ["7"], "b": ["3", "8"]}, room=7)
     assert list(extended.items()) == [("d", ["7"]), ("b", ["3", "4", "8"]), ("c", ["5", "6"])]
-    assert formats.extended(old, {"d": ["7", "8"]}, room=1) == {"d": ["7", "8"]}
+    assert packs.extended(old, {"d": ["7", "8"]}, room=1) == {"d": ["7", "8"]}

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from shadergen.diagnostics import Code, Diagnostic, Location, some
 from shadergen.model.units import FINDINGS, Unit
 from shadergen.model.values import label
@@ -41,7 +43,7 @@ def merge_findings(units: Sequence[Unit]) -> list[Diagnostic]:
         for name, labels, found in rows:
             subject = _Subject(name, labels, index)
             families.setdefault(index, []).append(subject)
-            for diagnostic in map(Diagnostic.restore, found):
+            for diagnostic in msgspec.convert(found, list[Diagnostic]):
                 key = diagnostic.message if diagnostic.code == Code.SHARED else diagnostic
                 _, affected = shared.setdefault(key, (diagnostic, {}))
                 affected[name] = subject

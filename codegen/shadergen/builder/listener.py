@@ -14,5 +14,5 @@ def _to_stderr(diagnostic: Diagnostic) -> None:
 class Listener(NamedTuple):
     say: Callable[[Diagnostic], None] = _to_stderr
     start: Callable[[int], None] = lambda shaders: None
-    tick: Callable[[], None] = lambda: None
+    tick: Callable[[int], None] = lambda shaders: None
     read: Callable[[list[str]], None] = lambda paths: None  # all that was read or looked for

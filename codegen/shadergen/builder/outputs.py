@@ -1,76 +1,115 @@
-"""The end of a build that has something to write: gather its files, then check or write them."""
+"""The usual ending of a build: an output folder, and a record of it in the cache."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
-from shadergen import emit
-from shadergen.diagnostics import Report
-from shadergen.emit import pieces
-from shadergen.emit.emission import Emission
+from shadergen.builder.ending import Contents, Ending
+from shadergen.builder.record import Context, Record, load_record, record_key
+from shadergen.diagnostics import Diagnostic, Report
 from shadergen.emit.folder import Folder
-from shadergen.emit.writer import Outputs, Writer
 from shadergen.inputs.project import Project
 from shadergen.model.names import OWNED_LIST
-from shadergen.model.units import Catalog, Unit, Written
+from shadergen.model.units import Reads, Written
+from shadergen.storage import known_signature, read_or_none
+from shadergen.store.local import Store
+
+if TYPE_CHECKING:
+    from shadergen.emit.writer import Outputs
 
 
-class Delivery:
-    def __init__(
-        self, project: Project, folder: Folder, before: Written, intact: Collection[str]
-    ) -> None:
-        """`intact` names the files of `before` that may be used as they are."""
-        self._project = project
-        self._folder = folder
-        self._before = before
-        self._intact = intact
-        self._writer = Writer(project.settings, folder, before.listing, intact)
+class OutputFolder(Ending):
+    links = True
 
-    def gather(
-        self, units: Sequence[Unit], catalog: Catalog, made: Mapping[str, tuple[bytes, bytes]]
-    ) -> Outputs:
-        """`made` has the source and SPIR-V of the new shaders. The others' are in the folder."""
-        settings, names = self._project.settings, self._project.names
+    def __init__(self, say: Callable[[Diagnostic], None]) -> None:
+        self._say = say
+        self._folder: Folder | None = None
 
-        def spirv(shader: str) -> bytes:
+    def begin(self, project: Project, store: Store, context: Context) -> Record:
+        self._folder = Folder(project.settings.output, self._say)
+        if store.writable:
+            with suppress(OSError):  # a folder that is not there has nothing to reuse
+                self._folder.lock()
+        self.stored = load_record(project.settings)
+        self.last = Record(context) if store.force else self.stored.usable_in(context)
+        self.intact = self._folder.intact(self.last.written.signatures)
+        return super().begin(project, store, context)
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.close()
+
+    def finish(
+        self, new: Record, made: Contents, surveyed: Reads, report: Report, afterwards: ExitStack
+    ) -> tuple[str, ...]:
+        assert self._folder and new.catalog
+        settings, folder, last = self.project.settings, self._folder, self.last
+        others = {}
+        if settings.depfile:
+            from shadergen.builder.depfile import depfile
+
+            reads = [surveyed, new.catalog.reads, *(unit.reads for unit in new.units)]
+            others[str(settings.depfile)] = depfile(self.project, reads)
+        changed: tuple[str, ...] = ()
+        if not (
+            new.units is last.units
+            and new.catalog is last.catalog
+            and len(self.intact) == len(last.written.signatures)
+            and all(read_or_none(path) == data for path, data in others.items())
+        ):
+            from shadergen.emit.writer import Writer
+
+            outputs = self._gather(new, made)
+            writer = Writer(settings, folder, self.stored.written.listing, self.intact)
+            if not self.store.writable:
+                writer.require_current(outputs)
+                return ()
+            afterwards.callback(writer.let_go)
+            changed, listing = writer.write(outputs, others)
+            report.add(*writer.notes)
+            known = last.written.signatures
+            signatures = {name: known[name] for name in outputs.digests if name in self.intact}
+            signatures.update(folder.signatures([*outputs.contents, OWNED_LIST]))
+            layouts = {name: each for name, each in writer.layouts.items() if each}
+            new = new._replace(written=Written(listing, signatures, layouts))
+            afterwards.callback(self.store.put, record_key(settings), new)
+        self.signatures = {
+            **{folder.prefix + name: each for name, each in new.written.signatures.items()},
+            **{path: known_signature(path, time.time_ns()) for path in others},
+        }
+        return changed
+
+    def _gather(self, new: Record, made: Contents) -> Outputs:
+        from shadergen import emit
+        from shadergen.emit.emission import Emission
+        from shadergen.emit.pieces import Pieces
+        from shadergen.emit.writer import Outputs
+
+        settings, language, preset, *_ = self.project
+        names = self.project.names
+
+        def code_of(shader: str) -> bytes:
             if shader in made:
                 return made[shader][1]
-            return (self._folder.path / names.code(shader)).read_bytes()
+            return (settings.output / names.code(shader)).read_bytes()
 
-        layouts = {n: each for n, each in self._before.layouts.items() if n in self._intact}
-        preset, reusable = self._project.preset, pieces.Pieces(layouts)
-        language = self._project.language
-        contents = emit.files(Emission(settings, language, preset, units, catalog, reusable, spirv))
-        digests = {}
+        assert new.catalog
+        pieces = Pieces({n: each for n, each in new.written.layouts.items() if n in self.intact})
+        emission = Emission(settings, language, preset, new.units, new.catalog, pieces, code_of)
+        contents, digests = emit.files(emission), {}
         for shader, (source, code) in sorted(made.items()):
             contents[names.source(shader)] = [source]
             contents[names.code(shader)] = [code]
-        for each in (each for unit in units for each in unit.codes):
+        for each in (each for unit in new.units for each in unit.codes):
             digests[names.source(each.shader)] = each.source_digest
             digests[names.code(each.shader)] = each.digest
         outputs = Outputs(contents, digests)
         if settings.depfile:
             from shadergen.builder.depfile import check_place
 
-            check_place(
-                settings.depfile, (settings.output / n for n in (*outputs.names, OWNED_LIST))
-            )
+            taken = (settings.output / name for name in (*outputs.names, OWNED_LIST))
+            check_place(settings.depfile, taken)
         return outputs
-
-    def tidy(self) -> None:
-        self._writer.let_go()
-
-    def check(self, outputs: Outputs) -> None:
-        self._writer.require_current(outputs)
-
-    def write(
-        self, outputs: Outputs, others: Mapping[str, bytes], report: Report
-    ) -> tuple[tuple[str, ...], Written]:
-        """Gives the names that were written or removed, and what to remember of the folder."""
-        changed, listing = self._writer.write(outputs, others)
-        report.add(*self._writer.notes)
-        known = self._before.signatures
-        signatures = {name: known[name] for name in outputs.digests if name in self._intact}
-        layouts = {name: each for name, each in self._writer.layouts.items() if each}
-        signatures.update(self._folder.signatures([*outputs.contents, OWNED_LIST]))
-        return changed, Written(listing, signatures, layouts)

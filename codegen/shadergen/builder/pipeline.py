@@ -1,17 +1,32 @@
-"""The start and the end of a build. It imports little, so that the compiler starts early."""
+"""A build, from top to bottom: pair, make the stale templates' units, link, and finish.
+
+A step that has nothing to do is not imported.
+"""
 
 from __future__ import annotations
 
-from contextlib import ExitStack, closing
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 
-from shadergen.builder.carryover import Carryover
+from shadergen.builder import advice, record
+from shadergen.builder.ending import Ending, Made
 from shadergen.builder.listener import Listener
-from shadergen.builder.tools import tools_for
-from shadergen.diagnostics import BuildError, Location, fault
+from shadergen.builder.outputs import OutputFolder
+from shadergen.builder.record import Context, Record
+from shadergen.builder.tools import Tools, tools_for
+from shadergen.diagnostics import BuildError, Location, Report, fault
 from shadergen.inputs.files import Files
-from shadergen.inputs.project import open_project
-from shadergen.model.result import Result
+from shadergen.inputs.language import unused_inputs
+from shadergen.inputs.pairing import Pairing, pair
+from shadergen.inputs.project import Project, open_project
+from shadergen.inputs.routes import links_in
+from shadergen.inputs.settings import places_of_settings
+from shadergen.model.result import Result, Traffic
 from shadergen.model.settings import Settings
+from shadergen.model.units import SHADERS, Catalog, Source, Unit
+from shadergen.store.eviction import trim
+from shadergen.store.local import Store
+from shadergen.workers.pool import Pool
 
 
 def run(
@@ -21,39 +36,128 @@ def run(
     force: bool = False,
     may_shard: bool = False,
     listener: Listener | None = None,
-    carryover: Carryover | None = None,
+    ending: Ending | None = None,
+    pool: Pool | None = None,
+    afterwards: ExitStack | None = None,
 ) -> Result:
-    """`force` compiles everything anew. A caller that builds again and again has a `carryover`.
+    """`force` compiles everything anew. The setting `shard` counts only with `may_shard`.
 
-    The setting `shard` counts only with `may_shard`: the other callers need the output.
+    A caller that builds again and again keeps a `pool`, and may put off what need not be done
+    before the result until it closes `afterwards`.
     """
     if check or not may_shard:
         settings = settings._replace(shard=None)
-    listener = listener or Listener()
-    files = Files(settings.limits.file_size)
+    listener, files, report = listener or Listener(), Files(settings.limits.file_size), Report()
+    ending = ending or (Ending() if settings.shard else OutputFolder(listener.say))
+    store = Store(settings.cache_dir, writable=not check, force=force)
     try:
         with ExitStack() as cleanup:
-            project = open_project(settings, files)
-            if settings.commands and project.language.takes_calls:
-                from shadergen.calls.variants import with_calls
-
-                project = with_calls(project)
-            carryover = carryover or cleanup.enter_context(closing(Carryover()))
-            tools = cleanup.enter_context(closing(tools_for(project, carryover.session, listener)))
-            if settings.shard:
-                from shadergen.builder.shard import run_shard
-
-                return run_shard(project, tools, listener)
-
-            from shadergen.builder.steps import Steps
-
-            return cleanup.enter_context(
-                closing(Steps(project, tools, carryover, listener, check, force))
-            ).run()
+            afterwards = afterwards or cleanup
+            afterwards.callback(lambda: trim(store.folder, store.usage.growth, settings.cache_size))
+            project = _open(settings, files)
+            pool = pool or cleanup.enter_context(Pool())
+            cleanup.callback(ending.close)
+            return _build(project, store, pool, ending, listener, report, afterwards)
     except BuildError as error:
-        raise BuildError(*(files.quote(each, settings) for each in error.diagnostics)) from None
+        found = dict.fromkeys([*report, *error.diagnostics])
+        raise BuildError(*(files.quote(each, settings) for each in found)) from None
     except OSError as error:
         where = Location(str(error.filename)) if error.filename else None
         raise fault(error.strerror or str(error), where) from None
     finally:
         listener.read(files.touched)
+
+
+def _build(
+    project: Project,
+    store: Store,
+    pool: Pool,
+    ending: Ending,
+    listener: Listener,
+    report: Report,
+    afterwards: ExitStack,
+) -> Result:
+    settings, files = project.settings, project.files
+    tools = tools_for(project, listener.say)
+    can_be_stamped = _watch_places(project, tools)
+    report.add(*unused_inputs(settings, project.listing, project.language))
+    report.stop_on_errors()
+
+    last = ending.begin(project, store, Context.of(project, tools.identity))
+    unchanged = record.unchanged_units(project, last.units, ending.intact)
+    is_stale = len(unchanged) < len(last.units) or not unchanged
+    pool.start(int(is_stale), tools.identity, tools.warm_up)  # it starts while params are read
+    with files.recording() as surveyed:
+        if settings.commands:
+            files.digest(str(settings.commands))  # for the depfile
+        pairing = ending.adjusted(pair(project, last.survey, report))
+        made = Made(last.units)
+        if not _all_current(project, pairing, last, unchanged):
+            from shadergen.builder.making import make_units
+
+            made = make_units(
+                project, tools, store, pool, ending, pairing, unchanged, listener, report
+            )
+
+    report.add(*advice.diagnostics_of(project, made.units))
+    if report.failed and (cause := advice.common_cause(project, made.units)):
+        report.clear()
+        raise BuildError(cause)
+    catalog = _link(project, made.units, last.catalog, report) if ending.links else None
+    report.stop_on_errors()
+
+    new = last._replace(survey=pairing.survey, units=made.units, catalog=catalog)
+    changed = ending.finish(new, made.contents, surveyed, report, afterwards)
+    return Result(
+        output=settings.output,
+        shaders=sum(len(unit.codes) for unit in made.units),
+        compiled=len(made.reasons),
+        diagnostics=tuple(files.quote(each, settings) for each in report),
+        reasons=made.reasons,
+        changed=changed,
+        remote=(made.remote or Traffic()) if settings.remote_cache else None,
+        workers=made.workers,
+        shard=settings.shard,
+        signatures={**files.signatures, **ending.signatures} if can_be_stamped else {},
+    )
+
+
+def _open(settings: Settings, files: Files) -> Project:
+    project = open_project(settings, files)
+    if settings.commands and project.language.takes_calls:
+        from shadergen.calls.variants import with_calls
+
+        return with_calls(project)
+    return project
+
+
+def _watch_places(project: Project, tools: Tools) -> bool:
+    """Note what was looked at but not read. Gives whether that is all that a build depends on."""
+    settings, folders = project.settings, project.listing.folders
+    places = tools.places(settings)
+    if places is None or settings.commands or settings.shard:
+        return False
+    others = map(str, (*settings.sources, *settings.include_dirs, *places_of_settings(settings)))
+    project.files.watch([*places, *folders, *links_in(folders), *others])
+    return True
+
+
+def _all_current(
+    project: Project, pairing: Pairing, last: Record, unchanged: Mapping[Source, Unit]
+) -> bool:
+    same = pairing.sources == list(unchanged) == [unit.source for unit in last.units]
+    return same and all(project.search.unchanged(unit.reads) for unit in last.units)
+
+
+def _link(project: Project, units: Sequence[Unit], last: Catalog | None, report: Report) -> Catalog:
+    catalog = last
+    if report.failed or not catalog or not record.is_current(catalog, project, units):
+        from shadergen.link import link
+        from shadergen.model.shaders import decode_shaders
+
+        # Of two shaders with one name, which is an error already, only one is linked.
+        found = (shader for unit in units for shader in decode_shaders(unit.section(SHADERS)))
+        shaders = list({shader.name: shader for shader in found}.values())
+        catalog = link(project, shaders, record.catalog_key(project, units), report.failed)
+    report.add(*catalog.diagnostics)
+    return catalog

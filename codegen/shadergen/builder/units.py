@@ -1,121 +1,166 @@
-"""Makes a unit of each template that has no current one: expand, render, compile, describe."""
+"""What a worker does with a task: render each variant, have it compiled, and describe it."""
 
 from __future__ import annotations
 
-import importlib
 import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen import emit
-from shadergen.builder import findings
-from shadergen.builder.expansion import Expanded, encode_names
-from shadergen.builder.tools import Beyond, Compiled, Work
-from shadergen.diagnostics import BuildError, Code, Diagnostic
+from shadergen.builder.tools import Compiled, Tools
+from shadergen.diagnostics import BuildError, Diagnostic, Location
+from shadergen.diagnostics import Code as Kind
 from shadergen.inputs.project import Project
-from shadergen.model import units
+from shadergen.model.jobs import Flags, Job
 from shadergen.model.shaders import Shader, encode_shaders
-from shadergen.model.units import FINDINGS, INPUTS, SHADERS, VARIANTS, Unit, pack_sections
+from shadergen.model.units import INPUTS, SHADERS, Code, Reads, pack_sections
 from shadergen.model.values import to_json
-from shadergen.model.variants import BOOKKEEPING
-from shadergen.render.renderer import Rendered, Renderer
-from shadergen.spirv.overlaps import overlap_warnings
+from shadergen.model.variants import BOOKKEEPING, Template, Variant
+from shadergen.render.renderer import Rendered
 from shadergen.storage import digest
+from shadergen.store.keys import JobKeys
+from shadergen.store.local import Store, Usage
 
 
-class Made(NamedTuple):
-    units: list[Unit]
-    contents: dict[str, tuple[bytes, bytes]]  # shader → its rendered source and its SPIR-V
-    compiled: dict[str, dict[str, str]]  # each shader that no cache had → what it depends on
-    beyond: Beyond = Beyond()
+class Slice(NamedTuple):
+    """Some or all of the variants of one template."""
+
+    number: int  # of the template
+    variants: list[Variant]
+    is_whole: bool
+    in_output: Mapping[str, Code]  # the shaders whose files are there, and need not be sent back
 
 
-class _Draft(NamedTuple):
-    """A template whose variants are with the compiler."""
-
-    expanded: Expanded
-    rendered: list[Rendered]
-    found: dict[str, list[Diagnostic]]  # for each variant
+class Task(NamedTuple):
+    slices: list[Slice]
+    fetched: Mapping[str, bytes] = {}  # cache entries from other machines
 
 
-def make_units(
-    project: Project, expansions: Sequence[Expanded], renderer: Renderer, work: Work
-) -> Made:
-    drafts = [_render(project, expanded, renderer, work) for expanded in expansions]
-    # While the compilers are at work, and not after.
-    emit.import_formats(project.settings)
-    importlib.import_module("shadergen.builder.outputs")
-    made = Made([], {}, {})
-    for draft in drafts:
-        results = work.wait_for([rendered.variant.name for rendered in draft.rendered])
-        work.publish([draft.rendered])
-        made.compiled.update({name: each.inputs for name, each in results.items() if each.is_new})
-        made.units.append(_unit(project, draft, results, made.contents))
-    return made._replace(beyond=work.finish())
+class Built(NamedTuple):
+    """What became of a variant."""
+
+    name: str
+    diagnostics: list[Diagnostic]
+    compiled: Compiled | None = None  # without its code; None if it could not be rendered
+    shader: Shader | None = None  # these two are None after an error
+    code: Code | None = None
+    contents: tuple[bytes, bytes] | None = None  # its rendered source and its code
 
 
-def _render(project: Project, expanded: Expanded, renderer: Renderer, work: Work) -> _Draft:
-    draft = _Draft(expanded, [], {variant.name: [] for variant in expanded.selected})
-    with project.files.recording(expanded.reads):
-        if expanded.selected:
-            expanded.report.add(*renderer.advice(expanded.selected[0]))
-        for variant in expanded.selected:
-            try:
-                rendered = renderer.render(variant)
-            except BuildError as error:
-                draft.found[variant.name] += error.diagnostics
-                if error.diagnostics[0].code == Code.LIMIT:  # slow to reach, and the same for all
+class Summary(NamedTuple):
+    """The part of a unit that its shaders decide."""
+
+    surface: str
+    places: str
+    sections: dict[str, bytes]
+
+
+class Draft(NamedTuple):
+    """What became of a slice."""
+
+    reads: Reads
+    built: list[Built]
+    summary: Summary | None  # only that of a whole template has it
+
+
+class Planned(NamedTuple):
+    """What a variant would ask of the caches."""
+
+    name: str
+    keys: JobKeys
+    flags: Flags
+    job: Job | None  # only for a cluster
+
+
+class UnitMaker:
+    """A worker's state for one build."""
+
+    def __init__(self, project: Project, tools: Tools, store: Store, in_process: bool) -> None:
+        self._project, self._tools, self._store = project, tools, store
+        self._renderer, self._compile = tools.open(project, store, in_process)
+        self._over_a_limit: set[Template] = set()
+
+    def build(self, task: Task) -> tuple[list[Draft], Usage]:
+        self._store.fetched, self._store.usage = task.fetched, Usage()
+        renderings = [self._render(each.variants) for each in task.slices]
+        good = [each for _, found in renderings for each in found if isinstance(each, Rendered)]
+        compiled = iter(self._compile(good))
+        drafts = []
+        for part, (reads, found) in zip(task.slices, renderings, strict=True):
+            built = [
+                self._describe(each, next(compiled), part) if isinstance(each, Rendered) else each
+                for each in found
+            ]
+            summary = summarize(self._project, built) if part.is_whole else None
+            drafts.append(Draft(reads, built, summary))
+        if not (self._project.settings.remote_cache and self._store.writable):
+            self._store.usage.unwritten.clear()  # the build has no use for them
+        return drafts, self._store.usage
+
+    def plan(self, task: Task) -> list[Planned]:
+        """For a build that shares its work, and so must know the keys first."""
+        planned = []
+        for part in task.slices:
+            for each in self._render(part.variants)[1]:
+                if isinstance(each, Rendered):
+                    job = _portable(each.job) if self._project.settings.cluster else None
+                    keys = self._tools.keys(each.job)
+                    planned.append(Planned(each.variant.name, keys, each.job.flags, job))
+        return planned
+
+    def _render(self, variants: Sequence[Variant]) -> tuple[Reads, list[Rendered | Built]]:
+        found: list[Rendered | Built] = []
+        with self._project.files.recording() as reads:
+            for variant in variants:
+                if variant.template in self._over_a_limit:  # slow to reach, and the same for all
                     break
-            else:
-                draft.rendered.append(rendered)
-                draft.found[variant.name] += rendered.warnings
-                work.add(rendered)
-    return draft
+                try:
+                    found.append(self._renderer.render(variant))
+                except BuildError as error:
+                    found.append(Built(variant.name, list(error.diagnostics)))
+                    if error.diagnostics[0].code == Kind.LIMIT:
+                        self._over_a_limit.add(variant.template)
+            if not all(isinstance(each, Rendered) for each in found):
+                self._project.files.note_all()
+        return reads, found
+
+    def _describe(self, rendered: Rendered, compiled: Compiled, part: Slice) -> Built:
+        name, diagnostics = rendered.variant.name, [*rendered.warnings, *compiled.diagnostics]
+        if not compiled.code:
+            return Built(name, diagnostics, compiled)
+        source = rendered.source.encode("utf-8", "replace")
+        code = Code(name, compiled.digest, len(compiled.code), digest(source))
+        contents = None if part.in_output.get(name) == code else (source, compiled.code)
+        shader = _shader(rendered, compiled, self._project.language.name)
+        return Built(name, diagnostics, compiled._replace(code=None), shader, code, contents)
 
 
-def _unit(
-    project: Project,
-    draft: _Draft,
-    results: Mapping[str, Compiled],
-    contents: dict[str, tuple[bytes, bytes]],
-) -> Unit:
-    expanded, shaders, codes = draft.expanded, [], []
-    for rendered in draft.rendered:
-        name = rendered.variant.name
-        if name not in results:  # it is another shard's
-            continue
-        compiled = results[name]
-        draft.found[name] += compiled.diagnostics
-        if compiled.code:
-            source = rendered.source.encode("utf-8", "replace")
-            contents[name] = (source, compiled.code)
-            shaders.append(_shader(rendered, compiled, project.language.name))
-            draft.found[name] += overlap_warnings(shaders[-1].interface, rendered.job)
-            codes.append(units.Code(name, compiled.digest, len(compiled.code), digest(source)))
-
+def summarize(project: Project, built: Sequence[Built]) -> Summary:
+    shaders = [each.shader for each in built if each.shader]
     by_name = sorted(shaders, key=lambda shader: shader.name)
+    inputs = {each.name: each.compiled.inputs for each in built if each.compiled}
     sections = {
-        VARIANTS: encode_names(expanded),
         SHADERS: encode_shaders(shaders),
-        INPUTS: json.dumps({each.name: results[each.name].inputs for each in shaders}).encode(),
+        INPUTS: json.dumps(inputs).encode(),
         **emit.sections(by_name, project.settings, project.preset),
     }
-    if any(draft.found.values()):
-        sections[FINDINGS] = findings.encode_findings(expanded.selected, draft.found)
-    if any(each.provisional for each in results.values()):
-        sections[units.PROVISIONAL] = b""
-    return Unit(
-        source=expanded.source,
-        reads=expanded.reads,
-        declared=expanded.declared,
-        where=expanded.where,
-        codes=sorted(codes),
-        flags=list(dict.fromkeys(rendered.job.flags for rendered in draft.rendered)),
+    return Summary(
         surface=digest(encode_shaders(shader.surface for shader in by_name)),
         places=digest(repr([(each.name, each.where, each.registrations) for each in shaders])),
-        diagnostics=list(expanded.report),
         sections=pack_sections(sections),
     )
+
+
+def _portable(job: Job) -> Job:
+    """Without the way back to the author's lines, which stays on this machine."""
+    source, *headers = (
+        file._replace(locate=_nowhere, faults={}) for file in (job.source, *job.headers)
+    )
+    return Job(source, tuple(headers), job.flags)
+
+
+def _nowhere(line: int) -> Location:
+    return Location("", line)
 
 
 def _shader(rendered: Rendered, compiled: Compiled, language: str) -> Shader:

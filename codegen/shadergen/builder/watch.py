@@ -6,29 +6,20 @@ import gc
 import importlib
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
-from shadergen.builder import pipeline, reuse
-from shadergen.builder.carryover import Carryover
+from shadergen.builder import pipeline
 from shadergen.builder.listener import Listener
-from shadergen.cache.record import load_record
 from shadergen.diagnostics import BuildError, fault
 from shadergen.inputs.discovery import discover, is_source
 from shadergen.inputs.files import LISTING
 from shadergen.inputs.routes import Routes, links_in
 from shadergen.inputs.settings import load_settings
 from shadergen.model.result import Result
+from shadergen.workers.pool import Pool
 
 _SETTINGS = ("shadergen.toml", "pyproject.toml")
-_SLOW_TO_IMPORT = (
-    "builder.renewal",
-    "builder.compilation",
-    "builder.outputs",
-    "render.glsl",
-    "link",
-)
-_WARM_KINDS = 2  # sets of flags for which a compiler waits
 
 
 def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
@@ -39,8 +30,8 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
         hint = "it is shadergen's extra `watch`: pip install watchfiles"
         raise fault("--watch needs the package watchfiles", hint=hint) from None
 
-    with closing(Carryover()) as carryover:
-        yield from _rounds(_Project(flags, carryover), watchfiles)
+    with Pool() as pool, ExitStack() as afterwards:
+        yield from _rounds(_Project(flags, pool, afterwards), watchfiles)
 
 
 def _rounds(project: _Project, watchfiles: Any) -> Iterator[Callable[[], Result]]:
@@ -77,9 +68,9 @@ def _rounds(project: _Project, watchfiles: Any) -> Iterator[Callable[[], Result]
 
 
 class _Project:
-    def __init__(self, flags: Mapping[str, Any], carryover: Carryover) -> None:
+    def __init__(self, flags: Mapping[str, Any], pool: Pool, afterwards: ExitStack) -> None:
         self._flags = flags
-        self._carryover = carryover
+        self._pool, self.afterwards = pool, afterwards
         self._has_built = False
         # Every path that a build has read or looked for, as the build spelled it.
         self._needed = {os.path.abspath(flags["config"])} if flags.get("config") else set()
@@ -97,19 +88,15 @@ class _Project:
         if self._has_built:  # no other machine has what was just typed, or would be quicker
             settings = settings.on_one_machine()
         self._has_built = True
-        return pipeline.run(settings, listener=listener, carryover=self._carryover)
+        return pipeline.run(
+            settings, listener=listener, pool=self._pool, afterwards=self.afterwards
+        )
 
     def get_ready(self) -> None:
         """Do now what the next build would have to wait for."""
-        self._carryover.do_chores()
-        for module in _SLOW_TO_IMPORT:
-            importlib.import_module(f"shadergen.{module}")
-        with suppress(BuildError):  # the build reports it
-            settings = load_settings(self._flags)
-            record = self._carryover.records.get(settings.output) or load_record(settings)
-            self._carryover.records = {settings.output: record}
-            usual = reuse.expected_jobs(record.units, {}).most_common(_WARM_KINDS)
-            self._carryover.session.warm_up(dict(usual))
+        self.afterwards.close()
+        importlib.import_module("shadergen.builder.making")
+        self._pool.stand_by()
 
     def survey(self) -> dict[str, int]:
         """Find out what matters now. Gives the folders to watch, each with its inode."""

@@ -1,31 +1,27 @@
-"""The build of `gen-wgsl-headers`. It writes a header beside each WGSL template."""
+"""The ending of `gen-wgsl-headers`: a header beside each WGSL template."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from shadergen.builder.listener import Listener
-from shadergen.builder.tools import tools_for
-from shadergen.builder.units import Made
-from shadergen.builder.unrecorded import make_all
-from shadergen.diagnostics import BuildError, Location, Report, display, fault
+from shadergen.builder import pipeline
+from shadergen.builder.ending import Contents, Ending
+from shadergen.builder.record import Record
+from shadergen.diagnostics import Location, Report, display, fault
 from shadergen.emit import wgsl_headers
 from shadergen.emit.keeping import write_unlisted
 from shadergen.emit.wgsl_headers import SHADER_FOLDER, Embedded
 from shadergen.inputs.files import Files
-from shadergen.inputs.pairing import pair
-from shadergen.inputs.project import Project, open_project
+from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.settings import load_settings
-from shadergen.link import link
 from shadergen.model.result import Result
 from shadergen.model.shaders import Shader, decode_shaders
-from shadergen.model.units import SHADERS, Source, Survey
-from shadergen.toolchain.session import Session
+from shadergen.model.units import SHADERS, Reads, Source
 
 _COMMENT = r"(?s)/\*.*?\*/|//[^\n]*"
 
@@ -34,32 +30,39 @@ def generate(folder: str, banner_file: str | None, check: bool, flags: Mapping[s
     root = _backend(folder)
     own = {"sources": [root / SHADER_FOLDER], "preset": "executorch-webgpu", "language": "wgsl"}
     settings = load_settings({**flags, **own, "config": flags["config"] or False}, root)
-    files, report = Files(settings.limits.file_size), Report()
-    try:
-        banner = _banner(os.path.abspath(banner_file), files) if banner_file else ""
-        project = open_project(settings, files)
-        made = _make(project, check, report)
-        built = [each for unit in made.units for each in decode_shaders(unit.section(SHADERS))]
-        report.stop_on_errors()
-        report.add(*link(project, built, "", False).diagnostics)
+    files = Files(settings.limits.file_size)
+    banner = _banner(os.path.abspath(banner_file), files) if banner_file else ""
+    result = pipeline.run(settings, check=check, ending=_Headers(root, banner))
+    return result._replace(output=root)
+
+
+class _Headers(Ending):
+    links = True
+
+    def __init__(self, root: Path, banner: str) -> None:
+        self._root, self._banner = root, banner
+
+    def adjusted(self, pairing: Pairing) -> Pairing:
+        return pairing._replace(sources=list(map(_plain_without_params, pairing.sources)))
+
+    def finish(
+        self, new: Record, made: Contents, surveyed: Reads, report: Report, afterwards: ExitStack
+    ) -> tuple[str, ...]:
+        root, banner = self._root, self._banner
+        built = [each for unit in new.units for each in decode_shaders(unit.section(SHADERS))]
         shaders = list(_embedded(built, made, report))
         report.stop_on_errors()
         wanted = wgsl_headers.files(root, shaders, banner, report)
         changed = wgsl_headers.outdated(root, wanted, report)
         report.stop_on_errors()
-        for path in changed if check else ():
+        if self.store.writable:
+            report.add(*write_unlisted(root, wanted, self.store.folder))
+        for path in () if self.store.writable else changed:
             state = "out of date" if path.exists() else "missing"
             hint = "" if banner else "if the files start with a licence, name it with --banner"
             report.error(f"this file is {state}", Location(str(path)), hint)
         report.stop_on_errors()
-    except BuildError as error:
-        found = dict.fromkeys([*report, *error.diagnostics])
-        raise BuildError(*(files.quote(each, settings) for each in found)) from None
-    if not check:
-        report.add(*write_unlisted(root, wanted, settings.cache_dir))
-    diagnostics = tuple(files.quote(each, settings) for each in report)
-    names = tuple(path.relative_to(root).as_posix() for path in changed)
-    return Result(root, len(shaders), len(made.compiled), diagnostics, {}, names)
+        return tuple(path.relative_to(root).as_posix() for path in changed)
 
 
 def _backend(folder: str) -> Path:
@@ -77,14 +80,6 @@ def _banner(path: str, files: Files) -> str:
     return text and f"{text}\n\n"
 
 
-def _make(project: Project, check: bool, report: Report) -> Made:
-    listener, pairing = Listener(), pair(project, Survey({}, {}), report)
-    pairing = pairing._replace(sources=list(map(_plain_without_params, pairing.sources)))
-    with closing(Session()) as session:
-        tools = tools_for(project, session, listener)
-        return make_all(project, pairing, tools, listener, report, writable=not check)
-
-
 def _plain_without_params(source: Source) -> Source:
     """The script embeds such a file as it is."""
     if source.params_file or source.template.jinja:
@@ -92,9 +87,9 @@ def _plain_without_params(source: Source) -> Source:
     return source._replace(template=source.template._replace(plain=True))
 
 
-def _embedded(shaders: list[Shader], made: Made, report: Report) -> Iterator[Embedded]:
+def _embedded(shaders: list[Shader], made: Contents, report: Report) -> Iterator[Embedded]:
     for shader in shaders:
-        source, interface = made.contents[shader.name][0].decode(), shader.interface
+        source, interface = made[shader.name][0].decode(), shader.interface
         unset = {each.id for each in interface.spec_constants if not each.default}
         where = Location(shader.path)
         if ')"' in source:

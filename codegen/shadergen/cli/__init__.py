@@ -1,12 +1,17 @@
 """The command line. One module for each command: options, printing and exit codes."""
 
-import atexit
 import gc
 import sys
 
 
 def main(prog_name: str | None = None) -> None:
     if sys.argv[1:2] in (["build"], ["gen-vulkan-spv"]):
+        import atexit
+
+        from shadergen import stamp
+
+        if stamp.replay():
+            return
         # A build makes many objects and little garbage, from its imports on.
         gc.disable()
         atexit.register(gc.freeze)

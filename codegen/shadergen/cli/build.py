@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import Any
 
 import click
 
+from shadergen import stamp
 from shadergen.builder import pipeline
 from shadergen.cli.common import config_option, json_option, setting_options
 from shadergen.cli.printing import progress, summary, tell
-from shadergen.diagnostics import BuildError, display, plural, some
+from shadergen.diagnostics import BuildError, Diagnostic, display, plural, some
 from shadergen.inputs.settings import load_settings
 from shadergen.languages import LANGUAGES
 from shadergen.model.result import Result
@@ -41,18 +42,23 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
     if len(given := [flag for flag, value in modes.items() if value]) > 1:
         raise click.UsageError(f"{given[0]} and {given[1]} exclude each other")
 
+    if watch:
+        from shadergen.builder.watch import builds
+
+        for build in builds(flags):
+            _report(build, as_json, explain, "watch")
+
     def once() -> Result:
         with progress() as listener:
             settings = load_settings(flags)
-            return pipeline.run(settings, check=check, may_shard=True, listener=listener)
+            result = pipeline.run(settings, check=check, may_shard=True, listener=listener)
+        if not (check or result.diagnostics):
+            again = result.repeated()
+            text = _json(again, (), explain) if as_json else summary(again, stamp.SECONDS)
+            stamp.save(settings.cache_dir, result.signatures, text)
+        return result
 
-    if not watch:
-        raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)
-
-    from shadergen.builder.watch import builds
-
-    for build in builds(flags):
-        _report(build, as_json, explain, "watch")
+    raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)
 
 
 def _report(build: Callable[[], Result], as_json: bool, explain: bool, mode: str) -> bool:
@@ -64,17 +70,7 @@ def _report(build: Callable[[], Result], as_json: bool, explain: bool, mode: str
         result, diagnostics = None, error.diagnostics
     tell(*diagnostics)
     if as_json:
-        data: dict[str, Any] = {
-            key: getattr(result, key, 0) for key in ("shaders", "compiled", "cached")
-        }
-        data["diagnostics"] = [diagnostic.to_json() for diagnostic in diagnostics]
-        if result and result.remote:
-            data["remote"] = result.remote._asdict()
-        if result and result.workers:
-            data["workers"] = result.workers
-        if explain:
-            data["reasons"] = dict(result.reasons) if result else {}
-        click.echo(json.dumps(data))
+        click.echo(_json(result, diagnostics, explain))
     elif result is None:
         errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
         if errors > 1 or mode == "watch":
@@ -84,9 +80,23 @@ def _report(build: Callable[[], Result], as_json: bool, explain: bool, mode: str
     else:
         for name, reason in result.reasons.items() if explain else ():
             click.echo(f"{name}: {reason}")
-        line = summary(result, time.perf_counter() - started)
+        line = summary(result, f"{time.perf_counter() - started:.2f}")
         touched = [PurePath(name).stem for name in result.changed if name.endswith(_CODE)]
         click.echo(
             f"{line}: {some(touched, 6) or 'no shader changed'}" if mode == "watch" else line
         )
     return result is not None
+
+
+def _json(result: Result | None, diagnostics: Sequence[Diagnostic], explain: bool) -> str:
+    data: dict[str, Any] = {
+        key: getattr(result, key, 0) for key in ("shaders", "compiled", "cached")
+    }
+    data["diagnostics"] = [diagnostic.to_json() for diagnostic in diagnostics]
+    if result and result.remote:
+        data["remote"] = result.remote._asdict()
+    if result and result.workers:
+        data["workers"] = result.workers
+    if explain:
+        data["reasons"] = dict(result.reasons) if result else {}
+    return json.dumps(data)

@@ -6,14 +6,15 @@ from typing import Any
 
 import click
 
-from shadergen.cache.record import forget_record, load_record
-from shadergen.cache.store import Store
+from shadergen.builder.record import load_record, record_key
 from shadergen.cli.common import config_option, json_option, print_json, setting_options
 from shadergen.cli.printing import tell
 from shadergen.diagnostics import display, plural
 from shadergen.emit.folder import Folder
 from shadergen.emit.writer import Writer
 from shadergen.inputs.settings import load_settings
+from shadergen.store.eviction import clear
+from shadergen.store.local import Store
 
 
 @click.command("clean", short_help="Remove what a build wrote.")
@@ -34,8 +35,8 @@ def command(cache: bool, as_json: bool, **flags: Any) -> None:
     writer = Writer(settings, Folder(settings.output, tell), remembered)
     removed = writer.clean()
     tell(*writer.notes)
-    freed = Store(settings.cache_dir, settings.cache_size).clear() if cache else 0
-    forget_record(settings)
+    freed = clear(settings.cache_dir) if cache else 0
+    Store(settings.cache_dir).forget(record_key(settings))
     if as_json:
         print_json({"files": removed, "cache_bytes": freed})
     else:

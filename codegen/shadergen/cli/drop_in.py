@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from shadergen import stamp
 from shadergen.builder import pipeline
 from shadergen.cli.printing import (
     echo,
@@ -79,4 +80,6 @@ def run(arguments: Sequence[str]) -> None:
     with progress() as listener:
         result = pipeline.run(settings, force=options.force_rebuild, listener=listener)
     tell(*result.diagnostics)
-    echo(summary(result, time.perf_counter() - started))
+    echo(summary(result, f"{time.perf_counter() - started:.2f}"))
+    if not (result.diagnostics or options.force_rebuild):
+        stamp.save(settings.cache_dir, result.signatures, summary(result.repeated(), stamp.SECONDS))

@@ -63,11 +63,11 @@ def reporting_errors() -> Iterator[None]:
         raise SystemExit(130) from None
 
 
-def summary(result: Result, seconds: float) -> str:
+def summary(result: Result, seconds: str) -> str:
     counts = f"{result.compiled:,} compiled, {result.cached:,} cached"
     shard, remote = result.shard, result.remote
     place = f"shard {shard.number}/{shard.of}" if shard else display(result.output)
-    line = f"{plural(result.shaders, 'shader')} in {place} ({counts}, {seconds:.2f} s)"
+    line = f"{plural(result.shaders, 'shader')} in {place} ({counts}, {seconds} s)"
     if remote:
         line += f"; remote cache: {remote.fetched:,} fetched, {remote.stored:,} stored"
     if result.workers:
@@ -90,9 +90,9 @@ def progress(label: str = "building") -> Iterator[Listener]:
             bars.append((bar, bar.add_task("", total=total)))
             bar.start()
 
-    def tick() -> None:
+    def tick(shaders: int) -> None:
         for bar, task in bars:
-            bar.advance(task)
+            bar.advance(task, shaders)
 
     try:
         yield Listener(tell, start, tick)

@@ -60,12 +60,12 @@ def command(
       shadergen test matmul --shape a=5,3 --shape b=3,7
     """
     try:
-        from shadergen.runtime.isolation import Worker
         from shadergen.runtime.selection import Case
         from shadergen.testing.bench import Bench
         from shadergen.testing.outcomes import Request
         from shadergen.testing.reporting import Reporter
         from shadergen.testing.session import Session
+        from shadergen.workers.worker import Worker
     except ModuleNotFoundError as missing:
         raise DeviceError.extra_missing(missing) from None
 
@@ -80,7 +80,7 @@ def command(
         with progress("testing") as listener:
             listener.start(session.total)
             for _ in session.run():
-                listener.tick()
+                listener.tick(1)
 
     shared = {"--seed": seed, "--device": device, "--config": config}
     if timeout != op_options.DEFAULT_TIMEOUT:

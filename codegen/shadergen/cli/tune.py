@@ -105,9 +105,9 @@ def command(
                 _tell_written(folder, files, as_json)
                 return
             try:  # the other two ways need no Vulkan
-                from shadergen.runtime.isolation import Worker
                 from shadergen.testing.bench import Bench
                 from shadergen.tuning.measure import measure
+                from shadergen.workers.worker import Worker
             except ModuleNotFoundError as missing:
                 raise DeviceError.extra_missing(missing) from None
             with Worker(Bench, registry, device, settings.cache_dir, None) as worker:

@@ -5,126 +5,125 @@ from __future__ import annotations
 import asyncio
 import pickle
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pkgutil import resolve_name
-from queue import SimpleQueue
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client
+import distributed
 from distributed.comm import get_address_host
 
-from shadergen.cluster.tasks import Reply, Unfit
+from shadergen.cluster.dispatch import Harvest
 from shadergen.cluster.worker import OTHER_SHADERGEN, run_batch
-from shadergen.toolchain.causes import cause_of
-from shadergen.toolchain.sidecar import Failure, start_thread
+from shadergen.diagnostics import fault
+from shadergen.model.settings import Limits
+from shadergen.workers.causes import cause_of
 
 _WATCH_SECONDS = 0.5
 _RUN_BATCH = f"{run_batch.__module__}:{run_batch.__name__}"
 
 
-def serve(requests: SimpleQueue[Any], answer: Callable[[object], None]) -> None:
-    """The first request says how to connect. Each other is a number and a batch."""
-    address, seconds, needs = requests.get()
-    asyncio.run(_Dispatch(seconds, needs, answer).run(address, requests))
-
-
-def _is_an_address(address: str) -> bool:
-    try:
-        get_address_host(address)
-    except ValueError:
-        return False
-    return True
-
-
-class _Dispatch:
-    def __init__(self, seconds: int, needs: str, answer: Callable[[object], None]) -> None:
-        self._seconds, self._needs, self._answer = seconds, needs, answer
-        self._silent = f"it did not answer within the limit `network_seconds`, {seconds} s"
-        self._client: Any = None
+class Client:
+    def __init__(self, address: str, name: str, limits: Limits, needs: str) -> None:
+        try:
+            get_address_host(address)
+        except ValueError:
+            hint = "give the scheduler's, as tcp://HOST:8786"
+            raise fault(f"cannot use the cluster {name}: this is no address", hint=hint) from None
+        self._address, self._limits, self._needs = address, limits, needs
+        self._limit = f"the limit `network_seconds`, {limits.network_seconds} s"
+        self._harvest = Harvest({}, set(), {}, [])
         self._workers: set[str] = set()
-        self._unfit: set[str] = set()
-        self._running: set[asyncio.Task[None]] = set()
-        self._wanted = True  # until the build has no more use for the cluster
+        self._is_wanted = True
 
-    async def run(self, address: str, requests: SimpleQueue[Any]) -> None:
-        if not _is_an_address(address):
-            self._answer(Failure("this is no address", "give the scheduler's, as tcp://HOST:8786"))
-            return
-        client = Client(address, asynchronous=True, set_as_default=False, name="shadergen")
+    def compile(self, batches: Sequence[bytes]) -> Harvest:
+        with ThreadPoolExecutor(
+            1
+        ) as thread:  # the caller may be in an event loop, as a notebook is
+            try:
+                thread.submit(asyncio.run, self._run(batches)).result()
+            finally:
+                self._is_wanted = False
+        return self._harvest
+
+    async def _run(self, batches: Sequence[bytes]) -> None:
+        seconds, problems, theirs = self._limits.network_seconds, self._harvest.problems, None
+        self._dask = distributed.Client(
+            self._address, asynchronous=True, set_as_default=False, name="shadergen"
+        )
         try:
-            self._client = await asyncio.wait_for(client, self._seconds)
-            start_thread(self._listen, requests, asyncio.get_running_loop())
-            await self._watch()
+            await asyncio.wait_for(self._dask, seconds)
+            versions = await asyncio.wait_for(self._dask.scheduler.versions(), seconds)
+            theirs = versions["packages"].get("distributed")
+            cause = await self._watch({asyncio.create_task(self._do(each)) for each in batches})
         except asyncio.TimeoutError:
-            self._answer(Failure(self._silent))
+            cause = f"it did not answer within {self._limit}"
         except Exception as error:
-            self._answer(Failure(cause_of(error)))
-        await client.close()
+            cause = cause_of(error)
+        problems += [f"was given up: {cause}"] if cause else []
+        if problems and theirs not in (None, distributed.__version__):
+            problems[-1] += (
+                f"; its scheduler has Dask {theirs!s:.40} and this machine has "
+                f"{distributed.__version__}, but they need the same version"
+            )
+        with suppress(Exception):
+            await asyncio.wait_for(self._dask.close(), 1)
 
-    def _listen(self, requests: SimpleQueue[Any], loop: asyncio.AbstractEventLoop) -> None:
-        with suppress(RuntimeError):  # the loop has ended
-            for number, batch in iter(requests.get, None):
-                loop.call_soon_threadsafe(self._start, number, batch)
-        self._wanted = False
+    async def _watch(self, running: set[asyncio.Task[None]]) -> str:
+        """Why the cluster is given up, if it is. Dask would let batches wait for ever."""
+        limits = self._limits
+        longest = limits.network_seconds + limits.compile_seconds
+        last_worker = last_batch = time.monotonic()
+        while running and self._is_wanted:
+            self._workers = set(
+                await asyncio.wait_for(self._dask.nthreads(), limits.network_seconds)
+            )
+            now = time.monotonic()
+            last_worker = now if self._workers else last_worker
+            if self._workers and self._workers <= self._harvest.unfit.keys():
+                return "none of its workers can be used"
+            if now - last_worker > limits.network_seconds:
+                return f"it had no worker within {self._limit}"
+            if now - last_batch > longest:  # they may be paused, frozen, or busy for others
+                both = "`network_seconds` and `compile_seconds` together"
+                return f"it finished no batch within {both}, {longest} s"
+            done, running = await asyncio.wait(running, timeout=_WATCH_SECONDS)
+            last_batch = time.monotonic() if done else last_batch
+        return ""
 
-    async def _watch(self) -> None:
-        """Dask would let batches wait for ever where there is no worker for them."""
-        last_seen = time.monotonic()
-        while self._wanted:
-            self._workers = set(await asyncio.wait_for(self._client.nthreads(), self._seconds))
-            if self._workers:
-                last_seen = time.monotonic()
-            if self._workers and self._workers <= self._unfit:
-                self._answer(Failure("none of its workers can be used"))
-                return
-            if time.monotonic() - last_seen > self._seconds:
-                limit = f"the limit `network_seconds`, {self._seconds} s"
-                self._answer(Failure(f"it had no worker within {limit}"))
-                return
-            await asyncio.sleep(_WATCH_SECONDS)
-
-    def _start(self, number: int, batch: bytes) -> None:
-        task = asyncio.create_task(self._do(number, batch))
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-
-    async def _do(self, number: int, batch: bytes) -> None:
+    async def _do(self, batch: bytes) -> None:
         try:
-            while not (reply := await self._try(number, batch)):
+            while not await self._try(batch):
                 await asyncio.sleep(_WATCH_SECONDS)
         except Exception as error:
-            reply = Reply(number, problem=cause_of(error))
-        self._answer(reply)
+            self._harvest.problems.insert(0, f"failed: {cause_of(error)}")
 
-    async def _try(self, number: int, batch: bytes) -> Reply | None:
-        """None if an unfit worker got it."""
+    async def _try(self, batch: bytes) -> bool:
+        """False if an unfit worker got it."""
+        entries, used, unfit, _ = self._harvest
         # Only a preference, so that no batch is tied to workers that have gone.
-        fit = list(self._workers - self._unfit) if self._unfit else []
+        fit = list(self._workers - unfit.keys()) if unfit else []
         place = {"workers": fit, "allow_other_workers": True} if fit else {}
         call = pickle.dumps(_Call(self._needs, batch))
         try:
-            worker, cause, outcomes = await self._client.submit(
+            worker, cause, made = await self._dask.submit(
                 pickle.loads, call, key=f"shadergen-{uuid4().hex}", **place
             )
         except ImportError:
-            found = await self._client.run(resolve_name, _RUN_BATCH, on_error="return")
+            found = await self._dask.run(resolve_name, _RUN_BATCH, on_error="return")
             lacking = [worker for worker, each in found.items() if isinstance(each, ImportError)]
             if not lacking:
                 raise
-            self._rule_out(lacking, OTHER_SHADERGEN)
-            return None
+            unfit.update(dict.fromkeys(lacking, OTHER_SHADERGEN))
+            return False
         if cause:
-            self._rule_out([worker], cause)
-            return None
-        return Reply(number, worker, outcomes)
-
-    def _rule_out(self, workers: list[str], cause: str) -> None:
-        for worker in workers:
-            if worker not in self._unfit:
-                self._unfit.add(worker)
-                self._answer(Unfit(worker, cause))
+            unfit[worker] = cause
+        elif made:
+            used.add(worker)
+            entries.update(made)
+        return not cause
 
 
 class _Call:

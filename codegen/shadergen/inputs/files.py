@@ -6,13 +6,14 @@ import codecs
 import json
 import os
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint
 from shadergen.model.settings import Settings
 from shadergen.model.units import Reads
-from shadergen.storage import digest, read_all
+from shadergen.storage import digest, known_signature, read_all
 
 LISTING = os.sep + "."  # after a folder, among the paths that were read: its list of entries
 
@@ -68,6 +69,13 @@ class Files:
         self._texts: dict[str, str] = {}
         self._folders: dict[str, str] = {}
         self._recordings = [Reads.empty()]
+        self._started = time.time_ns()
+        self.signatures: dict[str, int | None] = {}  # of each path, before it was looked at
+
+    def watch(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if path not in self.signatures:
+                self.signatures[path] = known_signature(path, self._started)
 
     @property
     def touched(self) -> list[str]:
@@ -82,6 +90,10 @@ class Files:
             yield self._recordings[-1]
         finally:
             self._recordings.pop()
+
+    def note_all(self) -> None:
+        """For a step that failed: an inner recording may have been cut short."""
+        self.note(self._seen)
 
     def note(self, reads: Reads) -> None:
         self._recordings[-1].include(reads)
@@ -121,6 +133,7 @@ class Files:
 
     def _digest(self, path: str) -> str | None:
         digests = self._seen.digests
+        self.watch([path])
         if path not in digests and path.endswith(LISTING):
             digests[path] = None
             with suppress(OSError):
@@ -136,6 +149,7 @@ class Files:
     def _find(self, candidate: str) -> str | None:
         found = self._seen.found
         if candidate not in found:
+            self.watch([candidate])
             found[candidate] = None
             if os.path.isfile(candidate):
                 folder, name = os.path.split(candidate)

@@ -1,13 +1,14 @@
 """All that a build knows before it reads any template."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from shadergen.diagnostics import Diagnostic, display, fault
+from shadergen.diagnostics import BuildError, Diagnostic, display, fault
 from shadergen.inputs.discovery import Listing, check_overlap, discover
 from shadergen.inputs.files import Files
 from shadergen.inputs.language import choose_language
 from shadergen.inputs.search import Search
+from shadergen.languages import LANGUAGES
 from shadergen.languages.language import Language
 from shadergen.model.names import Names
 from shadergen.model.settings import Settings
@@ -31,6 +32,24 @@ class Project(NamedTuple):
     def names(self) -> Names:
         return self.language.names(self.settings)
 
+    def code_digest(self, path: str) -> str | None:
+        """Of a GLSL header without its comments; None in any doubt."""
+        from shadergen.languages.live_text import code_digest
+
+        try:
+            return code_digest(self.files.read(path))
+        except BuildError:
+            return None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets the files as this build has read them, and loads the preset itself."""
+        return _for_a_worker, (self.settings, self.language.name, self.listing, self.search)
+
+
+def _for_a_worker(settings: Settings, language: str, listing: Listing, search: Search) -> Project:
+    preset = load_preset(settings.preset, settings.drop_in)
+    return Project(settings, LANGUAGES[language], preset, listing, search.files, search)
+
 
 def require_shaders(settings: Settings, found: object) -> None:
     if found:
@@ -41,9 +60,9 @@ def require_shaders(settings: Settings, found: object) -> None:
     raise fault(f"found no {kind}shaders in {places}", hint=hint)
 
 
-def open_project(settings: Settings, files: Files, listing: Listing | None = None) -> Project:
+def open_project(settings: Settings, files: Files) -> Project:
     preset = load_preset(settings.preset, settings.drop_in)
-    listing = listing or discover(settings, preset.flat_headers)
+    listing = discover(settings, preset.flat_headers)
     language = choose_language(settings, listing, files)
     check_overlap(settings, language)
     listing = listing.in_language(language)

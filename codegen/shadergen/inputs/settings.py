@@ -292,10 +292,21 @@ def _read_all(
     return values
 
 
+def places_of_settings(settings: Settings) -> list[Path]:
+    """Those that a search from the working folder looks at. It ends where it finds a file."""
+    places = [settings.root / name for name in _DEFAULT_SOURCES]
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        places += [folder / "shadergen.toml", folder / "pyproject.toml"]
+        if settings.file in places:
+            return places
+        places += [folder / "templates", folder / ".git"]
+    return [*places, settings.file] if settings.file else places
+
+
 def _find_file(config: Any, start: Path) -> tuple[Path | None, str, Mapping[str, Any]]:
     """The nearest settings, looking upwards as far as a project's or a repository's top."""
     if config:
-        file = Path(os.path.abspath(config))
+        file = Path(absolute(os.fspath(config)))
         text = _read_text(file)
         return file, text, _parse(file, text)
     for folder in (start, *start.parents):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shutil
-import subprocess
 
 from shadergen.diagnostics import fault
 from shadergen.toolchain import pinned
+from shadergen.workers.programs import Scratch
 
 
 def disassemble(spirv: bytes) -> str:
@@ -14,7 +15,9 @@ def disassemble(spirv: bytes) -> str:
     if program is None:
         hint = "install spirv-tools, or build once with --compiler pinned, which brings it"
         raise fault("disassembling needs spirv-dis", hint=hint)
-    done = subprocess.run([program, "--no-color", "-"], input=spirv, capture_output=True)
-    if done.returncode:
-        raise fault(f"spirv-dis failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout.decode(errors="replace")
+    with Scratch() as scratch:
+        scratch.write("shader.spv", spirv)
+        status, text = scratch.run([os.path.abspath(program), "--no-color", "shader.spv"], None)
+    if status:
+        raise fault(f"spirv-dis failed: {text.strip()}")
+    return text

@@ -8,13 +8,12 @@ from contextlib import closing
 from typing import Any
 
 from shadergen import __version__
-from shadergen.cache.store import Store
-from shadergen.diagnostics import BuildError, DeviceError
+from shadergen.diagnostics import BuildError, DeviceError, without_credentials
 from shadergen.model.settings import Settings
-from shadergen.remote.connection import Connection
-from shadergen.remote.last_use import load_last_use
-from shadergen.remote.requests import Read, Write
 from shadergen.storage import seal
+from shadergen.store.eviction import cached_files
+from shadergen.store.local import Store
+from shadergen.store.remote import LastUse, RemoteCache, last_use_key
 from shadergen.toolchain.find import find_compiler
 from shadergen.toolchain.validators.batch import why_unusable
 from shadergen.toolchain.validators.find import find_validators
@@ -70,7 +69,7 @@ def _validators(settings: Settings) -> list[dict[str, Any]]:
 
 def _cache(settings: Settings) -> dict[str, Any]:
     folder = settings.cache_dir
-    entries = Store(folder, settings.cache_size).entries()
+    entries = cached_files(folder)
     existing = next(each for each in (folder, *folder.parents) if each.exists())
     return {
         "path": str(folder),
@@ -84,26 +83,22 @@ def _cache(settings: Settings) -> dict[str, Any]:
 def _remote(settings: Settings) -> dict[str, Any]:
     """Reads, and unless it is read-only writes, one small file."""
     writes = not settings.remote_read_only
-    with closing(Connection(settings)) as connection:
-        try:
-            connection.ask(Read(_PROBE))
-            connection.finish()
-            if writes and connection.is_readable:
-                connection.ask(Write(_PROBE, seal(b"written by shadergen doctor\n")))
-                connection.finish()
-            readable, problem = connection.is_readable, connection.problem
-        except BuildError as error:
-            readable, problem = (
-                False,
-                f"{error.diagnostics[0].message}; {error.diagnostics[0].hint}",
-            )
+    try:
+        with closing(RemoteCache(settings)) as remote:
+            remote.ask("read", [(_PROBE,)])
+            if writes and remote.is_readable:
+                remote.ask("write", [(_PROBE, seal(b"written by shadergen doctor\n"))])
+            readable, problem = remote.is_readable, remote.problem
+    except BuildError as error:
+        readable, problem = False, f"{error.diagnostics[0].message}; {error.diagnostics[0].hint}"
+    last = Store(settings.cache_dir, writable=False).get(last_use_key(settings), LastUse)
     folder = settings.remote_cache.removeprefix("file://")
     if "://" not in folder and not os.path.isdir(os.path.expanduser(folder)):
         readable, problem = False, problem or "there is no such folder"
     return {
-        "url": connection.name,
+        "url": without_credentials(settings.remote_cache),
         "readable": readable,
         "writable": writes and not problem,
         "problem": problem or None,
-        "last_build": load_last_use(settings),
+        "last_build": last and last._asdict(),
     }

@@ -108,6 +108,7 @@ def live_digest(text: str, headers: Mapping[str, str]) -> str | None:
     return None if _may_count_lines(live) else digest(live)
 
 
+@lru_cache(maxsize=256)
 def code_digest(text: str) -> str | None:
     """Of one file with all of its branches. It holds in the shaders that have a live digest."""
     file = _file(text)

@@ -25,7 +25,13 @@ class Result(NamedTuple):
     remote: Traffic | None = None
     workers: int = 0  # of a cluster, that compiled something
     shard: Shard | None = None  # then `shaders` are its share, and the output is untouched
+    signatures: Mapping[str, int | None] = {}  # for a stamp; none if they could not tell enough
 
     @property
     def cached(self) -> int:
         return self.shaders - self.compiled
+
+    def repeated(self) -> "Result":
+        """That of the same build again."""
+        remote = self.remote and Traffic()
+        return self._replace(compiled=0, reasons={}, changed=(), remote=remote, workers=0)

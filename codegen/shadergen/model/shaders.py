@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import msgspec
+
 from shadergen.diagnostics import Location
 from shadergen.model.variants import Registration
 from shadergen.registry.interface import Interface, read_interface
@@ -33,7 +35,7 @@ class Shader(NamedTuple):
 
     @property
     def interface(self) -> Interface:
-        return _parse_interface(self.interface_json)
+        return parse_interface(self.interface_json)
 
     @property
     def surface(self) -> Shader:
@@ -42,7 +44,7 @@ class Shader(NamedTuple):
 
 
 @lru_cache(maxsize=4096)  # many variants share one
-def _parse_interface(text: str) -> Interface:
+def parse_interface(text: str) -> Interface:
     return read_interface(json.loads(text))
 
 
@@ -51,15 +53,4 @@ def encode_shaders(shaders: Iterable[Shader]) -> bytes:
 
 
 def decode_shaders(data: bytes) -> list[Shader]:
-    return [_with_tuples(Shader(*fields)) for fields in json.loads(data)]
-
-
-def _with_tuples(shader: Shader) -> Shader:
-    """JSON gives each tuple back as a list."""
-    registrations = (Registration(op, key, Location(*at)) for op, key, at in shader.registrations)
-    return shader._replace(
-        axes=tuple(shader.axes),
-        tile_size=shader.tile_size and tuple(shader.tile_size),
-        where=Location(*shader.where),
-        registrations=tuple(registrations),
-    )
+    return msgspec.convert(json.loads(data), list[Shader])

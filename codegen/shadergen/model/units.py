@@ -12,7 +12,6 @@ VARIANTS = "variants"  # the name and the place of each, also of those that --on
 SHADERS = "shaders"  # its Shader records
 INPUTS = "inputs"  # what the compilation of each depended on, for --explain
 FINDINGS = "findings"  # the diagnostics of its variants; only a unit that has some has it
-PROVISIONAL = "provisional"  # empty; a unit that has it is never current
 
 
 class Reads(NamedTuple):
@@ -57,12 +56,14 @@ class Unit(NamedTuple):
     declared: int  # variants that its params ask for, before any is excluded
     where: Location  # of those params
     codes: list[Code]  # of the shaders that were built, by name
-    flags: list[tuple[Any, ...]]  # each set that the compiler was given
     surface: str  # a digest of all that the registry says of its shaders, but for their code
     places: str  # a digest of their registrations, and of where each is defined
     diagnostics: list[Diagnostic]
     # Large or rarely needed data, each decoded only by the stage that wrote it.
     sections: Mapping[str, bytes]
+    # The headers whose comments cannot change it, each with a digest of its code alone.
+    bare_headers: Mapping[str, str] = {}
+    provisional: bool = False  # a tool broke down or a file was being saved: it is never current
 
     def section(self, name: str) -> bytes:
         return zlib.decompress(self.sections[name])
@@ -105,9 +106,7 @@ class Survey(NamedTuple):
     """What pairing templates with params learned of each file, after that file's digest."""
 
     scans: dict[str, list[Any]]  # a source or header → its digest, and its Scan
-    entries: dict[
-        str, list[Any]
-    ]  # a params file → its digest, and each entry's name, place and `glsl`
+    entries: dict[str, list[Any]]  # a params file → its digest, and an outline of its entries
 
 
 class Written(NamedTuple):

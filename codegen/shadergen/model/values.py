@@ -14,7 +14,7 @@ _ADDRESS = re.compile(
 )
 
 
-class _Written:
+class WrittenNumber:
     """A number that prints as its author wrote it."""
 
     text: str
@@ -25,17 +25,17 @@ class _Written:
     __str__ = __repr__
 
 
-class _WrittenInt(_Written, int):
+class _WrittenInt(WrittenNumber, int):
     pass
 
 
-class _WrittenFloat(_Written, float):
+class _WrittenFloat(WrittenNumber, float):
     pass
 
 
 def read_scalar(text: str) -> Any:
     """The value of unquoted text."""
-    number: _Written
+    number: WrittenNumber
     if _INTEGER.fullmatch(text):
         number = _WrittenInt(text, 16 if "x" in text.lower() else 10)
     elif _FLOAT.fullmatch(text):

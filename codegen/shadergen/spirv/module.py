@@ -16,6 +16,7 @@ from shadergen.spirv.codes import Storage as Storage
 from shadergen.spirv.constants import Constants
 
 MAGIC = b"\x03\x02\x23\x07"
+_FUNCTION_CALL = 57
 HEADER_WORDS = 5
 
 _FUNCTION = struct.pack("<I", 5 << 16 | Op.FUNCTION)
@@ -41,9 +42,19 @@ class InvalidSpirv(ValueError):
 
 
 def is_whole(spirv: bytes) -> bool:
-    """A quick test against truncation: a module ends with the end of a function."""
+    """A test against truncation: a module ends with a function's end, and has all that it calls."""
     last = struct.pack("<I", 1 << 16 | Op.FUNCTION_END)
-    return spirv.startswith(MAGIC) and len(spirv) % 4 == 0 and spirv.endswith(last)
+    wanted: set[int] = set()
+    defined: set[int] = set()
+    try:
+        for op, operands in instructions(words_of(spirv)):
+            if op == Op.FUNCTION:
+                defined.update(operands[1:2])
+            elif op in (Op.ENTRY_POINT, _FUNCTION_CALL):
+                wanted.update(operands[1:2] if op == Op.ENTRY_POINT else operands[2:3])
+    except InvalidSpirv:
+        return False
+    return spirv.endswith(last) and wanted <= defined
 
 
 def _check_start(spirv: bytes) -> None:

@@ -13,7 +13,6 @@ from shadergen.ops.definition import Op
 from shadergen.registry.internals import op_definitions
 from shadergen.registry.registry import Registry
 from shadergen.runtime import arguments
-from shadergen.runtime.isolation import Worker
 from shadergen.runtime.selection import Case
 from shadergen.testing import sampling
 from shadergen.testing.bench import BadReference, Bench, CannotRun
@@ -30,6 +29,7 @@ from shadergen.testing.outcomes import (
 )
 from shadergen.testing.space import Point
 from shadergen.testing.trial import Trial
+from shadergen.workers.worker import Worker
 
 
 class Session:

@@ -11,7 +11,6 @@ from shadergen.diagnostics import DeviceError, Diagnostic, Location, plural
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, solve
 from shadergen.runtime.arrays import Array
-from shadergen.runtime.isolation import Worker, WorkerHung, WorkerLost
 from shadergen.runtime.selection import Case, unmet_condition
 from shadergen.testing import values
 from shadergen.testing.bench import BadReference, Bench, CannotRun
@@ -19,6 +18,7 @@ from shadergen.testing.lineups import Lineup, Roster
 from shadergen.testing.outcomes import CRASH, DIFFERENCE, FAULT, HANG, Failure, Request
 from shadergen.testing.shrinking import smaller
 from shadergen.testing.space import Point, Space
+from shadergen.workers.worker import Worker, WorkerHung, WorkerLost
 
 Arrays = list[list[Array]]  # the inputs, or the outputs, of several calls
 _SCALES = (1, 4)  # small inputs alone cannot tell relu from a relu that is capped at 6

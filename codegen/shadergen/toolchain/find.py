@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from shadergen.diagnostics import Diagnostic, display, fault
 from shadergen.model.settings import Settings
-from shadergen.storage import (
-    digest,
-    read_or_none,
-    seal,
-    signature,
-    unseal,
-    write_atomically,
-)
+from shadergen.storage import digest, read_or_none, signature
+from shadergen.store.keys import key_of
+from shadergen.store.local import Store
 from shadergen.toolchain import pinned
 from shadergen.toolchain.drivers import DRIVERS
 from shadergen.toolchain.drivers.driver import Driver
 
-_LIBRARY = re.compile(r"(lib)?(shaderc|glslang|SPIRV)[\w-]*\.(so|dylib|dll|\d)")
+LIBRARY = re.compile(r"(lib)?(shaderc|glslang|SPIRV)[\w-]*\.(so|dylib|dll|\d)")
 _LIBRARY_FOLDERS = ("bin", "lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu")
 _VERSION_SECONDS = 20
-# Other versions of shadergen may share the cache. Raise it when an identity is made in another way.
-_MEMO_FORMAT = 3
 
 
 class Compiler(NamedTuple):
@@ -36,8 +28,12 @@ class Compiler(NamedTuple):
     kind: str  # its driver's name
     version: str
     identity: str
-    is_direct: bool  # the tool itself, and no wrapper around it
-    optimizer_library: str  # the path of the one that it is linked with, if any
+    parts: tuple[str, ...]  # the program and its libraries
+    is_script: bool  # it may start another program each time, so it is asked each time
+    is_direct: bool = False  # the tool itself. A wrapper may add flags, and has no library.
+    library: str = ""  # the one beside it that may do its work
+    is_linked: bool = False  # with that library
+    optimizer_library: str = ""  # the one that it is linked with, if any
 
     @property
     def driver(self) -> Driver:
@@ -67,14 +63,32 @@ def all_compilers(settings: Settings, first: str) -> Iterator[Compiler]:
     return filter(None, (_identify(path, settings) for path in paths))
 
 
-def _on_path(name: str) -> Iterator[str]:
+def places_of(compiler: Compiler, settings: Settings) -> list[str]:
+    """All the paths that decided which compiler was found."""
+    names = [
+        settings.compiler or "",
+        *(name for each in DRIVERS.values() for name in each.programs),
+    ]
+    searched = [place for name in filter(None, names) for place in _places(name)]
+    return [
+        *searched,
+        str(pinned.prefix()),
+        compiler.path,
+        *compiler.parts,
+        *_library_folders(compiler.parts[0]),
+    ]
+
+
+def _places(name: str) -> Iterator[str]:
     sdk = os.environ.get("VULKAN_SDK")
     folders = [*os.get_exec_path(), *(os.path.join(sdk, b) for b in ("bin", "Bin") if sdk)]
     for folder in filter(None, folders):
         for ending in ("", ".exe", ".bat", ".cmd") if os.name == "nt" else ("",):
-            path = os.path.abspath(os.path.join(folder, name + ending))
-            if os.path.isfile(path) and os.access(path, os.X_OK):
-                yield path
+            yield os.path.abspath(os.path.join(folder, name + ending))
+
+
+def _on_path(name: str) -> Iterator[str]:
+    return (path for path in _places(name) if os.path.isfile(path) and os.access(path, os.X_OK))
 
 
 def _candidates() -> Iterator[str]:
@@ -101,26 +115,27 @@ def _named(name: str, settings: Settings) -> Compiler:
     )
 
 
-def _parts(path: str) -> list[str]:
+def _library_folders(program: str) -> list[str]:
+    prefix = os.path.dirname(os.path.dirname(program))
+    return [os.path.join(prefix, name) for name in _LIBRARY_FOLDERS]
+
+
+def _parts(path: str) -> tuple[str, ...]:
     """The program and its libraries, which can be upgraded without a new version text."""
     real = os.path.realpath(path)
-    prefix = os.path.dirname(os.path.dirname(real))
     libraries: set[str] = set()
-    for folder in (os.path.join(prefix, name) for name in _LIBRARY_FOLDERS):
+    for folder in _library_folders(real):
         with suppress(OSError):
-            names = filter(_LIBRARY.match, os.listdir(folder))
+            names = filter(LIBRARY.match, os.listdir(folder))
             libraries.update(os.path.realpath(os.path.join(folder, name)) for name in names)
-    return [real, *sorted(libraries)]
+    return (real, *sorted(libraries))
 
 
 def _identify(path: str, settings: Settings) -> Compiler | None:
-    parts = _parts(path)
-    signatures = [signature(part) for part in parts]
-    memo = settings.cache_dir / "compilers" / digest(f"{_MEMO_FORMAT} {path}")
-    if stored := unseal(read_or_none(memo)):
-        known, compiler = json.loads(stored)
-        if known == [parts, signatures]:
-            return Compiler(*compiler)
+    parts, store = _parts(path), Store(settings.cache_dir)
+    key = key_of(path, parts, list(map(signature, parts)), folder="compilers")
+    if compiler := store.get(key, Compiler):
+        return compiler
 
     version = _version(path)
     kind = next((kind for kind, driver in DRIVERS.items() if driver.recognizes(version)), None)
@@ -129,34 +144,33 @@ def _identify(path: str, settings: Settings) -> Compiler | None:
     driver = DRIVERS[kind]
     content = [read_or_none(part) or b"" for part in parts]
     is_script = content[0].startswith(b"#!") or path.endswith((".bat", ".cmd"))
-    is_direct = not is_script and os.path.basename(parts[0]) in driver.programs
-    compiler = Compiler(
-        path=path,
-        kind=kind,
-        version=version.strip().splitlines()[0],
-        identity=digest(
-            " ".join([version, *(hashlib.sha256(part).hexdigest() for part in content)])
-        ),
-        is_direct=is_direct,
-        optimizer_library=_linked(driver.optimizer_library, content[0], parts) if is_direct else "",
-    )
-    # A script may start another program each time, so it is asked each time.
+    identity = digest(" ".join([version, *(hashlib.sha256(part).hexdigest() for part in content)]))
+    compiler = Compiler(path, kind, version.strip().splitlines()[0], identity, parts, is_script)
+    if not is_script and os.path.basename(parts[0]).removesuffix(".exe") in driver.programs:
+        linked = _library(driver.library, parts, content[0])
+        compiler = compiler._replace(
+            is_direct=True,
+            library=linked or _library(f"{driver.library}_shared", parts),
+            is_linked=bool(linked),
+            optimizer_library=_library(driver.optimizer_library, parts, content[0]),
+        )
     if not is_script:
-        with suppress(OSError):
-            write_atomically(memo, seal(json.dumps([[parts, signatures], compiler]).encode()))
+        store.put(key, compiler)
     return compiler
 
 
-def _linked(library: str, program: bytes, parts: list[str]) -> str:
-    """The path of a library that the program names, if only one of its parts can be meant."""
-    if not library or os.name != "posix" or f"{library}.".encode() not in program:
+def _library(name: str, parts: Sequence[str], linked_by: bytes | None = None) -> str:
+    """The path of a library, if only one of the parts can be meant."""
+    if not name or (linked_by is not None and f"{name}.".encode() not in linked_by):
         return ""
-    found = [part for part in parts if os.path.basename(part).startswith(f"{library}.")]
+    found = [p for p in parts if os.path.basename(p).removeprefix("lib").startswith(f"{name}.")]
     return found[0] if len(found) == 1 else ""
 
 
 def _version(path: str) -> str:
-    from shadergen.toolchain.processes import Processes
+    from shadergen.workers.programs import Scratch
 
-    with Processes() as processes:
-        return processes.output([path, "--version"], _VERSION_SECONDS)
+    with Scratch() as scratch, suppress(OSError):
+        status, output = scratch.run([path, "--version"], _VERSION_SECONDS)
+        return "" if status is None else output
+    return ""

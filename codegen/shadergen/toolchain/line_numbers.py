@@ -5,28 +5,33 @@ A number alone cannot tell whether it lies before or after a directive.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
+from shadergen.languages.directives import Directive, continues_comments, directives
 from shadergen.model.jobs import OWN_LINE_MARK, Job, Message, Staged
 from shadergen.storage import digest
 
-_DIRECTIVE = re.compile(
-    rf'^[ \t]*#[ \t]*line[ \t]+(?!\d+ {OWN_LINE_MARK})\w+(?:[ \t]+(?:\d+|"[^"\n]*"))?', re.MULTILINE
-)
 _PREFIX = "n_"  # keeps the files apart from the job's own
 
 
 def is_renumbered(job: Job) -> bool:
-    return any(_DIRECTIVE.search(file.text) for file in (job.source, *job.headers))
+    return any(_renumberings(file.text, job) for file in (job.source, *job.headers))
 
 
 def without_directives(job: Job) -> Job:
-    return Job(_plain(job.source), tuple(map(_plain, job.headers)), job.flags)
+    return Job(_plain(job.source, job), tuple(_plain(each, job) for each in job.headers), job.flags)
 
 
-def _plain(file: Staged) -> Staged:
-    text = _DIRECTIVE.sub("", file.text).replace('#include "', f'#include "{_PREFIX}')
+def _renumberings(text: str, job: Job) -> list[Directive]:
+    found = directives(text, continues_comments(job.source.text))
+    return [e for e in found if e.name == "line" and not text.endswith(OWN_LINE_MARK, 0, e.end)]
+
+
+def _plain(file: Staged, job: Job) -> Staged:
+    text = file.text
+    for each in reversed(_renumberings(text, job)):
+        text = text[: each.start] + "\n" * text.count("\n", each.start, each.end) + text[each.end :]
+    text = text.replace('#include "', f'#include "{_PREFIX}')
     return file._replace(name=_PREFIX + file.name, text=text, digest=digest(text))
 
 

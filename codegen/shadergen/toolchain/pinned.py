@@ -66,19 +66,16 @@ def _signature_of_install() -> int | None:
 def _download(folder: Path) -> None:
     """In a process of its own: the caller may be inside an event loop, as a notebook is."""
     import shutil
-    import subprocess
     import sys
+
+    from shadergen.workers.programs import Scratch
 
     shutil.rmtree(folder, ignore_errors=True)
     specs = [f"{name}=={version}" for name, version in PACKAGES.items()]
-    script = Path(__file__).with_name("conda_install.py")
-    done = subprocess.run(
-        [sys.executable, script, folder, *specs],
-        capture_output=True,
-        text=True,
-        errors="replace",
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-    )
-    if done.returncode:
-        raise RuntimeError(done.stderr.strip() or f"exit status {done.returncode}")
+    command = [sys.executable, str(Path(__file__).with_name("conda_install.py")), str(folder)]
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with Scratch() as scratch:
+        status, output = scratch.run([*command, *specs], None, env=env)
+    if status:
+        raise RuntimeError(output.strip() or f"exit status {status}")
     (folder / _COMPLETE).touch()

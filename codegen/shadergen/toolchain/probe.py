@@ -1,6 +1,8 @@
-"""A shader that shows whether an optimizer library gives the bytes of its compiler."""
+"""Shaders of our own, which show what a compiler or its library does."""
 
 from __future__ import annotations
+
+from functools import partial
 
 from shadergen.diagnostics import Location
 from shadergen.model.jobs import Flags, Job, Staged
@@ -39,9 +41,12 @@ void main() {
     data[at] = pair.sum * common_value + float(pair.steps[1]);
 }
 """
-_NAME = "optimizer-probe.glsl"  # no shader's name has a dash
+_NAME = "shadergen-probe.glsl"  # no shader's name has a dash
+
+
+def job_of(text: str, flags: Flags) -> Job:
+    return Job(Staged(_NAME, _NAME, text, digest(text), partial(Location, _NAME), {}), (), flags)
 
 
 def probe_job(like: Flags) -> Job:
-    source = Staged(_NAME, _NAME, _TEXT, digest(_TEXT), lambda line: Location(_NAME, line), {})
-    return Job(source, (), like._replace(stage="comp"))
+    return job_of(_TEXT, like._replace(stage="comp"))

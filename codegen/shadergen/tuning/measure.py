@@ -13,11 +13,11 @@ from shadergen.diagnostics import DeviceError, KernelFault
 from shadergen.ops.definition import Op
 from shadergen.registry.registry import Registry
 from shadergen.runtime.arrays import Array
-from shadergen.runtime.isolation import Worker, WorkerLost
 from shadergen.runtime.selection import Case, Typing
 from shadergen.testing.bench import Bench
 from shadergen.tuning.contest import Contest, Timing
 from shadergen.tuning.entrants import Entrants, Lineup, registered_ops, tolerances
+from shadergen.workers.worker import Worker, WorkerLost
 
 T = TypeVar("T")
 _TO_PREPARE = 300  # seconds for the driver to compile a shader, and for making the inputs

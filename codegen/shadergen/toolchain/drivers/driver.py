@@ -14,8 +14,8 @@ class Driver(ABC):
 
     programs: tuple[str, ...]  # the names to look for
     batches = False  # one process takes many sources, and finishes each before it reads the next
-    speaks_on_stdout = False
     advice = ""  # a note for every build that had to run it
+    library = ""  # how the name of the library starts that does all of its work
     optimizer_library = ""  # the SPIRV-Tools library that does all of its optimizing
 
     @abstractmethod

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from shadergen.model.jobs import Flags, Job, Message
@@ -12,7 +11,6 @@ from shadergen.toolchain.drivers.driver import Driver, output_name
 
 class Glslang(Driver):
     programs = ("glslang", "glslangValidator")
-    speaks_on_stdout = True
     advice = "glslang starts anew for each shader; glslc (or --compiler pinned) is far faster"
 
     def recognizes(self, version: str) -> bool:
@@ -37,17 +35,11 @@ class Glslang(Driver):
 
     def source_text(self, job: Job) -> str:
         """glslang takes `#include` only with an extension."""
+        from shadergen.languages.directives import version_line
+
         text = job.source.text
-        if not job.headers:
+        if not job.headers or not (version := version_line(text)):
             return text
-        # The #version that counts is the one outside any comment.
-        blanked = re.sub(r"/\*.*?\*/|//[^\n]*", _blank, text, flags=re.DOTALL)
-        if not (version := re.search(r"#[ \t]*version\b[^\n]*\n", blanked)):
-            return text
-        line = text.count("\n", 0, version.end()) + 1
-        enable = f"#extension GL_GOOGLE_include_directive : enable\n#line {line}\n"
-        return text[: version.end()] + enable + text[version.end() :]
-
-
-def _blank(comment: re.Match[str]) -> str:
-    return re.sub(".", " ", comment[0])
+        head, body = text[: version.end + 1], text[version.end + 1 :]
+        line = head.count("\n") + 1
+        return f"{head}#extension GL_GOOGLE_include_directive : enable\n#line {line}\n{body}"

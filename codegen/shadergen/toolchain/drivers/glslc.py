@@ -18,7 +18,8 @@ _LEVELS = {"none": [], "performance": ["-O"], "size": ["-Os"]}
 class Glslc(Driver):
     programs = ("glslc",)
     batches = True
-    optimizer_library = "libSPIRV-Tools-opt"
+    library = "shaderc"
+    optimizer_library = "SPIRV-Tools-opt"
 
     def recognizes(self, version: str) -> bool:
         return bool(re.search(r"^shaderc\b|^Target: SPIR-V", version, re.MULTILINE))

@@ -1,0 +1,53 @@
+"""What becomes of a build's units: an output folder, WGSL headers, or for a shard nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from shadergen.builder.record import Context, Record
+from shadergen.diagnostics import Report
+from shadergen.inputs.pairing import Pairing
+from shadergen.inputs.project import Project
+from shadergen.model.result import Traffic
+from shadergen.model.units import Reads, Unit
+from shadergen.store.local import Store
+
+Contents = Mapping[str, tuple[bytes, bytes]]  # shader → its rendered source and its code
+
+
+class Made(NamedTuple):
+    """The units of all templates, and what it took to bring them up to date."""
+
+    units: Sequence[Unit]
+    contents: Contents = {}  # of the shaders whose files are not in the output already
+    reasons: Mapping[str, str] = {}  # each shader that no cache had → why
+    remote: Traffic | None = None
+    workers: int = 0  # of a cluster
+
+
+class Ending:
+    """This one is a shard's, which only fills the caches."""
+
+    links = False
+    stored = Record()  # of the last build, whatever that was made with
+    last = Record()  # what may be reused of it
+    intact: Collection[str] = ()  # the outputs that are as it left them
+    signatures: Mapping[str, int | None] = {}  # of the finished outputs, by path
+
+    def begin(self, project: Project, store: Store, context: Context) -> Record:
+        self.project, self.store = project, store
+        return self.last
+
+    def adjusted(self, pairing: Pairing) -> Pairing:
+        return pairing
+
+    def finish(
+        self, new: Record, made: Contents, surveyed: Reads, report: Report, afterwards: ExitStack
+    ) -> tuple[str, ...]:
+        """Gives the files written or removed. With a store that may not write, it only checks."""
+        return ()
+
+    def close(self) -> None:
+        pass

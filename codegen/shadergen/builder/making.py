@@ -1,0 +1,92 @@
+"""Brings the units up to date: expand the stale templates' params, and set the workers on them."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+
+from shadergen import emit
+from shadergen.builder import record
+from shadergen.builder.ending import Ending, Made
+from shadergen.builder.expansion import expand, offer_headers
+from shadergen.builder.listener import Listener
+from shadergen.builder.tasks import Tasks
+from shadergen.builder.tools import Tools
+from shadergen.builder.units import Built
+from shadergen.diagnostics import Diagnostic, Report, display
+from shadergen.inputs.pairing import Pairing
+from shadergen.inputs.project import Project
+from shadergen.model.units import Source, Unit
+from shadergen.model.variants import HEADER
+from shadergen.store.local import Store
+from shadergen.workers.pool import Pool
+
+
+def make_units(
+    project: Project,
+    tools: Tools,
+    store: Store,
+    pool: Pool,
+    ending: Ending,
+    pairing: Pairing,
+    unchanged: Mapping[Source, Unit],
+    listener: Listener,
+    report: Report,
+) -> Made:
+    """Make every unit but the `unchanged` ones whose headers' names still mean the same."""
+    settings, names, last = project.settings, project.names, ending.last
+    renderer, _ = tools.open(project, store, in_process=False)
+    offer_headers(project, pairing.sources, renderer.variables, report)
+    units = {key: unit for key, unit in unchanged.items() if project.search.unchanged(unit.reads)}
+    stale = expand(project, pairing, last.units, units, renderer.variables, report)
+    for each in stale:
+        with project.files.recording(each.reads):
+            each.report.add(*renderer.advice(each.selected[0]) if each.selected else ())
+    in_output = {
+        code.shader: code
+        for unit in last.units
+        if unit.source not in units
+        for code in unit.codes
+        if names.code(code.shader) in ending.intact and names.source(code.shader) in ending.intact
+    }
+
+    tasks, result = Tasks(project, tools, store, pool), Made([])
+    emit.import_formats(settings)  # while the first worker starts, and for those that are forked
+    importlib.import_module("shadergen.emit.writer")
+    with ExitStack() as cleanup:
+        sharing = None
+        if settings.shard or (tools.compiler and (settings.remote_cache or settings.cluster)):
+            from shadergen.builder.sharing import Sharing
+
+            sharing = Sharing(project, tools, store, cleanup)
+            stale = sharing.prepare(stale, tasks)
+        work = tasks.cut(stale, in_output)
+        listener.start(sum(len(each.selected) for each in stale))
+        work = list(map(sharing.with_entries, work)) if sharing else work
+        new_units, built = tasks.make(stale, work, listener.tick)
+        if sharing:
+            sharing.publish(built)
+            report.add(*sharing.warnings)
+            result = result._replace(remote=sharing.traffic, workers=sharing.workers)
+
+    compiled = _compiled(built, store.usage.made)
+    report.add(*(Diagnostic(note, severity="note") for note in tools.notes if compiled))
+    if store.usage.problem:
+        message = f"cannot write to the cache {display(store.folder)}: {store.usage.problem}"
+        report.add(Diagnostic(message, hint="name another with --cache-dir", severity="note"))
+    units.update({unit.source: unit for unit in new_units})
+    return result._replace(
+        units=[units[each] for each in pairing.sources if each.template.stage != HEADER],
+        contents={each.name: each.contents for each in built if each.contents},
+        reasons=record.reasons(compiled, ending.stored),
+    )
+
+
+def _compiled(built: Sequence[Built], made: set[str]) -> dict[str, dict[str, str]]:
+    """The shaders that no cache had, with their inputs. Of those that are alike, only the first."""
+    first: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}
+    for each in built:
+        if each.compiled and not made.isdisjoint(each.compiled.keys):
+            first.setdefault(each.compiled.keys, (each.name, each.compiled.inputs))
+    return dict(first.values())

@@ -1,0 +1,86 @@
+"""The compiler's own libraries in a worker, where they give the program's bytes.
+
+They spare the program's start, which takes as long as 25 shaders. If one crashes or hangs, it takes
+the worker with it, and the build gives that task to the program.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from shadergen.model.jobs import Flags, Job, Outcome
+from shadergen.toolchain.find import LIBRARY, Compiler
+from shadergen.toolchain.optimizer import Optimizer
+from shadergen.toolchain.probe import job_of, probe_job
+from shadergen.toolchain.shaderc import Shaderc
+
+
+class Library:
+    def __init__(self, compiler: Compiler) -> None:
+        self._driver = compiler.driver
+        self._shaderc = Shaderc(compiler.library)
+        path = compiler.optimizer_library
+        self._optimizer = Optimizer(path) if path else None
+        self._agrees: dict[Flags, bool] = {}
+
+    def takes(self, flags: Flags) -> bool:
+        return self._shaderc.takes(flags)
+
+    def compile(self, job: Job, seconds: int) -> Outcome:
+        with _ending_the_process_after(seconds):
+            code, log = self._shaderc.compile(job)
+        return Outcome(code, self._driver.read_messages(log, job))
+
+    def optimize(self, job: Job, plain: bytes, seconds: int) -> Outcome:
+        """Where the optimizer alone differs or fails, the source is compiled again."""
+        if self._optimizer and self._optimizer_agrees(job.flags, self._optimizer, seconds):
+            with _ending_the_process_after(seconds):
+                if code := self._optimizer.run(plain, job.flags):
+                    return Outcome(code)
+        return self.compile(job, seconds)
+
+    def _optimizer_agrees(self, flags: Flags, optimizer: Optimizer, seconds: int) -> bool:
+        job = probe_job(flags)
+        if job.flags not in self._agrees:
+            plain = self.compile(job.unoptimized(), seconds).spirv
+            optimized = plain and optimizer.run(plain, job.flags)
+            self._agrees[job.flags] = bool(plain) and optimized == self.compile(job, seconds).spirv
+        return self._agrees[job.flags]
+
+
+@cache
+def load(compiler: Compiler) -> Library | None:
+    if not compiler.library:
+        return None
+    try:
+        library = Library(compiler)
+    except (OSError, AttributeError):
+        return None
+    return library if _loaded_libraries() <= set(compiler.parts) else None
+
+
+def warm_up(compiler: Compiler) -> None:
+    """The first shader builds glslang's tables of built-in names, which is the slow start."""
+    if library := load(compiler):
+        library.compile(job_of("#version 450\nvoid main() {}\n", Flags("comp", "vulkan1.1")), 60)
+
+
+def _loaded_libraries() -> set[str]:
+    """A process that has another glslang or SPIRV-Tools already would go on with that one."""
+    with suppress(OSError), open("/proc/self/maps", errors="surrogateescape") as maps:
+        paths = {line.rstrip("\n").split(maxsplit=5)[-1] for line in maps}
+        return {path for path in paths if LIBRARY.match(os.path.basename(path))}
+    return set()
+
+
+@contextmanager
+def _ending_the_process_after(seconds: int) -> Iterator[None]:
+    faulthandler.dump_traceback_later(min(seconds, 10**6), exit=True, file=2)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()

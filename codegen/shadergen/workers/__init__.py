@@ -1,0 +1,1 @@
+"""Child processes: programs that run once, and Python workers that serve many calls."""
