@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from fuzz import render_project
 from shadergen.adopt.entries import make_entries
 from shadergen.adopt.writing import params_text
-from shadergen.calls.call import Call
 from shadergen.inputs.settings import load_settings
+from shadergen.toolchain.drivers.call import Call
 
 TEXTS = st.sampled_from(["", "1", "2", "a", "010", "true", "a, b", "f(", "1.10", "~", "#", "x: y"])
 MACROS = st.dictionaries(st.sampled_from(["A", "B", "C", "NAME"]), TEXTS, max_size=2)

@@ -15,7 +15,6 @@ from shadergen.adopt.names import name_shaders
 from shadergen.adopt.witness import Seen
 from shadergen.builder import pipeline
 from shadergen.builder.listener import Listener
-from shadergen.calls.call import STREAM, Call, resolve
 from shadergen.calls.database import read_database
 from shadergen.diagnostics import Diagnostic, Report, display, fault, plural, some
 from shadergen.emit.transaction import Transaction
@@ -25,6 +24,7 @@ from shadergen.model.names import Names
 from shadergen.model.result import Result
 from shadergen.storage import read_or_none
 from shadergen.toolchain import half_constants
+from shadergen.toolchain.drivers.call import STREAM, Call, resolve
 from shadergen.toolchain.find import Compiler, find_compiler
 
 SETTINGS_FILE = "shadergen.toml"

@@ -9,9 +9,9 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from shadergen.adopt.folding import Choice, Row, Values, fold
-from shadergen.calls.call import Call
 from shadergen.inputs.params import DEFAULTS, ENTRY_KEYS, FORALL
 from shadergen.model.variants import READ_BY_SHADERGEN, shader_name, template_at
+from shadergen.toolchain.drivers.call import Call
 
 _LEVEL = "LEVEL"  # the parameter behind `optimize`, where the variants of a source differ in it
 

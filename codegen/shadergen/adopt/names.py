@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from shadergen.adopt.witness import Seen
 from shadergen.calls import naming
-from shadergen.calls.call import STREAM, Call
 from shadergen.diagnostics import Diagnostic, Report, plural, some
 from shadergen.model.variants import shader_name, template_at
+from shadergen.toolchain.drivers.call import STREAM, Call
 
 _LONGEST = 150
 

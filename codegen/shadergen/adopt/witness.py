@@ -14,12 +14,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shadergen.calls.arguments import read_calls, tool_of
-from shadergen.calls.call import STREAM, Call, resolve
 from shadergen.calls.naming import without_repeats
 from shadergen.diagnostics import BuildError, Diagnostic, Report, display, fault, plural, some
 from shadergen.storage import read_or_none
-from shadergen.toolchain.drivers import DRIVERS
+from shadergen.toolchain.drivers import DRIVERS, read_calls, tool_of
+from shadergen.toolchain.drivers.call import STREAM, Call, resolve
 from shadergen.toolchain.find import Compiler
 
 

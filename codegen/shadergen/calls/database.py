@@ -8,13 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from shadergen.calls.arguments import read_calls, tool_of
-from shadergen.calls.call import STREAM, Call, program_name, resolve
 from shadergen.calls.shell import PIPE, UNEXPANDED, Command, commands_of
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, fault, some
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import read_json
-from shadergen.toolchain.drivers import DRIVERS
+from shadergen.toolchain.drivers import DRIVERS, read_calls, tool_of
+from shadergen.toolchain.drivers.call import STREAM, Call, program_name, resolve
 
 _COMPILERS = "|".join(program for driver in DRIVERS.values() for program in driver.programs)
 _REWRITERS = "spirv-opt|spirv-remap|spirv-link"

@@ -6,8 +6,8 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from shadergen.calls.call import Call
 from shadergen.model.variants import shader_name
+from shadergen.toolchain.drivers.call import Call
 
 
 def without_repeats(calls: Iterable[Call]) -> list[Call]:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shadergen.calls.call import STREAM, program_name, resolve
+from shadergen.toolchain.drivers.call import STREAM, program_name, resolve
 
 UNEXPANDED = "\ue002"  # marks the place in a word where the shell would put something else
 PIPE = "|"

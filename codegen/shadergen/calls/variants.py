@@ -8,13 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from shadergen.calls import naming
-from shadergen.calls.call import Call
 from shadergen.calls.database import read_database
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, plural
 from shadergen.inputs.project import Project
 from shadergen.model.units import Source
 from shadergen.model.variants import READ_BY_SHADERGEN, Controls, Template, Variant, template_at
 from shadergen.storage import digest
+from shadergen.toolchain.drivers.call import Call
 
 
 def with_calls(project: Project) -> Project:

@@ -20,7 +20,7 @@ from shadergen.languages import LANGUAGES
 from shadergen.model.result import Result
 from shadergen.model.settings import SETTINGS
 
-_CODE = tuple(f".{language.code_ending}" for language in LANGUAGES.values())
+_CODE = tuple(f".{language.target.ending}" for language in LANGUAGES.values())
 
 
 @click.command("build", short_help="Build the shaders and their registry.")

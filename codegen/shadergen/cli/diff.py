@@ -33,7 +33,7 @@ def command(old: Path, new: Path, markdown: bool, as_json: bool) -> None:
         return
     sections = {title: items for title, items in _sections(changes).items() if items}
     counts = ", ".join(f"{len(changes[kind])} {kind}" for kind in ("added", "removed", "changed"))
-    code = " to ".join(dict.fromkeys(language_of(each).code_name for each in manifests))
+    code = " to ".join(dict.fromkeys(language_of(each).target.name for each in manifests))
     click.echo(
         f"Shaders: {counts}. {code}: {_size(changes['size'])}." if sections else "No changes."
     )

@@ -35,8 +35,8 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
     shader["keys"] = [{"op": op, "key": key} for op, key in registrations(manifest)[name]]
     language = language_of(manifest)
     names = language.names()
-    if assembly and language.is_text:
-        raise fault(f"{name} is {language.code_name}, so it has no SPIR-V to disassemble")
+    if assembly and language.target.is_text:
+        raise fault(f"{name} is {language.target.name}, so it has no SPIR-V to disassemble")
     shader["source"] = (output / names.source(name)).read_text("utf-8", "replace")
     if assembly:
         shader["disassembly"] = disassemble((output / names.code(name)).read_bytes())

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.diagnostics import fault, some
-from shadergen.languages.language import Language
+from shadergen.languages.targets import Target
 from shadergen.model.settings import Settings
 from shadergen.model.units import Code, Unit
 from shadergen.storage import digest
@@ -50,12 +50,12 @@ def _groups(modules: Iterable[Code]) -> Iterator[list[Code]]:
 
 class Embedding:
     def __init__(
-        self, units: Sequence[Unit], spirv: Callable[[str], bytes], packed: bool, language: Language
+        self, units: Sequence[Unit], spirv: Callable[[str], bytes], packed: bool, target: Target
     ) -> None:
-        self._language = language
+        self._target = target
         self.spirv = spirv
         self.compressed = packed
-        self.by_words = packed and not language.is_text  # else zlib alone compresses
+        self.by_words = packed and not target.is_text  # else zlib alone compresses
         self.chunks: list[Chunk] = []
         self.places: dict[str, Place] = {}  # by the digest of the SPIR-V
         self._owned: dict[str, list[Chunk]] = {}
@@ -101,9 +101,9 @@ class Embedding:
             shares[chunk.template] += sizes[chunk.key]
         if settings.size_budget is not None and shares.total() > settings.size_budget:
             largest = some(f"{name} ({size:,})" for name, size in shares.most_common())
-            flags = "--compress" if self._language.is_text else "--compress, -O size"
+            flags = "--compress" if self._target.is_text else "--compress, -O size"
             raise fault(
-                f"the embedded {self._language.code_name} has {shares.total():,} bytes, "
+                f"the embedded {self._target.name} has {shares.total():,} bytes, "
                 f"over the size budget of {settings.size_budget:,}",
                 settings.where("size_budget") or settings.where("size-budget"),
                 f"the largest templates are {largest}; {flags} and --only save space",

@@ -27,14 +27,14 @@ class Emission:
         """`spirv` gives a shader's code by its name."""
         self.settings = settings
         self.preset = preset
-        self.language = language
+        self.language, self.target = language, language.target
         self.names = language.names(settings)
         self.catalog = catalog
         self.pieces = pieces
         # By name, so that the output does not depend on the order of the params.
         self.units = sorted((unit for unit in units if unit.codes), key=_order)
         self.shaders = sorted(code.shader for unit in self.units for code in unit.codes)
-        self.embedding = Embedding(self.units, spirv, settings.compress, language)
+        self.embedding = Embedding(self.units, spirv, settings.compress, self.target)
         # All that the tables show, which an edit of a template's body leaves as it is.
         self.surface = (
             [unit.surface for unit in self.units],

@@ -59,7 +59,7 @@ def _record(shader: Shader) -> dict[str, Any]:
         "subgroup_size": shader.subgroup_size,
         "language": shader.language,
         "entry_points": shader.interface.entry_points,
-        **({"source": language.names().source(shader.name)} if language.is_text else {}),
+        **({"source": language.names().source(shader.name)} if language.target.is_text else {}),
     }
 
 

@@ -63,6 +63,7 @@ def unused_inputs(settings: Settings, listing: Listing, language: Language) -> I
             message = f"{subject} is for GLSL and SPIR-V, and has no effect on {name}"
             hint = "use a template variable, as -D sets one" if key == "macros" else ""
             yield Diagnostic(message, where, hint, severity="warning" if where else "error")
-    if listing.ops and not language.runs_ops:
-        message = f"ops do not run on {language.api}, so a {name} build skips their definitions"
+    if listing.ops and not language.target.runs_ops:
+        api = language.target.api
+        message = f"ops do not run on {api}, so a {name} build skips their definitions"
         yield Diagnostic(message, Location(listing.ops[0]), severity="warning")

@@ -19,7 +19,7 @@ from shadergen.diagnostics import (
     suggest,
 )
 from shadergen.inputs.files import Files
-from shadergen.languages.language import Language
+from shadergen.languages.targets import Target
 from shadergen.model.settings import Settings
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.hardware import VENDORS
@@ -38,13 +38,13 @@ _GPU_FAMILIES = {"arm": "mali", "qualcomm": "adreno", "imagination": "powervr", 
 
 
 def load_profiles(
-    settings: Settings, language: Language, files: Files, report: Report
+    settings: Settings, target: Target, files: Files, report: Report
 ) -> dict[str, DeviceProfile]:
     profiles = {}
     for name, entry in settings.profiles.items():
         with report.collecting():
             try:
-                profiles[name] = _profile(entry, language, files, report)
+                profiles[name] = _profile(entry, target, files, report)
             except ValueError as error:
                 raise fault(f"profile {name}: {error}", settings.where("profiles", name)) from None
     return profiles
@@ -100,7 +100,7 @@ def profile_from_file(
 
 
 def _profile(
-    entry: Mapping[str, Any], language: Language, files: Files, report: Report
+    entry: Mapping[str, Any], target: Target, files: Files, report: Report
 ) -> DeviceProfile:
     """A file's profile, if one is named, with the entry's own keys laid over it."""
     for key, value in entry.items():
@@ -108,10 +108,10 @@ def _profile(
             raise ValueError(f"unknown key '{key}'; {suggest(key, _KEYS)}")
         if not isinstance(value, _KEYS[key]):
             raise ValueError(f"{key} cannot be {value!r}")
-    base = DeviceProfile(limits=language.default_limits())
+    base = DeviceProfile(limits=target.default_limits())
     if "file" in entry:
-        if not language.runs_ops:
-            raise ValueError(f"a file is for Vulkan; for {language.api}, list features and limits")
+        if not target.runs_ops:
+            raise ValueError(f"a file is for Vulkan; for {target.api}, list features and limits")
         base = profile_from_file(str(entry["file"]), files, report, entry.get("profile"))
 
     vendor = entry.get("vendor", base.vendor).lower()
@@ -121,12 +121,12 @@ def _profile(
     features = [str(feature) for feature in entry.get("features", ())]
     extensions = [str(extension) for extension in entry.get("extensions", ())]
     if features or extensions:
-        _check_names(features, extensions, language)
+        _check_names(features, extensions, target)
     try:
         limits = DeviceProfile(limits=entry.get("limits")).limits
     except (TypeError, ValueError):
         raise ValueError('apiVersion must look like "1.1"') from None
-    known = language.limit_names()
+    known = target.limit_names()
     for key, value in limits.items():
         if f"{key}[0]" in known:
             raise ValueError(f"{key} must be a list of three numbers")
@@ -145,12 +145,12 @@ def _profile(
     )
 
 
-def _check_names(features: list[str], extensions: list[str], language: Language) -> None:
+def _check_names(features: list[str], extensions: list[str], target: Target) -> None:
     """A name that the tables lack may be newer, or serve as a tag. A near miss is a mistake."""
     from shadergen.khronos.vulkan import EXTENSIONS
 
     for kind, names, known in (
-        ("feature", features, language.feature_names()),
+        ("feature", features, target.feature_names()),
         ("extension", extensions, frozenset(EXTENSIONS)),
     ):
         for name in names:

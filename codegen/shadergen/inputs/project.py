@@ -10,6 +10,7 @@ from shadergen.inputs.language import choose_language
 from shadergen.inputs.search import Search
 from shadergen.languages import LANGUAGES
 from shadergen.languages.language import Language
+from shadergen.languages.targets import Target
 from shadergen.model.names import Names
 from shadergen.model.settings import Settings
 from shadergen.model.units import Source
@@ -27,6 +28,10 @@ class Project(NamedTuple):
     search: Search
     called: Mapping[Source, list[Variant]] = {}  # what the calls of --commands compile
     warnings: tuple[Diagnostic, ...] = ()  # of the entries of --commands that are not built
+
+    @property
+    def target(self) -> Target:
+        return self.language.target
 
     @property
     def names(self) -> Names:

@@ -45,10 +45,10 @@ def language_of(manifest: Manifest) -> Language:
 
 def require_ops(output: Path) -> None:
     """For a command that runs them."""
-    language = language_of(read_manifest(output))
-    if not language.runs_ops:
-        message = f"these shaders are {language.name.upper()}, and ops run only on Vulkan"
-        raise fault(message, hint=f"give each shader's source to a {language.api} library")
+    target = language_of(read_manifest(output)).target
+    if not target.runs_ops:
+        message = f"these shaders are {target.name}, and ops run only on Vulkan"
+        raise fault(message, hint=f"give each shader's source to a {target.api} library")
 
 
 def open_output(output: Path) -> Registry:

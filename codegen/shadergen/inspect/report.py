@@ -37,7 +37,7 @@ def report(output: Path) -> str:
     page = Path(__file__).with_name("report.html.jinja").read_text("utf-8")
     return environment.from_string(page).render(
         manifest=manifest,
-        code_name=language_of(manifest).code_name,
+        code_name=language_of(manifest).target.name,
         size=distinct_size(manifest),
         keys=sorted({key for keys in manifest["table"].values() for key in keys}),
         profiles=profiles,

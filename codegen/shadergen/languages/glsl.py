@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from shadergen.languages.language import Language
+from shadergen.languages.targets import SPIRV
 from shadergen.model.units import Scan
 from shadergen.model.variants import STAGES, Template, template_at
 
 
 class Glsl(Language):
     name = "glsl"
-    code_name, code_ending = "SPIR-V", "spv"
+    target = SPIRV
     template_endings = ("glslt", "glsl", *STAGES)
     header_endings = ("glslh", "h", "hlsl", "hlslh", "inc")
-    api = "Vulkan"
-    runs_ops = takes_calls = True
+    takes_calls = True
 
     def template_at(self, path: str, folders: str) -> Template:
         return template_at(path, folders)
@@ -29,13 +29,3 @@ class Glsl(Language):
         from shadergen.languages.scan import glsl_comments
 
         return glsl_comments(text)
-
-    def feature_names(self) -> frozenset[str]:
-        from shadergen.khronos.vulkan import FEATURE_NAMES
-
-        return frozenset(FEATURE_NAMES)
-
-    def limit_names(self) -> tuple[str, ...]:
-        from shadergen.registry.hardware import ALL_LIMITS
-
-        return (*ALL_LIMITS, "apiVersion")

@@ -1,10 +1,11 @@
-"""What a language decides. Every build loads all of them, so their imports are deferred."""
+"""What a source language decides. Every build loads all of them, so their imports are deferred."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from shadergen.languages.targets import Target
 from shadergen.model.names import Names
 from shadergen.model.settings import Settings
 from shadergen.model.units import Scan
@@ -13,25 +14,16 @@ from shadergen.model.variants import Template
 
 class Language:
     name: str  # also the ending and the folder of its rendered sources
-    code_name: str  # what a device is given
-    code_ending: str  # and the ending and the folder of those files
+    target: Target
     template_endings: tuple[str, ...]
     header_endings: tuple[str, ...]
-
-    api: str  # that takes its shaders
-    runs_ops: bool  # shadergen's runtime, tuning and Vulkan glue serve it
-    takes_calls: bool  # params with `glsl`, and --commands, can name its sources
+    takes_calls = False  # params with `glsl`, and --commands, can name its sources
     refused_settings: tuple[str, ...] = ()
-
-    @property
-    def is_text(self) -> bool:
-        """Whether a device takes the rendered source itself."""
-        return self.code_ending == self.name
 
     def names(self, settings: Settings | None = None) -> Names:
         """Without settings, it knows only those of shaders."""
         names = Names.of(settings) if settings else Names()
-        return names._replace(source_ending=self.name, code_ending=self.code_ending)
+        return names._replace(source_ending=self.name, code_ending=self.target.ending)
 
     def template_at(self, path: str, folders: str) -> Template:
         """`folders` is what `--names path` puts before the name."""
@@ -46,14 +38,4 @@ class Language:
 
     def helpers(self) -> Mapping[str, Any]:
         """Functions for templates, which replace the preset's."""
-        return {}
-
-    def feature_names(self) -> frozenset[str]:
-        raise NotImplementedError
-
-    def limit_names(self) -> tuple[str, ...]:
-        raise NotImplementedError
-
-    def default_limits(self) -> Mapping[str, int]:
-        """Those of every device, unless its profile gives others."""
         return {}

@@ -7,23 +7,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from shadergen.languages.language import Language
+from shadergen.languages.targets import WGSL
 from shadergen.model.units import Scan
 from shadergen.model.variants import Template
-
-# The optional features that a shader can need.
-_FEATURES = (
-    "shader-f16 subgroups clip-distances dual-source-blending primitive-index "
-    "bgra8unorm-storage texture-formats-tier1 texture-formats-tier2"
-)
 
 
 class Wgsl(Language):
     name = "wgsl"
-    code_name, code_ending = "WGSL", "wgsl"
+    target = WGSL
     template_endings = ("wgslt", "wgsl")
     header_endings = ("wgslh",)
-    api = "WebGPU"
-    runs_ops = takes_calls = False
     refused_settings = (
         "optimize", "debug", "target_env", "target_spv", "macros", "prelude", "commands",
     )  # fmt: skip
@@ -46,14 +39,3 @@ class Wgsl(Language):
         from shadergen.languages.wgsl_types import HELPERS
 
         return HELPERS
-
-    def feature_names(self) -> frozenset[str]:
-        return frozenset(_FEATURES.split())
-
-    def limit_names(self) -> tuple[str, ...]:
-        return tuple(self.default_limits())
-
-    def default_limits(self) -> Mapping[str, int]:
-        from shadergen.wgsl.limits import DEFAULTS
-
-        return DEFAULTS

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.profiles import load_profiles, profile_to_json
 from shadergen.inputs.project import Project
-from shadergen.languages.language import Language
+from shadergen.languages.targets import Target
 from shadergen.link.coverage import check_coverage
 from shadergen.link.default_profile import default_profiles
 from shadergen.link.table import build_table, warn_of_disagreements
@@ -26,13 +26,13 @@ from shadergen.tuning.reading import load_tuning
 def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) -> Catalog:
     """Raises BuildError if it finds an error, or if an earlier stage has `failed`."""
     settings, files, report = project.settings, project.files, Report()
-    language = project.language
+    target = project.target
     with files.recording() as reads:
         ops = load_ops(
-            project.listing.ops if language.runs_ops else [], files, settings.limits, report
+            project.listing.ops if target.runs_ops else [], files, settings.limits, report
         )
-        profiles = load_profiles(settings, language, files, report)
-        measured = load_tuning(str(settings.tuning), files, report) if language.runs_ops else []
+        profiles = load_profiles(settings, target, files, report)
+        measured = load_tuning(str(settings.tuning), files, report) if target.runs_ops else []
     by_name = {shader.name: shader for shader in sorted(shaders, key=lambda shader: shader.name)}
     registry = Registry(by_name, build_table(shaders, report))
     for op in ops.values():
@@ -52,7 +52,7 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
     warn_of_disagreements(registry, report)
     for op in ops.values():
         check_against_shaders(op, registry, pruned, report)
-    profiles = profiles or default_profiles(registry, language, report)
+    profiles = profiles or default_profiles(registry, target, report)
     coverage = check_coverage(registry, ops, profiles, settings, report)
     if settings.drop_in:
         project.preset.check_spv(registry, report)
@@ -79,11 +79,11 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
         profiles={name: profile_to_json(profile) for name, profile in profiles.items()},
         coverage={op: list(tags) for op, tags in coverage.items()},
         diagnostics=list(report),
-        features=_feature_tags(registry, language),
+        features=_feature_tags(registry, target),
     )
 
 
-def _feature_tags(registry: Registry, language: Language) -> dict[str, str]:
-    names = {name.lower(): name for name in language.feature_names()}
+def _feature_tags(registry: Registry, target: Target) -> dict[str, str]:
+    names = {name.lower(): name for name in target.feature_names()}
     tags = split_tags(key for keys in registry.table.values() for key in keys)
     return {tag: names[tag] for tag in tags if tag in names}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import DeviceError, suggest
+from shadergen.languages import DEFAULT, LANGUAGES
 from shadergen.ops.definition import Op
 from shadergen.registry.internals import (
     language_in,
@@ -27,9 +28,10 @@ class Library:
         device: Device | str | int | None = None,
         cache_dir: Path | None = None,
     ) -> None:
-        if (language := language_in(registry)) != "glsl":
-            message = f"these shaders are {language.upper()}, and ops run only on Vulkan"
-            raise DeviceError(f"{message}: give each shader's source to a WebGPU library")
+        target = LANGUAGES.get(language_in(registry), DEFAULT).target
+        if not target.runs_ops:
+            message = f"these shaders are {target.name}, and ops run only on Vulkan"
+            raise DeviceError(f"{message}: give each shader's source to a {target.api} library")
         self.registry = registry
         self._owns_device = not isinstance(device, Device)
         self.device = device if isinstance(device, Device) else Device(device, cache_dir=cache_dir)

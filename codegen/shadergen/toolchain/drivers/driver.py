@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from shadergen.model.jobs import Flags, Job, Message
+from shadergen.toolchain.drivers.arguments import ArgumentReader
 
 
 class Driver(ABC):
@@ -25,6 +26,10 @@ class Driver(ABC):
     @abstractmethod
     def arguments(self, flags: Flags, names: Sequence[str]) -> list[str]:
         """To compile each source to its `output_name`."""
+
+    @abstractmethod
+    def reader(self, directory: str, arguments: Sequence[str]) -> ArgumentReader:
+        """For a command line of the user's, from `--commands` or `adopt`."""
 
     @abstractmethod
     def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 
 from shadergen.model.jobs import Flags, Job, Message
 from shadergen.toolchain.drivers import front_end
-from shadergen.toolchain.drivers.driver import Driver
+from shadergen.toolchain.drivers.arguments import ArgumentReader
+from shadergen.toolchain.drivers.call import STREAM, Call
+from shadergen.toolchain.drivers.driver import Driver, output_name
 
 # glslc does not say which input a message about a header belongs to. A file that does not exist,
 # named between the inputs, makes it print a line that divides its messages.
@@ -32,6 +35,9 @@ class Glslc(Driver):
         options = [*debug, *_LEVELS[flags.optimize], *target, *stage, *flags.extra.split()]
         return ["-I..", *options, "-c", *names]
 
+    def reader(self, directory: str, arguments: Sequence[str]) -> ArgumentReader:
+        return _GlslcArguments(directory, arguments)
+
     def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:
         return tuple(map(_with_severity, front_end.read_messages(log, job)))
 
@@ -49,3 +55,61 @@ def _with_severity(message: Message) -> Message:
     if message.text.startswith("shaderc: internal error"):  # the optimizer, for one
         return message._replace(severity="error")
     return message
+
+
+class _GlslcArguments(ArgumentReader):
+    no_code = {"--version", "--help", "-h", "--show-limits", "-E", "-M", "-MM"}
+    _LEVELS = {"-O": "performance", "-Os": "size", "-O0": "none"}
+    _PASSED_ON = (
+        r"-w|-Werror|-std=\w+|-f(auto-bind-uniforms|auto-map-locations|auto-combined-image-sampler"
+        r"|invert-y|nan-clamp|preserve-bindings|hlsl-offsets|entry-point=\w+|\w+-binding-base)"
+    )
+    _separately = False
+
+    def take_output(self, word: str) -> bool:
+        if word.startswith("-o"):
+            self.output = self.path(self.value(word, "-o"))
+        elif word in ("-MF", "-MT"):
+            self.value(word, word)
+        elif word in ("-mfmt=c", "-mfmt=num"):
+            self.fields["as_text"] = word
+        elif word == "-c":
+            self._separately = True
+        else:
+            return word in ("-MD", "-mfmt=bin")
+        return True
+
+    def take(self, word: str) -> None:
+        flag, _, value = word.partition("=")
+        if word.startswith("-D"):
+            self.define(self.value(word, "-D"))
+        elif word.startswith("-I"):
+            self.include(self.value(word, "-I"))
+        elif word in self._LEVELS:
+            self.fields["optimize"] = self._LEVELS[word]
+        elif word == "-g":
+            self.fields["debug"] = True
+        elif flag in ("--target-env", "--target-spv"):
+            self.set_target(value)
+        elif flag == "-fshader-stage":
+            self.set_stage(value)
+        elif re.fullmatch(self._PASSED_ON, word):
+            self.pass_on(word)
+        elif not (word.startswith("-x") and self.value(word, "-x") == "glsl"):
+            raise self.refusal()
+
+    def finish(self, call: Call) -> list[Call]:
+        if len(self.sources) > 1 and (self.output or not self._separately):
+            raise ValueError("it has several sources for one output")
+        calls = []
+        for source, stage in self.sources:
+            if source.endswith((".hlsl", ".spvasm")):
+                raise ValueError(f"{os.path.basename(source)} is not GLSL")
+            output = self.output or self.path(self._default_output(source))
+            calls.append(call._replace(source=source, stage=stage, output=output))
+        return calls
+
+    def _default_output(self, source: str) -> str:
+        if not self._separately or source == STREAM:
+            return "a.spv"
+        return output_name(os.path.basename(source))

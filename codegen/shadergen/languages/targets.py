@@ -1,0 +1,60 @@
+"""What a device is given, whichever language it was written in. One registry holds one target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+# The optional features that a shader can need.
+_WEBGPU_FEATURES = (
+    "shader-f16 subgroups clip-distances dual-source-blending primitive-index "
+    "bgra8unorm-storage texture-formats-tier1 texture-formats-tier2"
+)
+
+
+class Target:
+    name: str
+    ending: str  # and the folder of its files
+    api: str  # that takes it
+    is_text: bool
+    runs_ops: bool  # shadergen's runtime, tuning and Vulkan glue serve it
+
+    def feature_names(self) -> frozenset[str]:
+        raise NotImplementedError
+
+    def limit_names(self) -> tuple[str, ...]:
+        return tuple(self.default_limits())
+
+    def default_limits(self) -> Mapping[str, int]:
+        """Those of every device, unless its profile gives others."""
+        return {}
+
+
+class SpirvTarget(Target):
+    name, ending, api = "SPIR-V", "spv", "Vulkan"
+    is_text, runs_ops = False, True
+
+    def feature_names(self) -> frozenset[str]:
+        from shadergen.khronos.vulkan import FEATURE_NAMES
+
+        return frozenset(FEATURE_NAMES)
+
+    def limit_names(self) -> tuple[str, ...]:
+        from shadergen.registry.hardware import ALL_LIMITS
+
+        return (*ALL_LIMITS, "apiVersion")
+
+
+class WgslTarget(Target):
+    name, ending, api = "WGSL", "wgsl", "WebGPU"
+    is_text, runs_ops = True, False
+
+    def feature_names(self) -> frozenset[str]:
+        return frozenset(_WEBGPU_FEATURES.split())
+
+    def default_limits(self) -> Mapping[str, int]:
+        from shadergen.wgsl.limits import DEFAULTS
+
+        return DEFAULTS
+
+
+SPIRV, WGSL = SpirvTarget(), WgslTarget()
