@@ -1,3 +1,4 @@
+import compileall
 import ctypes
 import os
 import shutil
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import REPOSITORY, UNDER_WINE, Project, pinned_folder
+from support import FORK_SERVERS, REPOSITORY, UNDER_WINE, Project, pinned_folder
 
 settings.register_profile(
     "seeded",
@@ -21,6 +22,11 @@ settings.load_profile("seeded")
 SYSTEMS = {"posix": os.name == "posix", "linux": sys.platform == "linux"}
 # `scripts/with-system.sh` installs what these fixtures need, and only on Linux.
 LINUX_FIXTURES = {"current_vulkan", "dawn", "s3"}
+
+
+def pytest_sessionstart():
+    """With PYTHONDONTWRITEBYTECODE, each process that a test starts would compile the package."""
+    compileall.compile_dir(REPOSITORY / "codegen/shadergen", quiet=2)
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses
@@ -45,6 +51,7 @@ def toolchain(tmp_path_factory):
     tools = [] if UNDER_WINE else [pinned_folder()]  # Wine's PATH has relays to them
     folders = [Path(sys.executable).parent, *tools, os.environ["PATH"]]
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
+    FORK_SERVERS.allow(os.environ)
     if UNDER_WINE:  # else Vulkan starts the desktop in a child, whose pipes then stay open
         ctypes.windll.user32.GetDesktopWindow()
 

@@ -18,6 +18,8 @@ import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
+from fork_server import ForkServers
+
 REPOSITORY = Path(__file__).parent.parent
 UNDER_WINE = os.name == "nt" and "WINEPREFIX" in os.environ
 CXX = "g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -fno-exceptions -fno-rtti".split()
@@ -29,13 +31,17 @@ CHECK = """#include <cstdio>
 #include <string_view>
 #define CHECK(x) if (!(x)) return std::fprintf(stderr, "line %d: %s\\n", __LINE__, #x), 1
 """
+FORK_SERVERS = ForkServers()
+_SECONDS = 600  # for any command
 _imports = itertools.count()
 
 
 def run(command, cwd=None, status=0, **options):
-    done = subprocess.run(
-        list(map(str, command)), cwd=cwd, capture_output=True, text=True, timeout=600, **options
-    )
+    options |= {"cwd": cwd, "capture_output": True, "text": True, "timeout": _SECONDS}
+    return _checked(subprocess.run(list(map(str, command)), **options), status)
+
+
+def _checked(done, status):
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
     return done
@@ -171,8 +177,12 @@ class Project:
         return self
 
     def run(self, *arguments, status=0, env=None, **options):
+        """In a new interpreter only if an option of `subprocess.run` or a variable needs one."""
+        arguments, env = list(map(str, arguments)), {**self.env, **(env or {})}
+        if not options and FORK_SERVERS.can_run(env):
+            return _checked(FORK_SERVERS.run(arguments, self.root, env, _SECONDS), status)
         command = [sys.executable, "-m", "shadergen", *arguments]
-        return run(command, self.root, status, env={**self.env, **(env or {})}, **options)
+        return run(command, self.root, status, env=env, **options)
 
     def build(self, *arguments, **options):
         """The JSON result of a build that must succeed."""
