@@ -39,6 +39,9 @@ class Code:
 
     LIMIT = "limit"  # one of [limits] was reached
     UNKNOWN_NAME = "unknown-name"
+    UNKNOWN_EXTENSION = "unknown-extension"
+    TARGET_TOO_LOW = "target-too-low"
+    STRAY_DOLLAR = "stray-dollar"
     SHARED = "shared"  # one fault of the compiler or the settings, whichever shader shows it
 
 

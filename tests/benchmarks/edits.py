@@ -1,9 +1,9 @@
-"""What small edits cost, beside another version of shadergen:
+"""What builds and small edits cost, beside another version of shadergen. It needs Linux.
 
-    edits.py SOURCE_DIR --against OTHER/codegen --header indexing.glslh [flags of build]
+    edits.py FOLDER --against OTHER/codegen [--header NAME] [--replace FILE OLD NEW] [flags of build]
 
-It times a comment in a header under -O, g++ after the edit of a body, and `--watch` from each save
-to the end of its build. The two versions take turns.
+FOLDER holds shaders, or a project with shadergen.toml; it is copied. The two versions take turns,
+each figure is a median, and both must give the same SPIR-V after every step.
 """
 
 import argparse
@@ -21,50 +21,68 @@ from pathlib import Path
 
 class Version:
     def __init__(self, folder, sources, flags, code=None):
-        self.folder, self.tree = folder, shutil.copytree(sources, folder / "templates")
-        self.command = [
-            sys.executable,
-            "-m",
-            "shadergen",
-            "build",
-            "--json",
-            "--cache-dir",
-            "cache",
-            *flags,
-        ]
-        self.env = {**os.environ, **({"PYTHONPATH": code} if code else {})}
+        is_project = Path(sources, "shadergen.toml").exists()
+        self.folder = folder
+        shutil.copytree(sources, folder if is_project else folder / "templates")
+        self.templates = sorted((*folder.rglob("*.glsl"), *folder.rglob("*.glslt")))
+        self.command = [sys.executable, "-m", "shadergen", "build", *flags]
+        self.env = {**os.environ, "SHADERGEN_CACHE_DIR": str(folder / "cache")}
+        self.env.update({"PYTHONPATH": code} if code else {})
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
-        self.templates = sorted((*self.tree.rglob("*.glsl"), *self.tree.rglob("*.glslt")))
+        self.about = ""  # the last build
 
-    def timed(self, *command):
-        started = time.perf_counter()
-        subprocess.run(command, cwd=self.folder, env=self.env, check=True, capture_output=True)
-        return time.perf_counter() - started
+    def build(self):
+        with tempfile.TemporaryFile("w+") as log:
+            started = time.perf_counter()
+            build = subprocess.Popen(
+                self.command, cwd=self.folder, env=self.env, stdout=log, stderr=log
+            )
+            os.waitid(os.P_PID, build.pid, os.WEXITED | os.WNOWAIT)
+            seconds = time.perf_counter() - started
+            ticks = Path(f"/proc/{build.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+            _, status, usage = os.wait4(build.pid, 0)
+            build.returncode = status
+            log.seek(0)
+            printed = log.read()
+        if status:
+            sys.exit(printed)
+        own, total = sum(map(int, ticks[:2])), sum(map(int, ticks)) or 1
+        compiled = printed.rpartition("(")[2].partition(", ")[0]
+        self.about = f"{compiled}, {usage.ru_maxrss // 1000} MB, {own / total:.0%} in the parent"
+        return seconds
 
-    def build(self, *flags):
-        return self.timed(*self.command, *flags)
+    def cold(self):
+        for name in ("cache", "generated"):
+            # Moved away, since ext4 is slow to make files where thousands were just deleted.
+            if (self.folder / name).exists():
+                (self.folder / name).rename(f"{self.folder}.{name}.{time.time_ns()}")
+        return self.build()
 
-    def after_a_comment(self, header):
-        append(self.tree / header, f"// {time.time_ns()}")
-        return self.build("-O", "performance")
+    def after_adding(self, path, line):
+        append(path, line)
+        return self.build()
 
-    def compiling_after_an_edit(self, index):
-        def times():
-            return {path: path.stat().st_mtime_ns for path in self.folder.glob("generated/*.cpp")}
+    def after_replacing(self, name, old, new):
+        text = self.find(name).read_text()
+        if old not in text:
+            sys.exit(f"{name} does not hold {old!r}")
+        self.find(name).write_text(text.replace(old, new, 1))
+        return self.build()
 
-        before = times()
-        append(self.templates[index], "float compiled;")
-        self.build("--cpp-shards", "8")
-        changed = [path for path, written in times().items() if written != before[path]]
-        return sum(self.timed("g++", "-std=c++17", "-O2", "-c", path) for path in changed)
+    def find(self, name):
+        return next(self.folder.rglob(name))
+
+    def code(self):
+        return {path.name: path.read_bytes() for path in self.folder.glob("generated/spv/*")}
 
     def watch(self, cleanup):
-        command = [*self.command, "--watch"]
+        command = [*self.command, "--json", "--watch"]
         self.watcher = cleanup.enter_context(
             subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=subprocess.PIPE)
         )
         cleanup.callback(self.watcher.terminate)
         self.watcher.stdout.readline()
+        self.about = ""
 
     def from_save_to_done(self, index):
         time.sleep(0.5)  # both watchers come to rest, as they do while an author types
@@ -83,49 +101,60 @@ def append(path, line):
 def row(what, versions, measure, cases):
     results = [[measure(version, case) for version in versions] for case in cases]
     ours, theirs = map(statistics.median, zip(*results, strict=True))
-    print(f"{what:<34}{ours:7.3f} s against {theirs:7.3f} s {theirs / ours:6.1f}x", flush=True)
+    print(f"{what:<28}{ours:7.3f} s against {theirs:7.3f} s {theirs / ours:6.2f}x", flush=True)
+    if versions[0].about:
+        print(f"    the last: {versions[0].about}; against {versions[1].about}", flush=True)
+    if not versions[0].code() or versions[0].code() != versions[1].code():
+        sys.exit("the two versions gave different SPIR-V")
 
 
 def main():
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
     )
-    parser.add_argument("sources")
+    parser.add_argument("folder")
     parser.add_argument("--against", required=True, help="the folder that holds the other package")
     parser.add_argument("--header", help="the header to add a comment to")
-    parser.add_argument("--every", type=int, default=1, help="watch each Nth template only")
+    parser.add_argument("--replace", nargs=3, help="an edit; {n} in NEW is the run's number")
+    parser.add_argument("--every", type=int, help="edit each Nth template, also under --watch")
+    parser.add_argument("--repeat", type=int, default=3)
     options, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
         versions = [
-            Version(Path(scratch, name), options.sources, flags, code)
+            Version(Path(scratch, name), options.folder, flags, code)
             for name, code in (("ours", None), ("theirs", os.path.abspath(options.against)))
         ]
-        count = len(versions[0].templates)
-        if options.header:
-            for version in versions:
-                version.build("-O", "performance")
-            row(
-                "a comment in a header, optimized",
-                versions,
-                Version.after_a_comment,
-                [options.header] * 3,
-            )
-        for version in versions:
-            version.build("--cpp-shards", "8")
-        row(
-            "g++ after a body edit, 8 shards",
-            versions,
-            Version.compiling_after_an_edit,
-            range(0, count, count // 7 or 1),
-        )
+        compare(versions, options, cleanup)
+
+
+def compare(versions, options, cleanup):
+    runs = range(options.repeat)
+    row("cold", versions, lambda each, _: each.cold(), runs)
+    row("nothing changed", versions, lambda each, _: each.build(), range(11))
+    if options.header:
+
+        def comment(each, run):
+            return each.after_adding(each.find(options.header), f"// remark {run}")
+
+        row("a comment in a header", versions, comment, runs)
+    if options.replace:
+        name, old, new = options.replace
+        texts = [old, *(new.replace("{n}", str(run)) for run in runs)]
+
+        def replace(each, run):
+            return each.after_replacing(name, texts[run], texts[run + 1])
+
+        row(f"an edit of {name}", versions, replace, runs)
+    if options.every:
+        indices = range(0, len(versions[0].templates), options.every)
+
+        def edit(each, index):
+            return each.after_adding(each.templates[index], "float edited;")
+
+        row("one template edited", versions, edit, indices)
         for version in versions:
             version.watch(cleanup)
-        row(
-            "--watch, from save to done",
-            versions,
-            Version.from_save_to_done,
-            range(0, count, options.every),
-        )
+        row("--watch, from save to done", versions, Version.from_save_to_done, indices)
 
 
 if __name__ == "__main__":

@@ -100,18 +100,13 @@ def test_comments_and_other_tables_of_the_settings_render_nothing(project):
     assert renders(project.write({"pyproject.toml": text.replace("size", "none")}))
 
 
-def test_messages_follow_the_settings_lines_and_the_working_folder(project):
-    text = '[coverage]\n"absent*" = []\n'
-    source = '#extension GL_X_y : enable\n#include "h.h"\nvoid main() {}'
-    project.write({"templates/k.glslt": source, "templates/h.h": "", "shadergen.toml": text})
-    for extra, folder in (("", "."), ("\n\n", "."), ("\n\n", "templates")):
-        project.write({"shadergen.toml": extra + text})
+def test_a_stored_warning_follows_the_working_folder(project):
+    files = {"templates/h.h": "", "inc/h.h": "//", "shadergen.toml": 'include_dirs = ["inc"]'}
+    project.write({**files, "templates/k.glslt": "#include <h.h>\nvoid main() {}"})
+    for folder, shown in ((".", "templates/h.h"), ("templates", "h.h"), (".", "templates/h.h")):
         command = [sys.executable, "-m", "shadergen", "build"]
-        said = [
-            run([*command, *flags], project.root / folder, None, env=project.env).stderr
-            for flags in ([], ["--cache-dir", project.cache.with_name(f"new{len(extra)}{folder}")])
-        ]
-        assert said[0] == said[1] and f"shadergen.toml:{2 + len(extra)}" in said[0]
+        said = run(command, project.root / folder, env=project.env).stderr
+        assert f'"h.h" is {shown} here' in said
 
 
 def test_a_stray_file_in_the_package_outdates_nothing(project, tmp_path):

@@ -1,13 +1,14 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shadergen.model.jobs import Message, Outcome
+from shadergen.diagnostics import Diagnostic, Location
+from shadergen.model.jobs import Outcome
 from shadergen.storage import digest
 from shadergen.store import local, packs
 
 CODES = st.binary(min_size=1, max_size=40)
 OUTCOMES = st.builds(
-    lambda code, text: Outcome(code, (Message("warning", text, line=3),), "{}", digest(code)),
+    lambda code, text: Outcome(code, (Diagnostic(text, Location("", 3)),), "{}", digest(code)),
     CODES,
     st.text(max_size=10),
 )

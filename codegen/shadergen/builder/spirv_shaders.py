@@ -26,24 +26,24 @@ def compile_all(
 
 def _compiled(rendered: Rendered, steps: Steps, identity: str, warnings_fail: bool) -> Compiled:
     job, plain, final = rendered.job, steps.plain.outcome, steps.final.outcome
-    falls_back = bool(plain.spirv) and not final.spirv and not final.interrupted
-    messages = plain.messages + (final.messages if plain.spirv and final.interrupted else ())
+    falls_back = bool(plain.code) and not final.code and not final.interrupted
+    messages = plain.messages + (final.messages if plain.code and final.interrupted else ())
     diagnostics = translate(messages, job, warnings_fail)
     if falls_back:
         where = Location(rendered.variant.template.path, 1)
         message = "the optimizer failed, so the unoptimized shader is used"
-        notes = tuple(each.text[:200] for each in final.messages[:2])
+        notes = tuple(each.message[:200] for each in final.messages[:2])
         diagnostics.append(Diagnostic(message, where, notes=notes, severity="warning"))
         final = plain
     stage = interface = ""
-    if final.spirv:
-        stage = STAGES[job.flags.stage or stage_of(final.spirv)]
+    if final.code:
+        stage = STAGES[job.flags.stage or stage_of(final.code)]
         interface = with_subgroup_size(
             plain.interface, rendered.subgroup_size, job.flags.target_env
         )
         diagnostics += overlap_warnings(parse_interface(interface), job)
     return Compiled(
-        code=final.spirv,
+        code=final.code,
         digest=final.digest,
         stage=stage,
         interface=interface,

@@ -56,7 +56,8 @@ def diagnostics_of(
         hint = "this is the validator's fault, not the shader's; the next build tries again"
         yield not_validated(f"not validated: {validator} {verdict.breakdown}", settings, hint)
     yield from _about_the_module(verdict, source)[:_MOST_PER_SHADER]
-    for name, (text, line) in verdict.pipelines.items():
+    for name, each in verdict.pipelines.items():
+        text, line = each.message, each.where and each.where.line
         where = source.locate(line or _compute_lines(source.text)[name])
         found = Diagnostic(f"no pipeline can be made of '{name}': {text}", where)
         if not line and _ABOUT_A_LIMIT.search(text):
@@ -73,11 +74,12 @@ def diagnostics_of(
 def _about_the_module(verdict: Verdict, source: Staged) -> list[Diagnostic]:
     """A note belongs to the message before it."""
     found: list[Diagnostic] = []
-    for severity, text, line in verdict.messages:
-        where, (title, *details) = source.locate(line or 1), text.strip().split("\n")
-        if severity != "note":
+    for each in verdict.messages:
+        where = source.locate((each.where and each.where.line) or 1)
+        title, *details = each.message.strip().split("\n")
+        if each.severity != "note":
             notes = tuple(filter(None, map(str.strip, details)))[:3]
-            found.append(Diagnostic(title, where, notes=notes, severity=severity))
+            found.append(each._replace(message=title, where=where, notes=notes))
         elif found:
             found[-1] = found[-1]._replace(notes=(*found[-1].notes, f"{where}: {title}"))
     return found

@@ -52,7 +52,7 @@ def _read(rendered: Rendered, files: Files, store: Store) -> Compiled:
     if not interface["entry_points"]:
         return result._replace(diagnostics=[_no_entry_point(rendered)])
     return result._replace(
-        code=outcome.spirv,
+        code=outcome.code,
         digest=outcome.digest,
         stage=STAGES.get(interface.pop("stage", ""), ""),
         interface=json.dumps(interface, separators=(",", ":")),

@@ -52,33 +52,9 @@ class Job(NamedTuple):
         return Job(self.source, self.headers, self.flags._replace(optimize="none"))
 
 
-class Cause:
-    """What a driver can tell about a message, so that nothing else need read its text."""
-
-    UNKNOWN_EXTENSION = "unknown extension"
-    STRAY_DOLLAR = "stray dollar"
-    MAYBE_A_MACRO = "maybe a macro"  # an unknown name in capitals
-    NOT_A_SHADER = "not a shader"
-    TARGET_TOO_LOW = "target too low"  # its subject is a SPIR-V version that works
-
-
-class Message(NamedTuple):
-    """One thing that the compiler said about a staged file."""
-
-    severity: str
-    text: str
-    file: str = ""
-    line: int = 0
-    code: str = ""  # of its diagnostic
-    hint: str = ""
-    cause: str = ""
-    subject: str = ""  # of the cause, such as the extension's name
-    column: int = 0
-
-
 class Outcome(NamedTuple):
-    spirv: bytes | None
-    messages: tuple[Message, ...] = ()
+    code: bytes | None
+    messages: tuple[Diagnostic, ...] = ()  # about staged files; the job's source goes unnamed
     interface: str = ""  # as JSON; many variants share one, and it is parsed once
-    digest: str = ""  # of the SPIR-V
+    digest: str = ""  # of the code
     interrupted: bool = False  # the failure says nothing about the shader: a time-out, a kill

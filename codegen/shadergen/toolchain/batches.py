@@ -7,8 +7,8 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 
-from shadergen.diagnostics import Code, fault
-from shadergen.model.jobs import Flags, Job, Message, Outcome
+from shadergen.diagnostics import Code, Diagnostic, fault
+from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.spirv.module import is_whole
 from shadergen.storage import read_or_none
 from shadergen.toolchain.drivers.driver import output_name
@@ -41,12 +41,12 @@ class Batches:
         """By the source's name. A batch that fails is divided until each failure is one job's."""
         if self._breakdowns >= _MOST_BREAKDOWNS:
             text = f"not compiled, since {self._name} broke down {_MOST_BREAKDOWNS} times"
-            return _for_all(jobs, Message("error", text, code=Code.SHARED))
+            return _for_all(jobs, Diagnostic(text, code=Code.SHARED))
         (status, log), codes = self._run(jobs)
         if status and self._driver.refuses_target(log):
             text = f"{self._name} does not know the target {jobs[0].flags.target_env}"
             hint = "use --compiler pinned, or a lower --target-env or VK_VERSION"
-            return _for_all(jobs, Message("error", text, code=Code.SHARED, hint=hint))
+            return _for_all(jobs, Diagnostic(text, code=Code.SHARED, hint=hint))
         if len(jobs) == 1:
             return {jobs[0].source.name: self._outcome(jobs[0], status, log, codes[0])}
 
@@ -112,7 +112,7 @@ class Batches:
         interrupted = not crashed or job.flags.optimize == "none"
         self._breakdowns += interrupted
         notes = tuple(message._replace(severity="note") for message in messages[:5])
-        error = Message("error", f"{self._name} {what}")
+        error = Diagnostic(f"{self._name} {what}")
         return Outcome(None, (error, *notes), interrupted=interrupted)
 
     def _most_in_a_command(self, jobs: Sequence[Job]) -> int:
@@ -127,5 +127,5 @@ class Batches:
         return room // sum(len(word) + 1 for word in self._driver.separate([longest]))
 
 
-def _for_all(jobs: Sequence[Job], message: Message) -> dict[str, Outcome]:
+def _for_all(jobs: Sequence[Job], message: Diagnostic) -> dict[str, Outcome]:
     return {job.source.name: Outcome(None, (message,), interrupted=True) for job in jobs}

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from shadergen.diagnostics import Code
+from shadergen.diagnostics import Code, Diagnostic
 from shadergen.languages.live_text import live_digest
-from shadergen.model.jobs import Cause, Flags, Job, Message, Outcome
+from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.spirv.module import InvalidSpirv, has_names
 from shadergen.spirv.reflect import reflect
 from shadergen.storage import digest
@@ -19,9 +19,9 @@ from shadergen.toolchain.batches import Batches
 from shadergen.toolchain.find import Compiler
 from shadergen.toolchain.probe import job_of, probe_job
 
-_NAMELESS = Message(
-    "warning",
+_NAMELESS = Diagnostic(
     "the compiler strips names, so interfaces lack them, and may lack unused bindings too",
+    severity="warning",
     code=Code.SHARED,
     hint="if it is a wrapper that adds -O or strips the SPIR-V, drop that and use shadergen's -O",
 )
@@ -97,7 +97,7 @@ class Compilation:
             outcomes = self._compile([job for _, job in missing.values()])
             for (found, job), outcome in zip(missing.values(), outcomes, strict=True):
                 outcome = self._reflected(outcome, job.flags)
-                is_silent = outcome.spirv and not outcome.messages
+                is_silent = outcome.code and not outcome.messages
                 steps[found] = self._keep(found.live if is_silent else found.exact, outcome)
         return [steps[found] for found in all_keys]
 
@@ -112,19 +112,19 @@ class Compilation:
         return [self._without_chance(job, outcomes[job.source.name]) for job in jobs]
 
     def _without_chance(self, job: Job, outcome: Outcome) -> Outcome:
-        if half_constants.suspects(outcome.spirv):
+        if half_constants.suspects(outcome.code):
             return half_constants.with_warning(self._batches.compile([job])[0])
         return outcome
 
     def _reflected(self, outcome: Outcome, flags: Flags) -> Outcome:
-        if not outcome.spirv:
+        if not outcome.code:
             return outcome
         try:
-            interface = reflect(outcome.spirv, flags.target_env)
+            interface = reflect(outcome.code, flags.target_env)
         except InvalidSpirv as error:
             text = f"cannot read the SPIR-V that {self.compiler.path} wrote: {error}"
-            return Outcome(None, (Message("error", text),))
-        nameless = () if has_names(outcome.spirv) else (_NAMELESS,)
+            return Outcome(None, (Diagnostic(text),))
+        nameless = () if has_names(outcome.code) else (_NAMELESS,)
         return outcome._replace(interface=interface, messages=outcome.messages + nameless)
 
     def _optimized(self, jobs: Sequence[Job], plain: Sequence[Step]) -> list[Step]:
@@ -133,14 +133,14 @@ class Compilation:
         again: dict[str, Job] = {}  # for the program, which takes the source
         final_keys = []
         for job, (key, outcome) in zip(jobs, plain, strict=True):
-            if not outcome.spirv or job.flags.optimize == "none":
+            if not outcome.code or job.flags.optimize == "none":
                 steps[key] = Step(key, outcome)
             else:
                 key = keys.optimized_key(outcome.digest, job.flags, self.compiler.identity)
                 if key not in steps and (known := self._store.get(key, Outcome)):
                     steps[key] = Step(key, known)
                 elif key not in steps and (loaded := self._library_for(job.flags)):
-                    steps[key] = self._keep(key, loaded.optimize(job, outcome.spirv, self._seconds))
+                    steps[key] = self._keep(key, loaded.optimize(job, outcome.code, self._seconds))
                 elif key not in steps:
                     again.setdefault(key, job)
             final_keys.append(key)
@@ -167,8 +167,8 @@ class Compilation:
     def _keep(self, key: str, outcome: Outcome) -> Step:
         """A failure is not stored, so the next build tries again."""
         self._store.usage.made.add(key)
-        if outcome.spirv:
-            outcome = outcome._replace(digest=digest(outcome.spirv))
+        if outcome.code:
+            outcome = outcome._replace(digest=digest(outcome.code))
             self._store.put(key, outcome)
         return Step(key, outcome)
 
@@ -183,8 +183,8 @@ class Compilation:
         job = probe_job(flags)
 
         def agrees() -> bool:
-            code = loaded.compile(job, self._seconds).spirv
-            return bool(code) and code == self._batches.compile([job])[0].spirv
+            code = loaded.compile(job, self._seconds).code
+            return bool(code) and code == self._batches.compile([job])[0].code
 
         return loaded if self._answer(f"agrees {job.flags}", agrees) else None
 
@@ -197,9 +197,9 @@ class Compilation:
             text = f"#version 450\n#extension {extension} : require\nvoid main() {{}}\n"
             (outcome,) = self._compile([job_of(text, Flags("comp", "vulkan1.1"))])
             if outcome.interrupted:
-                raise ValueError(f"cannot ask for {extension}: {outcome.messages[0].text}")
+                raise ValueError(f"cannot ask for {extension}: {outcome.messages[0].message}")
             # Any other complaint, as about the stage or the target, shows that it knows it.
-            return all(message.cause != Cause.UNKNOWN_EXTENSION for message in outcome.messages)
+            return all(message.code != Code.UNKNOWN_EXTENSION for message in outcome.messages)
 
         return self._answer(f"supports {extension}", knows)
 

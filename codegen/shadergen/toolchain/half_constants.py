@@ -10,17 +10,18 @@ from __future__ import annotations
 import re
 import struct
 
-from shadergen.model.jobs import Message, Outcome
+from shadergen.diagnostics import Diagnostic
+from shadergen.model.jobs import Outcome
 from shadergen.spirv.module import Op, instructions, words_of
 
 _FLOAT16_CAPABILITY = struct.pack("<2I", 2 << 16 | Op.CAPABILITY, 9)
 _HALF_TYPE = re.compile(rb"\x16\0\x03\0....\x10\0\0\0", re.DOTALL)
 _CONVERT = 115
 _INFINITY = 0x7F800000
-_WARNING = Message(
-    "warning",
+_WARNING = Diagnostic(
     "the compiler made a float16_t constant infinite, as it can with float16_t(0)",
     hint="write 0.0, or require GL_EXT_shader_explicit_arithmetic_types_float16",
+    severity="warning",
 )
 
 
@@ -42,6 +43,6 @@ def suspects(spirv: bytes | None) -> set[int]:
 
 
 def with_warning(outcome: Outcome) -> Outcome:
-    if _INFINITY in suspects(outcome.spirv):
+    if _INFINITY in suspects(outcome.code):
         return outcome._replace(messages=(*outcome.messages, _WARNING))
     return outcome

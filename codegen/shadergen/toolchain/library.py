@@ -46,9 +46,9 @@ class Library:
     def _optimizer_agrees(self, flags: Flags, optimizer: Optimizer, seconds: int) -> bool:
         job = probe_job(flags)
         if job.flags not in self._agrees:
-            plain = self.compile(job.unoptimized(), seconds).spirv
+            plain = self.compile(job.unoptimized(), seconds).code
             optimized = plain and optimizer.run(plain, job.flags)
-            self._agrees[job.flags] = bool(plain) and optimized == self.compile(job, seconds).spirv
+            self._agrees[job.flags] = bool(plain) and optimized == self.compile(job, seconds).code
         return self._agrees[job.flags]
 
 

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from shadergen.diagnostics import Diagnostic, Location
 from shadergen.languages.directives import Directive, continues_comments, directives
-from shadergen.model.jobs import OWN_LINE_MARK, Job, Message, Staged
+from shadergen.model.jobs import OWN_LINE_MARK, Job, Staged
 from shadergen.storage import digest
 
 _PREFIX = "n_"  # keeps the files apart from the job's own
@@ -35,8 +36,12 @@ def _plain(file: Staged, job: Job) -> Staged:
     return file._replace(name=_PREFIX + file.name, text=text, digest=digest(text))
 
 
-def located(messages: Sequence[Message], again: Sequence[Message]) -> tuple[Message, ...]:
+def located(messages: Sequence[Diagnostic], again: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
     """`again` are the messages without the directives; they count if they say the same."""
-    if {message.text for message in messages} != {message.text for message in again}:
+    if {each.message for each in messages} != {each.message for each in again}:
         return tuple(messages)
-    return tuple(message._replace(file=message.file.removeprefix(_PREFIX)) for message in again)
+    return tuple(each._replace(where=each.where and _own(each.where)) for each in again)
+
+
+def _own(where: Location) -> Location:
+    return where._replace(path=where.path.removeprefix(_PREFIX))

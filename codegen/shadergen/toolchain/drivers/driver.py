@@ -6,7 +6,8 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from shadergen.model.jobs import Flags, Job, Message
+from shadergen.diagnostics import Diagnostic
+from shadergen.model.jobs import Flags, Job
 from shadergen.toolchain.drivers.arguments import ArgumentReader
 
 
@@ -32,7 +33,7 @@ class Driver(ABC):
         """For a command line of the user's, from `--commands` or `adopt`."""
 
     @abstractmethod
-    def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:
+    def read_messages(self, log: str, job: Job) -> tuple[Diagnostic, ...]:
         """The shader's own file goes unnamed, since variants with one source share the result."""
 
     @abstractmethod

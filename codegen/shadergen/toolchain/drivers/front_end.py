@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from shadergen.model.jobs import Cause, Job, Message
+from shadergen.diagnostics import Code, Diagnostic, Location
+from shadergen.model.jobs import Flags, Job
 
 # `re` compiles these on first use, and most builds have no message to read.
 _FORMS = (
@@ -16,9 +17,10 @@ _NOISE = (
     r"|\w+\.glsl$|$"
 )
 _MOST_LINES = 1000
+_FIRST_TO_TAKE = {"1.4": "vulkan1.2", "1.5": "vulkan1.2", "1.6": "vulkan1.3"}  # by SPIR-V version
 
 
-def read_messages(log: str, job: Job) -> tuple[Message, ...]:
+def read_messages(log: str, job: Job) -> tuple[Diagnostic, ...]:
     """A line that has no form of a message is a note."""
     messages = []
     for line in map(str.strip, log.splitlines()[:_MOST_LINES]):
@@ -28,26 +30,40 @@ def read_messages(log: str, job: Job) -> tuple[Message, ...]:
             continue
         if match:
             file = re.split(r"[/\\]", match["file"] or "")[-1]
-            file = "" if file == job.source.name else file
-            message = Message(match["kind"].lower(), text, file, int(match["line"] or 0))
-            messages.append(_with_cause(message))
+            where = Location("" if file == job.source.name else file, int(match["line"] or 0))
+            found = Diagnostic(text, where, severity=match["kind"].lower())
+            messages.append(_explained(found, job.flags))
         else:
-            messages.append(Message("note", text))
+            messages.append(Diagnostic(text, severity="note"))
     return tuple(dict.fromkeys(messages))
 
 
-def _with_cause(message: Message) -> Message:
-    missing = re.search(r"extension not supported: (\w+)", message.text)
-    if missing and message.severity == "error":
-        return message._replace(cause=Cause.UNKNOWN_EXTENSION, subject=missing[1])
-    if needed := re.search(r"requires SPIR-V (1\.\d)", message.text):
-        return message._replace(cause=Cause.TARGET_TOO_LOW, subject=needed[1])
-    if "not supported for current targeted SPIR-V version" in message.text:
-        return message._replace(cause=Cause.TARGET_TOO_LOW, subject="1.4")
-    if unknown := re.fullmatch(r"'([A-Z][A-Z0-9_]+)' : undeclared identifier", message.text):
-        return message._replace(cause=Cause.MAYBE_A_MACRO, subject=unknown[1])
-    if "'$'" in message.text:
-        return message._replace(cause=Cause.STRAY_DOLLAR)
-    if not message.line and re.match("#version|.*Missing entry point", message.text):
-        return message._replace(cause=Cause.NOT_A_SHADER)
-    return message
+def _explained(found: Diagnostic, flags: Flags) -> Diagnostic:
+    text, is_error = found.message, found.severity == "error"
+    if is_error and (missing := re.search(r"extension not supported: (\w+)", text)):
+        hint = "if the name is right, the compiler is too old: use --compiler pinned"
+        text = f"the compiler does not support {missing[1]}"
+        return Diagnostic(text, found.where, hint, code=Code.UNKNOWN_EXTENSION)
+    if is_error and (needed := re.search(r"requires SPIR-V (1\.\d)", text)):
+        return _target_too_low(found, needed[1], flags)
+    if is_error and "not supported for current targeted SPIR-V version" in text:
+        return _target_too_low(found, "1.4", flags)
+    if unknown := re.fullmatch(r"'([A-Z][A-Z0-9_]+)' : undeclared identifier", text):
+        hint = f"to define it, use --macro {unknown[1]}=..., or `macros` in params"
+        return found._replace(hint=hint)
+    if "'$'" in text:
+        return found._replace(code=Code.STRAY_DOLLAR)
+    if found.where and not found.where.line and re.match("#version|.*Missing entry point", text):
+        hint = "a shader needs a #version line and a main(); end a header's name with .glslh"
+        return found._replace(hint=hint)
+    return found
+
+
+def _target_too_low(found: Diagnostic, spv: str, flags: Flags) -> Diagnostic:
+    works = f"--target-env {_FIRST_TO_TAKE.get(spv, 'vulkan1.1')}"
+    if flags.target_spv:
+        works = f"--target-spv {spv}, or {works} in its place"
+    target = f"SPIR-V {flags.target_spv}" if flags.target_spv else flags.target_env
+    text = f"this needs SPIR-V {spv}, and the target {target} is too low for that"
+    hint = f"use {works}; in params, VK_VERSION sets the target"
+    return Diagnostic(text, found.where, hint, code=Code.TARGET_TOO_LOW)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from shadergen.model.jobs import Flags, Job, Message
+from shadergen.diagnostics import Diagnostic
+from shadergen.model.jobs import Flags, Job
 from shadergen.toolchain.drivers import front_end
 from shadergen.toolchain.drivers.arguments import ArgumentReader
 from shadergen.toolchain.drivers.call import STREAM, Call
@@ -33,7 +34,7 @@ class Glslang(Driver):
     def reader(self, directory: str, arguments: Sequence[str]) -> ArgumentReader:
         return _GlslangArguments(directory, arguments)
 
-    def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:
+    def read_messages(self, log: str, job: Job) -> tuple[Diagnostic, ...]:
         return front_end.read_messages(log, job)
 
     def refuses_target(self, log: str) -> bool:

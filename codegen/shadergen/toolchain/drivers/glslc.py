@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from shadergen.model.jobs import Flags, Job, Message
+from shadergen.diagnostics import Diagnostic
+from shadergen.model.jobs import Flags, Job
 from shadergen.toolchain.drivers import front_end
 from shadergen.toolchain.drivers.arguments import ArgumentReader
 from shadergen.toolchain.drivers.call import STREAM, Call
@@ -38,7 +39,7 @@ class Glslc(Driver):
     def reader(self, directory: str, arguments: Sequence[str]) -> ArgumentReader:
         return _GlslcArguments(directory, arguments)
 
-    def read_messages(self, log: str, job: Job) -> tuple[Message, ...]:
+    def read_messages(self, log: str, job: Job) -> tuple[Diagnostic, ...]:
         return tuple(map(_with_severity, front_end.read_messages(log, job)))
 
     def refuses_target(self, log: str) -> bool:
@@ -51,10 +52,10 @@ class Glslc(Driver):
         return re.split(rf"^.*{_SEPARATOR}.*\n", log, flags=re.MULTILINE)[:-1]
 
 
-def _with_severity(message: Message) -> Message:
-    if message.text.startswith("shaderc: internal error"):  # the optimizer, for one
-        return message._replace(severity="error")
-    return message
+def _with_severity(found: Diagnostic) -> Diagnostic:
+    if found.message.startswith("shaderc: internal error"):  # the optimizer, for one
+        return found._replace(severity="error")
+    return found
 
 
 class _GlslcArguments(ArgumentReader):

@@ -1,7 +1,8 @@
 """Runs a validator on many shaders in one child process.
 
 The worker reads a JSON list of `Subject`s and writes lines of JSON. The first is `{}` once it has a
-device, or else says why it is `unusable`. Then comes one for each shader, with fields of `Verdict`.
+device, or else says why it is `unusable`. Then comes one for each shader, with fields of `Verdict`;
+a message there is `[text, line, severity]`.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from shadergen.diagnostics import Diagnostic, Location
 from shadergen.storage import read_or_none, signature
 from shadergen.toolchain.validators.find import Validator
 from shadergen.workers.programs import Scratch
@@ -27,8 +29,8 @@ class Subject(NamedTuple):
 class Verdict(NamedTuple):
     """Lines are those of the subject's source, or 0."""
 
-    messages: Sequence[tuple[str, str, int]] = ()  # severity, text, line
-    pipelines: Mapping[str, tuple[str, int]] = {}  # by entry point, why none could be made
+    messages: Sequence[Diagnostic] = ()
+    pipelines: Mapping[str, Diagnostic] = {}  # by entry point, why none could be made
     lacks: str = ""  # what the validator would need to judge this shader
     breakdown: str = ""  # how the validator ended, which says nothing about the shader
 
@@ -45,13 +47,23 @@ def judge(validator: Validator, subjects: Sequence[Subject], seconds: int) -> li
         if not lines or "unusable" in lines[0]:
             why = lines[0]["unusable"].strip().partition("\n")[0] if lines else f"it {ending}"
             raise Unusable(f"{validator.name} does not start: {why[:200]}")
-        verdicts += [Verdict(**fields) for fields in lines[1:]]
+        verdicts += [_verdict(**fields) for fields in lines[1:]]
         if len(verdicts) < len(subjects):
             verdicts.append(Verdict(breakdown=ending))
         if len(verdicts) == len(subjects):
             break
     given_up = Verdict(breakdown=f"broke down {_MOST_STARTS} times, and was not started again")
     return verdicts + [given_up] * (len(subjects) - len(verdicts))
+
+
+def _verdict(
+    messages: Sequence[Any] = (), pipelines: Mapping[str, Any] = {}, lacks: str = ""
+) -> Verdict:
+    def read(text: str, line: int, severity: str = "error") -> Diagnostic:
+        return Diagnostic(text, Location("", line), severity=severity)
+
+    failed = {name: read(*each) for name, each in pipelines.items()}
+    return Verdict([read(*each) for each in messages], failed, lacks)
 
 
 def why_unusable(validator: Validator, seconds: int) -> str:

@@ -24,13 +24,13 @@ async function judge(device, { source, features, entry_points, constants }) {
   if (lacks.length) return { lacks: lacks.join(", ") };
   const [module, refusal] = await attempt(device, () => device.createShaderModule({ code: source }));
   const messages = [...(await module.getCompilationInfo()).messages].map((each) => [
-    each.type === "info" ? "note" : each.type,
     each.message,
     each.lineNum,
+    each.type === "info" ? "note" : each.type,
   ]);
   if (refusal) {
-    const explained = messages.some(([severity]) => severity === "error");
-    return { messages: explained ? messages : [["error", refusal.split("\n")[0], 0]] };
+    const explained = messages.some(([, , severity]) => severity === "error");
+    return { messages: explained ? messages : [[refusal.split("\n")[0], 0]] };
   }
   const pipelines = {};
   for (const entryPoint of entry_points) {

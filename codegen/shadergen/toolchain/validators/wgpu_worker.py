@@ -31,7 +31,7 @@ def _judge(device: Any, shader: dict[str, Any]) -> dict[str, Any]:
     except wgpu.GPUValidationError as error:
         if re.search(r"not yet (supported|implemented)", error.message):
             return {"lacks": "a part of WGSL that is used"}
-        return {"messages": [["error", *_describe(error.message)]]}
+        return {"messages": [_describe(error.message)]}
     pipelines = {}
     for name in shader["entry_points"]:
         stage = {"module": module, "entry_point": name, "constants": shader["constants"]}
