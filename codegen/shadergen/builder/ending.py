@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from shadergen.builder.record import Context, Record
+from shadergen.builder.record import BuildRecord, Context
 from shadergen.diagnostics import Report
 from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.project import Project
@@ -17,7 +17,7 @@ from shadergen.store.local import Store
 Contents = Mapping[str, tuple[bytes, bytes]]  # shader → its rendered source and its code
 
 
-class Made(NamedTuple):
+class BuiltUnits(NamedTuple):
     """The units of all templates, and what it took to bring them up to date."""
 
     units: Sequence[Unit]
@@ -31,12 +31,12 @@ class Ending:
     """This one is a shard's, which only fills the caches."""
 
     links = False
-    stored = Record()  # of the last build, whatever that was made with
-    last = Record()  # what may be reused of it
+    stored = BuildRecord()  # of the last build, whatever that was made with
+    last = BuildRecord()  # what may be reused of it
     intact: Collection[str] = ()  # the outputs that are as it left them
     signatures: Mapping[str, int | None] = {}  # of the finished outputs, by path
 
-    def begin(self, project: Project, store: Store, context: Context) -> Record:
+    def begin(self, project: Project, store: Store, context: Context) -> BuildRecord:
         self.project, self.store = project, store
         return self.last
 
@@ -44,7 +44,12 @@ class Ending:
         return pairing
 
     def finish(
-        self, new: Record, made: Contents, surveyed: Reads, report: Report, afterwards: ExitStack
+        self,
+        new: BuildRecord,
+        made: Contents,
+        surveyed: Reads,
+        report: Report,
+        afterwards: ExitStack,
     ) -> tuple[str, ...]:
         """Gives the files written or removed. With a store that may not write, it only checks."""
         return ()

@@ -15,7 +15,7 @@ from shadergen.model.units import VARIANTS, Reads, Source, Unit
 from shadergen.model.variants import HEADER, Variant
 
 
-class Expanded(NamedTuple):
+class Expansion(NamedTuple):
     source: Source
     reads: Reads
     report: Report
@@ -49,15 +49,15 @@ def expand(
     current: Mapping[Source, Unit],
     variables: Mapping[str, Any],
     report: Report,
-) -> list[Expanded]:
+) -> list[Expansion]:
     """One for each source of a shader that is not in `current`."""
     sources = [source for source in pairing.sources if source.template.stage != HEADER]
-    expansions: dict[Source, Expanded] = {}
+    expansions: dict[Source, Expansion] = {}
     entries: dict[Source, Entry] = {}
     for source in sources:
         if source not in current:
             where = Location(source.template.path, 1)
-            each = expansions[source] = Expanded(source, Reads.empty(), Report(), 0, where, [], [])
+            each = expansions[source] = Expansion(source, Reads.empty(), Report(), 0, where, [], [])
             with project.files.recording(each.reads), each.report.collecting():
                 project.files.read(source.template.path)
                 if source in project.called:
@@ -66,7 +66,7 @@ def expand(
                     entry = entries[source] = Entry(source, project, variables)
                     expansions[source] = each._replace(declared=entry.size, where=entry.where)
 
-    both: list[Expanded | Unit] = [expansions.get(each) or current[each] for each in sources]
+    both: list[Expansion | Unit] = [expansions.get(each) or current[each] for each in sources]
     declared = [(each.declared, each.where) for each in both]
     names.check_count(declared, project.settings.limits.variants)
     params_failed = pairing.params_failed or any(each.report.failed for each in expansions.values())
@@ -99,11 +99,11 @@ def expand(
     return list(expansions.values())
 
 
-def encode_names(expanded: Expanded) -> bytes:
+def encode_names(expanded: Expansion) -> bytes:
     return json.dumps(_names(expanded)).encode()
 
 
-def _names(each: Expanded | Unit) -> list[tuple[str, Location]]:
+def _names(each: Expansion | Unit) -> list[tuple[str, Location]]:
     if isinstance(each, Unit):
         return [(name, Location(*where)) for name, where in json.loads(each.section(VARIANTS))]
     return [(variant.name, variant.where) for variant in each.variants]

@@ -20,7 +20,7 @@ _MANY_ERRORS = 20
 _SAMPLES = 4
 
 
-class _Subject(NamedTuple):
+class _LabelledVariant(NamedTuple):
     name: str
     labels: Mapping[str, str]  # its parameters, as text
     unit: int
@@ -36,12 +36,12 @@ def encode_findings(variants: Sequence[Variant], found: Mapping[str, list[Diagno
 
 
 def merge_findings(units: Sequence[Unit]) -> list[Diagnostic]:
-    families: dict[int, list[_Subject]] = {}
-    shared: dict[object, tuple[Diagnostic, dict[str, _Subject]]] = {}
+    families: dict[int, list[_LabelledVariant]] = {}
+    shared: dict[object, tuple[Diagnostic, dict[str, _LabelledVariant]]] = {}
     for index, unit in enumerate(units):
         rows = json.loads(unit.section(FINDINGS)) if FINDINGS in unit.sections else []
         for name, labels, found in rows:
-            subject = _Subject(name, labels, index)
+            subject = _LabelledVariant(name, labels, index)
             families.setdefault(index, []).append(subject)
             for diagnostic in msgspec.convert(found, list[Diagnostic]):
                 key = diagnostic.message if diagnostic.code == Code.SHARED else diagnostic
@@ -80,7 +80,9 @@ def _shortened(
     return [*list(first.values())[:_SAMPLES], summary]
 
 
-def _scope(affected: list[_Subject], family: list[_Subject], template: str) -> Iterable[str]:
+def _scope(
+    affected: list[_LabelledVariant], family: list[_LabelledVariant], template: str
+) -> Iterable[str]:
     names = some(subject.name for subject in affected)
     if len(family) == 1:
         return [] if names == template else [f"in {names}"]

@@ -8,12 +8,12 @@ from contextlib import ExitStack
 
 from shadergen import emit
 from shadergen.builder import record
-from shadergen.builder.ending import Ending, Made
+from shadergen.builder.ending import BuiltUnits, Ending
 from shadergen.builder.expansion import expand, offer_headers
 from shadergen.builder.listener import Listener
 from shadergen.builder.tasks import Tasks
 from shadergen.builder.tools import Tools
-from shadergen.builder.units import Built
+from shadergen.builder.units import BuiltVariant
 from shadergen.diagnostics import Diagnostic, Report, display
 from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.project import Project
@@ -33,7 +33,7 @@ def make_units(
     unchanged: Mapping[Source, Unit],
     listener: Listener,
     report: Report,
-) -> Made:
+) -> BuiltUnits:
     """Make every unit but the `unchanged` ones whose headers' names still mean the same."""
     settings, names, last = project.settings, project.names, ending.last
     renderer, _ = tools.open(project, store, in_process=False)
@@ -51,7 +51,7 @@ def make_units(
         if names.code(code.shader) in ending.intact and names.source(code.shader) in ending.intact
     }
 
-    tasks, result = Tasks(project, tools, store, pool), Made([])
+    tasks, result = Tasks(project, tools, store, pool), BuiltUnits([])
     emit.import_formats(settings)  # while the first worker starts, and for those that are forked
     importlib.import_module("shadergen.emit.writer")
     with ExitStack() as cleanup:
@@ -83,7 +83,7 @@ def make_units(
     )
 
 
-def _compiled(built: Sequence[Built], made: set[str]) -> dict[str, dict[str, str]]:
+def _compiled(built: Sequence[BuiltVariant], made: set[str]) -> dict[str, dict[str, str]]:
     """The shaders that no cache had, with their inputs. Of those that are alike, only the first."""
     first: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}
     for each in built:

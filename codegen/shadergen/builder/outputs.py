@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from shadergen.builder.ending import Contents, Ending
-from shadergen.builder.record import Context, Record, load_record, record_key
+from shadergen.builder.record import BuildRecord, Context, load_record, record_key
 from shadergen.diagnostics import Diagnostic, Report
 from shadergen.emit.folder import Folder
 from shadergen.inputs.project import Project
@@ -28,13 +28,13 @@ class OutputFolder(Ending):
         self._say = say
         self._folder: Folder | None = None
 
-    def begin(self, project: Project, store: Store, context: Context) -> Record:
+    def begin(self, project: Project, store: Store, context: Context) -> BuildRecord:
         self._folder = Folder(project.settings.output, self._say)
         if store.writable:
             with suppress(OSError):  # a folder that is not there has nothing to reuse
                 self._folder.lock()
         self.stored = load_record(project.settings)
-        self.last = Record(context) if store.force else self.stored.usable_in(context)
+        self.last = BuildRecord(context) if store.force else self.stored.usable_in(context)
         self.intact = self._folder.intact(self.last.written.signatures)
         return super().begin(project, store, context)
 
@@ -43,7 +43,12 @@ class OutputFolder(Ending):
             self._folder.close()
 
     def finish(
-        self, new: Record, made: Contents, surveyed: Reads, report: Report, afterwards: ExitStack
+        self,
+        new: BuildRecord,
+        made: Contents,
+        surveyed: Reads,
+        report: Report,
+        afterwards: ExitStack,
     ) -> tuple[str, ...]:
         assert self._folder and new.catalog
         settings, folder, last = self.project.settings, self._folder, self.last
@@ -82,7 +87,7 @@ class OutputFolder(Ending):
         }
         return changed
 
-    def _gather(self, new: Record, made: Contents) -> Outputs:
+    def _gather(self, new: BuildRecord, made: Contents) -> Outputs:
         from shadergen import emit
         from shadergen.emit.emission import Emission
         from shadergen.emit.pieces import Pieces

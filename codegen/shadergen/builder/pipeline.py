@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from shadergen.builder import advice, record
-from shadergen.builder.ending import Ending, Made
+from shadergen.builder.ending import BuiltUnits, Ending
 from shadergen.builder.listener import Listener
 from shadergen.builder.outputs import OutputFolder
-from shadergen.builder.record import Context, Record
+from shadergen.builder.record import BuildRecord, Context
 from shadergen.builder.tools import Tools, tools_for
 from shadergen.diagnostics import BuildError, Location, Report, fault
 from shadergen.inputs.files import Files
@@ -91,7 +91,7 @@ def _build(
         if settings.commands:
             files.digest(str(settings.commands))  # for the depfile
         pairing = ending.adjusted(pair(project, last.survey, report))
-        made = Made(last.units)
+        made = BuiltUnits(last.units)
         if not _all_current(project, pairing, last, unchanged):
             from shadergen.builder.making import make_units
 
@@ -143,7 +143,7 @@ def _watch_places(project: Project, tools: Tools) -> bool:
 
 
 def _all_current(
-    project: Project, pairing: Pairing, last: Record, unchanged: Mapping[Source, Unit]
+    project: Project, pairing: Pairing, last: BuildRecord, unchanged: Mapping[Source, Unit]
 ) -> bool:
     same = pairing.sources == list(unchanged) == [unit.source for unit in last.units]
     return same and all(project.search.unchanged(unit.reads) for unit in last.units)

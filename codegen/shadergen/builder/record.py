@@ -39,16 +39,16 @@ class Context(NamedTuple):
         )
 
 
-class Record(NamedTuple):
+class BuildRecord(NamedTuple):
     context: Context = Context()
     survey: Survey = Survey({}, {})
     units: Sequence[Unit] = ()
     catalog: Catalog | None = None
     written: Written = Written("", {}, {})
 
-    def usable_in(self, context: Context) -> Record:
+    def usable_in(self, context: Context) -> BuildRecord:
         if self.context[:2] != context[:2]:
-            return Record(context)
+            return BuildRecord(context)
         if self.context.wording == context.wording:
             return self
         silent = [u for u in self.units if not u.diagnostics and FINDINGS not in u.sections]
@@ -56,8 +56,11 @@ class Record(NamedTuple):
         return self._replace(context=context, units=silent, catalog=catalog)
 
 
-def load_record(settings: Settings) -> Record:
-    return Store(settings.cache_dir, writable=False).get(record_key(settings), Record) or Record()
+def load_record(settings: Settings) -> BuildRecord:
+    return (
+        Store(settings.cache_dir, writable=False).get(record_key(settings), BuildRecord)
+        or BuildRecord()
+    )
 
 
 def record_key(settings: Settings) -> str:
@@ -101,7 +104,7 @@ def is_current(catalog: Catalog, project: Project, units: Sequence[Unit]) -> boo
     return all(digests.get(name) == known for name, known in catalog.measured.items())
 
 
-def reasons(compiled: Mapping[str, Mapping[str, str]], last: Record) -> dict[str, str]:
+def reasons(compiled: Mapping[str, Mapping[str, str]], last: BuildRecord) -> dict[str, str]:
     """Why each shader was compiled, given what it depends on now."""
     if last.context.shadergen not in ("", own_fingerprint()):
         return dict.fromkeys(compiled, "shadergen changed")

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from shadergen.builder.expansion import Expanded
+from shadergen.builder.expansion import Expansion
 from shadergen.inputs.project import Project
 
 # A share has at least so many parts. More would even out the cost further, but a part costs the
@@ -17,10 +17,10 @@ from shadergen.inputs.project import Project
 _PARTS = 36
 
 
-def deal(project: Project, expansions: Sequence[Expanded], shards: int) -> dict[str, int]:
+def deal(project: Project, expansions: Sequence[Expansion], shards: int) -> dict[str, int]:
     """Each shader's shard, from 0. The largest templates go first, to the emptiest shards."""
 
-    def rank(each: Expanded) -> tuple[int, int, str]:
+    def rank(each: Expansion) -> tuple[int, int, str]:
         length = len(project.files.read(each.source.template.path))
         return len(each.selected), length, each.selected[0].name
 

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from shadergen.builder import shards
-from shadergen.builder.expansion import Expanded
+from shadergen.builder.expansion import Expansion
 from shadergen.builder.tasks import Tasks
 from shadergen.builder.tools import Tools
-from shadergen.builder.units import Built, Planned, Task, UnitMaker
+from shadergen.builder.units import BuiltVariant, PlannedVariant, Task, UnitMaker
 from shadergen.cluster.dispatch import Cluster
 from shadergen.diagnostics import Diagnostic
 from shadergen.inputs.project import Project
@@ -39,15 +39,15 @@ class Sharing:
         if tools.compiler and settings.cluster:
             self._cluster = Cluster(settings, tools.compiler)
             cleanup.callback(self._cluster.close)
-        self._planned: dict[str, Planned] = {}  # by the shader's name
+        self._planned: dict[str, PlannedVariant] = {}  # by the shader's name
         self._owners: dict[str, int] = {}  # the shard of each, from 0
         self._own = settings.shard.number - 1 if settings.shard else 0
-        self._all: Sequence[Expanded] = ()  # with the variants of other shards
+        self._all: Sequence[Expansion] = ()  # with the variants of other shards
         self._entries: dict[str, dict[str, bytes]] = {}  # for each shader, from other machines
         self.traffic, self.workers = Traffic(), 0
         self.warnings: list[Diagnostic] = []
 
-    def prepare(self, expansions: Sequence[Expanded], tasks: Tasks) -> list[Expanded]:
+    def prepare(self, expansions: Sequence[Expansion], tasks: Tasks) -> list[Expansion]:
         """Gives the templates with this machine's variants only."""
         if shard := self._settings.shard:
             self._owners = shards.deal(self._project, expansions, shard.of)
@@ -73,16 +73,16 @@ class Sharing:
         }
         return task._replace(fetched=fetched)
 
-    def _narrowed(self, expanded: Expanded) -> Expanded:
+    def _narrowed(self, expanded: Expansion) -> Expansion:
         own = [each for each in expanded.selected if self._owners.get(each.name, 0) == self._own]
         return expanded._replace(selected=own)
 
-    def _plans(self, expanded: Expanded) -> list[Planned]:
+    def _plans(self, expanded: Expansion) -> list[PlannedVariant]:
         return [
             self._planned[each.name] for each in expanded.selected if each.name in self._planned
         ]
 
-    def _gather(self, expansions: Sequence[Expanded]) -> None:
+    def _gather(self, expansions: Sequence[Expansion]) -> None:
         """What the local cache lacks: first from the remote cache, then from the cluster."""
         entries: dict[str, bytes] = {}
         view = Store(self._store.folder, False, self._store.force, entries)
@@ -116,7 +116,7 @@ class Sharing:
             entries.update(made)
             lacking(list(missing))
 
-    def publish(self, built: Sequence[Built]) -> None:
+    def publish(self, built: Sequence[BuiltVariant]) -> None:
         """Store in the remote cache what it lacked. A failure is not shared."""
         if not (remote := self._remote):
             return
@@ -136,11 +136,11 @@ class Sharing:
             self._store.put(last_use_key(self._settings), use)
 
     def _addition(
-        self, expanded: Expanded, results: Mapping[str, Sequence[str]], remote: RemoteCache
+        self, expanded: Expansion, results: Mapping[str, Sequence[str]], remote: RemoteCache
     ) -> Addition:
         """Each shard lists the packs of all, so it does not matter which writes the index last."""
         template, listed = self._remote_name(expanded), []
-        by_owner: dict[int, list[Planned]] = {}
+        by_owner: dict[int, list[PlannedVariant]] = {}
         for plan in self._plans(expanded):
             by_owner.setdefault(self._owners.get(plan.name, 0), []).append(plan)
         for owner, plans in by_owner.items():
@@ -165,13 +165,13 @@ class Sharing:
             return True
         return bool(self._settings.shard) and not keys <= remote.entries.keys()
 
-    def _remote_name(self, expanded: Expanded) -> str:
+    def _remote_name(self, expanded: Expansion) -> str:
         template = expanded.source.template  # the sources of compiler calls may share a name
         is_called = expanded.source in self._project.called
         return self._project.search.label(template.path) if is_called else template.name
 
 
-def _hints(plan: Planned) -> list[str]:
+def _hints(plan: PlannedVariant) -> list[str]:
     """For a pack with the shader's final code, and for one with its plain code."""
     levels = (plan.flags.optimize, "none")
     return [digest(f"{plan.keys.live} {level}")[:_HINT_LENGTH] for level in levels]

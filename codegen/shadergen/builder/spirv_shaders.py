@@ -13,7 +13,7 @@ from shadergen.spirv.module import stage_of
 from shadergen.spirv.overlaps import overlap_warnings
 from shadergen.spirv.reflect import with_subgroup_size
 from shadergen.store.keys import inputs_of
-from shadergen.toolchain.compilation import Compilation, Steps
+from shadergen.toolchain.compilation import Compilation, CompiledJob
 from shadergen.toolchain.messages import translate
 
 
@@ -24,7 +24,9 @@ def compile_all(
     return [_compiled(*pair, compilation.compiler.identity, warnings_fail) for pair in pairs]
 
 
-def _compiled(rendered: Rendered, steps: Steps, identity: str, warnings_fail: bool) -> Compiled:
+def _compiled(
+    rendered: Rendered, steps: CompiledJob, identity: str, warnings_fail: bool
+) -> Compiled:
     job, plain, final = rendered.job, steps.plain.outcome, steps.final.outcome
     falls_back = bool(plain.code) and not final.code and not final.interrupted
     messages = plain.messages + (final.messages if plain.code and final.interrupted else ())

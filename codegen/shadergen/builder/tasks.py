@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from shadergen.builder import findings
-from shadergen.builder.expansion import Expanded, encode_names
+from shadergen.builder.expansion import Expansion, encode_names
 from shadergen.builder.tools import Tools
-from shadergen.builder.units import Built, Draft, Slice, Task, UnitMaker, summarize
-from shadergen.diagnostics import Code as Kind
-from shadergen.diagnostics import Location, fault
+from shadergen.builder.units import BuiltSlice, BuiltVariant, Slice, Task, UnitMaker, summarize
+from shadergen.diagnostics import Code, Location, fault
 from shadergen.inputs.project import Project
-from shadergen.model.units import FINDINGS, VARIANTS, Code, Reads, Unit, pack_sections
+from shadergen.model.units import FINDINGS, VARIANTS, Reads, ShaderCode, Unit, pack_sections
 from shadergen.model.values import WrittenNumber
 from shadergen.store.local import Store
 from shadergen.workers.pool import Pool
@@ -31,7 +30,9 @@ class Tasks:
     def __init__(self, project: Project, tools: Tools, store: Store, pool: Pool) -> None:
         self._project, self._tools, self._store, self._pool = project, tools, store, pool
 
-    def cut(self, expansions: Sequence[Expanded], in_output: Mapping[str, Code] = {}) -> list[Task]:
+    def cut(
+        self, expansions: Sequence[Expansion], in_output: Mapping[str, ShaderCode] = {}
+    ) -> list[Task]:
         """Small templates share a task, and a large one is sliced. The largest go first."""
         total = sum(len(each.selected) for each in expansions)
         if not total:
@@ -80,11 +81,11 @@ class Tasks:
         return self._pool.map(run, tasks)
 
     def make(
-        self, expansions: Sequence[Expanded], tasks: Sequence[Task], tick: Callable[[int], None]
-    ) -> tuple[list[Unit], list[Built]]:
+        self, expansions: Sequence[Expansion], tasks: Sequence[Task], tick: Callable[[int], None]
+    ) -> tuple[list[Unit], list[BuiltVariant]]:
         """A unit for each template, and what became of all their variants."""
-        drafts: list[list[Draft]] = [[] for _ in expansions]
-        made: dict[int, tuple[Unit, list[Built]]] = {}
+        drafts: list[list[BuiltSlice]] = [[] for _ in expansions]
+        made: dict[int, tuple[Unit, list[BuiltVariant]]] = {}
         left = [len(each.selected) for each in expansions]
         for task, (results, usage) in self.run(UnitMaker.build, tasks):
             self._store.usage.add(usage)
@@ -97,12 +98,14 @@ class Tasks:
         joined = [made.get(at) or self._join(each, []) for at, each in enumerate(expansions)]
         return [unit for unit, _ in joined], [each for _, built in joined for each in built]
 
-    def _join(self, expanded: Expanded, drafts: Sequence[Draft]) -> tuple[Unit, list[Built]]:
+    def _join(
+        self, expanded: Expansion, drafts: Sequence[BuiltSlice]
+    ) -> tuple[Unit, list[BuiltVariant]]:
         by_name = {each.name: each for draft in drafts for each in draft.built}
-        built: list[Built] = []
+        built: list[BuiltVariant] = []
         for variant in expanded.selected:
-            built.append(by_name.get(variant.name) or Built(variant.name, []))
-            if any(each.code == Kind.LIMIT for each in built[-1].diagnostics):
+            built.append(by_name.get(variant.name) or BuiltVariant(variant.name, []))
+            if any(each.code == Code.LIMIT for each in built[-1].diagnostics):
                 break
         surface, places, sections = (drafts and drafts[0].summary) or summarize(
             self._project, built
@@ -134,7 +137,7 @@ class Tasks:
         return unit, built
 
     def _bare_headers(
-        self, expanded: Expanded, built: Sequence[Built], reads: Reads
+        self, expanded: Expansion, built: Sequence[BuiltVariant], reads: Reads
     ) -> dict[str, str]:
         """A plain source's headers reach only the compiler, and no output shows their text."""
         is_live = all(e.compiled and e.compiled.is_live and not e.diagnostics for e in built)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from shadergen import emit
 from shadergen.builder.tools import Compiled, Tools
-from shadergen.diagnostics import BuildError, Diagnostic, Location
-from shadergen.diagnostics import Code as Kind
+from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags, Job
 from shadergen.model.shaders import Shader, encode_shaders
-from shadergen.model.units import INPUTS, SHADERS, Code, Reads, pack_sections
+from shadergen.model.units import INPUTS, SHADERS, Reads, ShaderCode, pack_sections
 from shadergen.model.values import to_json
 from shadergen.model.variants import BOOKKEEPING, Template, Variant
 from shadergen.render.renderer import Rendered
@@ -28,7 +27,7 @@ class Slice(NamedTuple):
     number: int  # of the template
     variants: list[Variant]
     is_whole: bool
-    in_output: Mapping[str, Code]  # the shaders whose files are there, and need not be sent back
+    in_output: Mapping[str, ShaderCode]  # their files are there, and need not be sent back
 
 
 class Task(NamedTuple):
@@ -36,18 +35,18 @@ class Task(NamedTuple):
     fetched: Mapping[str, bytes] = {}  # cache entries from other machines
 
 
-class Built(NamedTuple):
+class BuiltVariant(NamedTuple):
     """What became of a variant."""
 
     name: str
     diagnostics: list[Diagnostic]
     compiled: Compiled | None = None  # without its code; None if it could not be rendered
     shader: Shader | None = None  # these two are None after an error
-    code: Code | None = None
+    code: ShaderCode | None = None
     contents: tuple[bytes, bytes] | None = None  # its rendered source and its code
 
 
-class Summary(NamedTuple):
+class UnitSummary(NamedTuple):
     """The part of a unit that its shaders decide."""
 
     surface: str
@@ -55,15 +54,15 @@ class Summary(NamedTuple):
     sections: dict[str, bytes]
 
 
-class Draft(NamedTuple):
+class BuiltSlice(NamedTuple):
     """What became of a slice."""
 
     reads: Reads
-    built: list[Built]
-    summary: Summary | None  # only that of a whole template has it
+    built: list[BuiltVariant]
+    summary: UnitSummary | None  # only that of a whole template has it
 
 
-class Planned(NamedTuple):
+class PlannedVariant(NamedTuple):
     """What a variant would ask of the caches."""
 
     name: str
@@ -80,7 +79,7 @@ class UnitMaker:
         self._renderer, self._compile = tools.open(project, store, in_process)
         self._over_a_limit: set[Template] = set()
 
-    def build(self, task: Task) -> tuple[list[Draft], Usage]:
+    def build(self, task: Task) -> tuple[list[BuiltSlice], Usage]:
         self._store.fetched, self._store.usage = task.fetched, Usage()
         renderings = [self._render(each.variants) for each in task.slices]
         good = [each for _, found in renderings for each in found if isinstance(each, Rendered)]
@@ -92,12 +91,12 @@ class UnitMaker:
                 for each in found
             ]
             summary = summarize(self._project, built) if part.is_whole else None
-            drafts.append(Draft(reads, built, summary))
+            drafts.append(BuiltSlice(reads, built, summary))
         if not (self._project.settings.remote_cache and self._store.writable):
             self._store.usage.unwritten.clear()  # the build has no use for them
         return drafts, self._store.usage
 
-    def plan(self, task: Task) -> list[Planned]:
+    def plan(self, task: Task) -> list[PlannedVariant]:
         """For a build that shares its work, and so must know the keys first."""
         planned = []
         for part in task.slices:
@@ -105,11 +104,11 @@ class UnitMaker:
                 if isinstance(each, Rendered):
                     job = _portable(each.job) if self._project.settings.cluster else None
                     keys = self._tools.keys(each.job)
-                    planned.append(Planned(each.variant.name, keys, each.job.flags, job))
+                    planned.append(PlannedVariant(each.variant.name, keys, each.job.flags, job))
         return planned
 
-    def _render(self, variants: Sequence[Variant]) -> tuple[Reads, list[Rendered | Built]]:
-        found: list[Rendered | Built] = []
+    def _render(self, variants: Sequence[Variant]) -> tuple[Reads, list[Rendered | BuiltVariant]]:
+        found: list[Rendered | BuiltVariant] = []
         with self._project.files.recording() as reads:
             for variant in variants:
                 if variant.template in self._over_a_limit:  # slow to reach, and the same for all
@@ -117,25 +116,25 @@ class UnitMaker:
                 try:
                     found.append(self._renderer.render(variant))
                 except BuildError as error:
-                    found.append(Built(variant.name, list(error.diagnostics)))
-                    if error.diagnostics[0].code == Kind.LIMIT:
+                    found.append(BuiltVariant(variant.name, list(error.diagnostics)))
+                    if error.diagnostics[0].code == Code.LIMIT:
                         self._over_a_limit.add(variant.template)
             if not all(isinstance(each, Rendered) for each in found):
                 self._project.files.note_all()
         return reads, found
 
-    def _describe(self, rendered: Rendered, compiled: Compiled, part: Slice) -> Built:
+    def _describe(self, rendered: Rendered, compiled: Compiled, part: Slice) -> BuiltVariant:
         name, diagnostics = rendered.variant.name, [*rendered.warnings, *compiled.diagnostics]
         if not compiled.code:
-            return Built(name, diagnostics, compiled)
+            return BuiltVariant(name, diagnostics, compiled)
         source = rendered.source.encode("utf-8", "replace")
-        code = Code(name, compiled.digest, len(compiled.code), digest(source))
+        code = ShaderCode(name, compiled.digest, len(compiled.code), digest(source))
         contents = None if part.in_output.get(name) == code else (source, compiled.code)
         shader = _shader(rendered, compiled, self._project.language.name)
-        return Built(name, diagnostics, compiled._replace(code=None), shader, code, contents)
+        return BuiltVariant(name, diagnostics, compiled._replace(code=None), shader, code, contents)
 
 
-def summarize(project: Project, built: Sequence[Built]) -> Summary:
+def summarize(project: Project, built: Sequence[BuiltVariant]) -> UnitSummary:
     shaders = [each.shader for each in built if each.shader]
     by_name = sorted(shaders, key=lambda shader: shader.name)
     inputs = {each.name: each.compiled.inputs for each in built if each.compiled}
@@ -144,7 +143,7 @@ def summarize(project: Project, built: Sequence[Built]) -> Summary:
         INPUTS: json.dumps(inputs).encode(),
         **emit.sections(by_name, project.settings, project.preset),
     }
-    return Summary(
+    return UnitSummary(
         surface=digest(encode_shaders(shader.surface for shader in by_name)),
         places=digest(repr([(each.name, each.where, each.registrations) for each in shaders])),
         sections=pack_sections(sections),

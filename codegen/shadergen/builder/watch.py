@@ -31,10 +31,10 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
         raise fault("--watch needs the package watchfiles", hint=hint) from None
 
     with Pool() as pool, ExitStack() as afterwards:
-        yield from _rounds(_Project(flags, pool, afterwards), watchfiles)
+        yield from _rounds(_WatchedProject(flags, pool, afterwards), watchfiles)
 
 
-def _rounds(project: _Project, watchfiles: Any) -> Iterator[Callable[[], Result]]:
+def _rounds(project: _WatchedProject, watchfiles: Any) -> Iterator[Callable[[], Result]]:
     modified = watchfiles.Change.modified
     while True:
         folders, due = project.survey(), True
@@ -67,7 +67,7 @@ def _rounds(project: _Project, watchfiles: Any) -> Iterator[Callable[[], Result]
                 raise
 
 
-class _Project:
+class _WatchedProject:
     def __init__(self, flags: Mapping[str, Any], pool: Pool, afterwards: ExitStack) -> None:
         self._flags = flags
         self._pool, self.afterwards = pool, afterwards

@@ -11,7 +11,7 @@ from typing import Any
 
 from shadergen.builder import pipeline
 from shadergen.builder.ending import Contents, Ending
-from shadergen.builder.record import Record
+from shadergen.builder.record import BuildRecord
 from shadergen.diagnostics import Location, Report, display, fault
 from shadergen.emit import wgsl_headers
 from shadergen.emit.keeping import write_unlisted
@@ -46,7 +46,12 @@ class _Headers(Ending):
         return pairing._replace(sources=list(map(_plain_without_params, pairing.sources)))
 
     def finish(
-        self, new: Record, made: Contents, surveyed: Reads, report: Report, afterwards: ExitStack
+        self,
+        new: BuildRecord,
+        made: Contents,
+        surveyed: Reads,
+        report: Report,
+        afterwards: ExitStack,
     ) -> tuple[str, ...]:
         root, banner = self._root, self._banner
         built = [each for unit in new.units for each in decode_shaders(unit.section(SHADERS))]

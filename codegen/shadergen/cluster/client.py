@@ -15,7 +15,7 @@ from uuid import uuid4
 import distributed
 from distributed.comm import get_address_host
 
-from shadergen.cluster.dispatch import Harvest
+from shadergen.cluster.dispatch import ClusterResults
 from shadergen.cluster.worker import OTHER_SHADERGEN, run_batch
 from shadergen.diagnostics import fault
 from shadergen.model.settings import Limits
@@ -25,7 +25,7 @@ _WATCH_SECONDS = 0.5
 _RUN_BATCH = f"{run_batch.__module__}:{run_batch.__name__}"
 
 
-class Client:
+class ClusterClient:
     def __init__(self, address: str, name: str, limits: Limits, needs: str) -> None:
         try:
             get_address_host(address)
@@ -34,22 +34,21 @@ class Client:
             raise fault(f"cannot use the cluster {name}: this is no address", hint=hint) from None
         self._address, self._limits, self._needs = address, limits, needs
         self._limit = f"the limit `network_seconds`, {limits.network_seconds} s"
-        self._harvest = Harvest({}, set(), {}, [])
+        self._results = ClusterResults({}, set(), {}, [])
         self._workers: set[str] = set()
         self._is_wanted = True
 
-    def compile(self, batches: Sequence[bytes]) -> Harvest:
-        with ThreadPoolExecutor(
-            1
-        ) as thread:  # the caller may be in an event loop, as a notebook is
+    def compile(self, batches: Sequence[bytes]) -> ClusterResults:
+        # The caller may be in an event loop, as a notebook is.
+        with ThreadPoolExecutor(1) as thread:
             try:
                 thread.submit(asyncio.run, self._run(batches)).result()
             finally:
                 self._is_wanted = False
-        return self._harvest
+        return self._results
 
     async def _run(self, batches: Sequence[bytes]) -> None:
-        seconds, problems, theirs = self._limits.network_seconds, self._harvest.problems, None
+        seconds, problems, theirs = self._limits.network_seconds, self._results.problems, None
         self._dask = distributed.Client(
             self._address, asynchronous=True, set_as_default=False, name="shadergen"
         )
@@ -82,7 +81,7 @@ class Client:
             )
             now = time.monotonic()
             last_worker = now if self._workers else last_worker
-            if self._workers and self._workers <= self._harvest.unfit.keys():
+            if self._workers and self._workers <= self._results.unfit.keys():
                 return "none of its workers can be used"
             if now - last_worker > limits.network_seconds:
                 return f"it had no worker within {self._limit}"
@@ -98,15 +97,15 @@ class Client:
             while not await self._try(batch):
                 await asyncio.sleep(_WATCH_SECONDS)
         except Exception as error:
-            self._harvest.problems.insert(0, f"failed: {cause_of(error)}")
+            self._results.problems.insert(0, f"failed: {cause_of(error)}")
 
     async def _try(self, batch: bytes) -> bool:
         """False if an unfit worker got it."""
-        entries, used, unfit, _ = self._harvest
+        entries, used, unfit, _ = self._results
         # Only a preference, so that no batch is tied to workers that have gone.
         fit = list(self._workers - unfit.keys()) if unfit else []
         place = {"workers": fit, "allow_other_workers": True} if fit else {}
-        call = pickle.dumps(_Call(self._needs, batch))
+        call = pickle.dumps(_DeferredBatch(self._needs, batch))
         try:
             worker, cause, made = await self._dask.submit(
                 pickle.loads, call, key=f"shadergen-{uuid4().hex}", **place
@@ -126,7 +125,7 @@ class Client:
         return not cause
 
 
-class _Call:
+class _DeferredBatch:
     """Unpickling it runs a batch.
 
     So shadergen is first imported inside the task. Dask ends a worker that cannot import a task's

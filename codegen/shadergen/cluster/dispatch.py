@@ -22,7 +22,7 @@ _EXTRA = Extra("cluster", "distributed", '"dask[distributed]"', "--cluster")
 _BATCH_SIZES = range(16, 49)
 
 
-class Harvest(NamedTuple):
+class ClusterResults(NamedTuple):
     """What came of the batches."""
 
     entries: dict[str, bytes]
@@ -46,7 +46,7 @@ class Cluster:
             "seconds": settings.limits.compile_seconds,
         }
         about = (address, self._name, settings.limits, json.dumps(needs))
-        self._sidecar = Sidecar(_EXTRA, "shadergen.cluster.client", *about)
+        self._sidecar = Sidecar(_EXTRA, "shadergen.cluster.client:ClusterClient", *about)
 
     def close(self) -> None:
         """The scheduler cancels the batches of a client that has gone."""
@@ -57,18 +57,18 @@ class Cluster:
         ends = [len(jobs) * number // count for number in range(count + 1)]
         batches = [pickle.dumps(jobs[start:end]) for start, end in pairwise(ends)]
         try:
-            harvest: Harvest = self._sidecar.call("compile", batches)
+            results: ClusterResults = self._sidecar.call("compile", batches)
         except WorkerLost:
-            harvest = Harvest({}, set(), {}, ["was given up: its process ended"])
-        self.workers = len(harvest.used)
-        for cause in dict.fromkeys(harvest.unfit.values()):
-            workers = sorted(worker for worker, why in harvest.unfit.items() if why == cause)
+            results = ClusterResults({}, set(), {}, ["was given up: its process ended"])
+        self.workers = len(results.used)
+        for cause in dict.fromkeys(results.unfit.values()):
+            workers = sorted(worker for worker, why in results.unfit.items() if why == cause)
             hint = "all machines need one version of shadergen, and one compiler"
             hint += "" if self._is_pinned else ", as with --compiler pinned"
             self._warn(f"{cause}, so it was not used: {some(workers)}", hint)
-        for problem in harvest.problems[-1:]:
+        for problem in results.problems[-1:]:
             self._warn(f"the cluster {self._name} {problem}", "this machine compiled what was left")
-        return harvest.entries
+        return results.entries
 
     def _warn(self, message: str, hint: str) -> None:
         self.warnings.append(Diagnostic(message, hint=hint, severity="warning"))

@@ -11,7 +11,7 @@ from shadergen.emit.pieces import Content
 from shadergen.emit.text import byte_array
 from shadergen.model.identifiers import cpp_names
 from shadergen.model.shaders import Shader
-from shadergen.model.units import Code, Unit
+from shadergen.model.units import ShaderCode, Unit
 from shadergen.presets.preset import Preset
 from shadergen.storage import digest
 
@@ -72,6 +72,6 @@ def _source(emission: Emission, file: str, units: Sequence[Unit], symbols: Symbo
     return content
 
 
-def _definition(emission: Emission, code: Code, data: str, length: str) -> bytes:
+def _definition(emission: Emission, code: ShaderCode, data: str, length: str) -> bytes:
     array = byte_array(data, emission.embedding.spirv(code.shader))
     return array + f"extern const uint64_t {length} = {code.size};\n".encode()

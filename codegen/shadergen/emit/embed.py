@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shadergen.diagnostics import fault, some
 from shadergen.languages.targets import Target
 from shadergen.model.settings import Settings
-from shadergen.model.units import Code, Unit
+from shadergen.model.units import ShaderCode, Unit
 from shadergen.storage import digest
 
 # Variants of one template are nearly the same, so they compress far better together. The bounds
@@ -21,7 +21,7 @@ _MOST_BYTES_IN_A_CHUNK = 1 << 20
 
 class Chunk(NamedTuple):
     key: str  # a digest of its modules
-    modules: list[Code]
+    modules: list[ShaderCode]
     template: str
 
     @property
@@ -35,8 +35,8 @@ class Place(NamedTuple):
     size: int
 
 
-def _groups(modules: Iterable[Code]) -> Iterator[list[Code]]:
-    group: list[Code] = []
+def _groups(modules: Iterable[ShaderCode]) -> Iterator[list[ShaderCode]]:
+    group: list[ShaderCode] = []
     size = 0
     for module in modules:
         size += module.size
@@ -67,7 +67,7 @@ class Embedding:
                 self._add(group, unit.source.template.name)
             self._owned[unit.surface] = self.chunks[first:]
 
-    def _add(self, modules: list[Code], template: str) -> None:
+    def _add(self, modules: list[ShaderCode], template: str) -> None:
         offset = 0
         for module in modules:
             self.places[module.digest] = Place(len(self.chunks), offset, module.size)

@@ -15,7 +15,7 @@ from shadergen.emit.text import render
 from shadergen.languages import LANGUAGES
 from shadergen.model.names import CORE_FOLDER, MANIFEST
 from shadergen.model.shaders import Shader
-from shadergen.model.units import Catalog, Code
+from shadergen.model.units import Catalog, ShaderCode
 from shadergen.presets.preset import Preset
 from shadergen.registry.registry import BY_WORDS, DATA_FILE, FORMAT
 
@@ -27,7 +27,7 @@ _to_text = json.JSONEncoder(separators=(",", ":")).encode
 class _Described(NamedTuple):
     """A shader, with two JSON objects."""
 
-    code: Code
+    code: ShaderCode
     record: bytes
     interface: bytes
 

@@ -54,7 +54,7 @@ class _DoubtError(Exception):
     pass
 
 
-class _Part(NamedTuple):
+class _Segment(NamedTuple):
     """A directive, or the lines of code between two."""
 
     text: str
@@ -97,7 +97,7 @@ def live_digest(text: str, headers: Mapping[str, str]) -> str | None:
     first = _file(parts[0])
     if not first or not first.version:
         return None
-    reader, macros = _Reader(headers, strict=bool(first.version[1])), Macros()
+    reader, macros = _Preprocessor(headers, strict=bool(first.version[1])), Macros()
     try:
         for part in parts:
             reader.read_file(part, macros, 0)
@@ -121,7 +121,7 @@ def _may_count_lines(code: str) -> bool:
     return "##" in code and bool(_START_OF_A_LINE_MACRO.search(code))
 
 
-class _Reader:
+class _Preprocessor:
     """Goes through the files as the preprocessor does, and keeps what it may not skip."""
 
     def __init__(self, headers: Mapping[str, str], strict: bool) -> None:
@@ -183,7 +183,7 @@ def _file(text: str) -> _File | None:
     return _File(body, "".join(part.text for part in parts), nesting, known)
 
 
-def _parts(text: str, version_at: int) -> Iterator[_Part]:
+def _parts(text: str, version_at: int) -> Iterator[_Segment]:
     """The directives, and the code between them."""
     code, end = _checked_code(text), 0
     for name, rest, start, stop in directives(text):
@@ -194,10 +194,10 @@ def _parts(text: str, version_at: int) -> Iterator[_Part]:
             raise _DoubtError
         # glslang does not take a comment everywhere in these.
         exact = name == "version" or (name == "include" and not form[1])
-        yield _Part(_tidy(code[end:start], "\n"))
-        yield _Part(f"{text[start:stop]}\n" if exact else f"#{name} {rest}\n", name, form)
+        yield _Segment(_tidy(code[end:start], "\n"))
+        yield _Segment(f"{text[start:stop]}\n" if exact else f"#{name} {rest}\n", name, form)
         end = stop
-    yield _Part(_tidy(code[end:], "\n"))
+    yield _Segment(_tidy(code[end:], "\n"))
 
 
 def _checked_code(text: str) -> str:
@@ -228,7 +228,7 @@ def _tidy(code: str, line_end: str = "") -> str:
     return "".join((line if '"' in line else " ".join(line.split())) + line_end for line in lines)
 
 
-def _tree(parts: list[_Part]) -> tuple[list[_Node], int]:
+def _tree(parts: list[_Segment]) -> tuple[list[_Node], int]:
     """The parts under their conditions, and how deeply those are nested."""
     top: list[_Node] = []
     chains: list[list[_Branch]] = []  # each open `#if`
@@ -252,7 +252,7 @@ def _tree(parts: list[_Part]) -> tuple[list[_Node], int]:
     return top, nesting
 
 
-def _branch(part: _Part) -> _Branch:
+def _branch(part: _Segment) -> _Branch:
     assert part.form
     test = {"ifdef": "defined ", "ifndef": "!defined ", "else": _ELSE}.get(part.name, "")
     condition = test + part.form[0]
@@ -260,7 +260,7 @@ def _branch(part: _Part) -> _Branch:
     return _Branch(condition, names, decide(condition, {}, strict=True), [])
 
 
-def _run(part: _Part) -> _Run:
+def _run(part: _Segment) -> _Run:
     text, name, form = part
     if not form:
         # Inside a macro's call, or after its name, the directive that follows is an error.

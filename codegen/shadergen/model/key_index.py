@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shadergen.model.registry import Registry
-from shadergen.model.verdicts import Verdict, name_missing_features
+from shadergen.model.verdicts import KeyVerdict, name_missing_features
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import OVERRIDE, asked_tags, decide, split_tags
 from shadergen.registry.interface import Interface
@@ -29,7 +29,7 @@ class KeyIndex:
         ]
         return decide({key: self._keys[key] for key in possible}, tags, self._needs, device)[0]
 
-    def verdicts(self, tags: Sequence[str], device: DeviceProfile | None) -> list[Verdict]:
+    def verdicts(self, tags: Sequence[str], device: DeviceProfile | None) -> list[KeyVerdict]:
         _, verdicts = decide(self._keys, tags, self._needs, device)
         return name_missing_features(verdicts, tags, device)
 

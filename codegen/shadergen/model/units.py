@@ -39,7 +39,7 @@ class Source(NamedTuple):
     entry: str = ""  # its key; or a digest of the calls
 
 
-class Code(NamedTuple):
+class ShaderCode(NamedTuple):
     """What an edit of a shader's body changes."""
 
     shader: str
@@ -55,7 +55,7 @@ class Unit(NamedTuple):
     reads: Reads
     declared: int  # variants that its params ask for, before any is excluded
     where: Location  # of those params
-    codes: list[Code]  # of the shaders that were built, by name
+    codes: list[ShaderCode]  # of the shaders that were built, by name
     surface: str  # a digest of all that the registry says of its shaders, but for their code
     places: str  # a digest of their registrations, and of where each is defined
     diagnostics: list[Diagnostic]

@@ -9,12 +9,12 @@ from shadergen.registry.device import DeviceProfile, spell_version
 from shadergen.registry.dispatch import OVERRIDE, TUNED, asked_tags, split_tags, why_unasked
 from shadergen.registry.interface import Interface
 
-Verdict = tuple[str, str, str]  # key, shader, why it lost or ""
+KeyVerdict = tuple[str, str, str]  # key, shader, why it lost or ""
 
 
 def name_missing_features(
-    verdicts: Sequence[Verdict], tags: Sequence[str], device: DeviceProfile | None
-) -> list[Verdict]:
+    verdicts: Sequence[KeyVerdict], tags: Sequence[str], device: DeviceProfile | None
+) -> list[KeyVerdict]:
     """For verdicts that were reached without knowing which tags are features."""
     if device is None:
         return list(verdicts)
@@ -29,7 +29,7 @@ def name_missing_features(
 
 
 def version_hint(
-    verdicts: Sequence[Verdict],
+    verdicts: Sequence[KeyVerdict],
     tags: Sequence[str],
     device: DeviceProfile | None,
     interface: Callable[[str], Interface],

@@ -64,7 +64,7 @@ class RemoteCache:
         self._problems: dict[str, str] = {}  # what went wrong → the first cause
         about = (url, settings.limits.network_seconds)
         here = url.startswith("memory://")
-        self._sidecar = Sidecar(_EXTRA, "shadergen.store.transfer", *about, here=here)
+        self._sidecar = Sidecar(_EXTRA, "shadergen.store.transfer:RemoteClient", *about, here=here)
 
     def close(self) -> None:
         self._sidecar.close()
@@ -79,7 +79,7 @@ class RemoteCache:
         return min((f"{what}: {cause}" for what, cause in self._problems.items()), default="")
 
     def ask(self, method: str, requests: Sequence[Sequence[Any]]) -> list[Any]:
-        """Has `transfer.Files` do them side by side. One that failed gives None."""
+        """Has `transfer.RemoteFiles` do them side by side. One that failed gives None."""
         results = [None] * len(requests)
         if requests and "was given up" not in self._problems:
             try:

@@ -30,7 +30,7 @@ _MOST_UPDATES = 5  # of one index, while other builds write it too
 _LONGEST_PAUSE = 1.0  # seconds between two of them
 
 
-class Client:
+class RemoteClient:
     """It has patience for `seconds` of waiting, and each answer restores some.
 
     So a remote is given up when it is silent for that long, or when it only trickles.
@@ -49,7 +49,7 @@ class Client:
         # The others, such as FTP, have one connection that threads cannot share.
         self._threads = _CONCURRENT if kind.async_impl or protocol in ("file", "local") else 1
         self._url, self._seconds, self._patience = url, seconds, float(seconds)
-        self._files: Files | None = None
+        self._files: RemoteFiles | None = None
         self._connecting = threading.Lock()
         self._failures = 0
 
@@ -92,7 +92,7 @@ class Client:
                 index, arguments = waiting.popleft()
                 try:
                     with self._connecting:
-                        files = self._files = self._files or Files(self._url)
+                        files = self._files = self._files or RemoteFiles(self._url)
                     answers.put((index, getattr(files, method)(*arguments), ""))
                 except Exception as error:  # each file system has exceptions of its own
                     answers.put((index, None, cause_of(error)))
@@ -124,7 +124,7 @@ def _connect_to_s3(files: Any) -> None:
     files.connect().meta.events.unregister("before-call.s3", add_expect_header)
 
 
-class Files:
+class RemoteFiles:
     """Those of the remote, by their names below its URL."""
 
     def __init__(self, url: str) -> None:

@@ -29,16 +29,16 @@ _NAMELESS = Diagnostic(
 Keys = tuple[str, ...]
 
 
-class Step(NamedTuple):
+class KeyedOutcome(NamedTuple):
     key: str
     outcome: Outcome
 
 
-class Steps(NamedTuple):
+class CompiledJob(NamedTuple):
     """The optimizer strips names and unused bindings, so the interface needs plain code too."""
 
-    plain: Step
-    final: Step  # the same, unless the job is optimized
+    plain: KeyedOutcome
+    final: KeyedOutcome  # the same, unless the job is optimized
     is_live: bool  # comments and line numbers cannot change it
 
 
@@ -50,10 +50,10 @@ def keys_of(job: Job, compiler: Compiler) -> keys.JobKeys:
     return keys.job_keys(job, compiler.identity, live)
 
 
-def look_up(found: keys.JobKeys, store: Store) -> Step | None:
+def look_up(found: keys.JobKeys, store: Store) -> KeyedOutcome | None:
     for key in dict.fromkeys(found):
         if outcome := store.get(key, Outcome):
-            return Step(key, outcome)
+            return KeyedOutcome(key, outcome)
     return None
 
 
@@ -74,18 +74,18 @@ class Compilation:
         self._batches = Batches(compiler, seconds)
         self._answers: dict[str, bool] = {}
 
-    def run(self, jobs: Sequence[Job]) -> list[Steps]:
+    def run(self, jobs: Sequence[Job]) -> list[CompiledJob]:
         all_keys = [keys_of(job, self.compiler) for job in jobs]
         plain = self._plain(jobs, all_keys)
         final = self._optimized(jobs, plain)
         return [
-            Steps(first, last, first.key != found.exact)
+            CompiledJob(first, last, first.key != found.exact)
             for first, last, found in zip(self._located(jobs, plain), final, all_keys, strict=True)
         ]
 
-    def _plain(self, jobs: Sequence[Job], all_keys: Sequence[keys.JobKeys]) -> list[Step]:
+    def _plain(self, jobs: Sequence[Job], all_keys: Sequence[keys.JobKeys]) -> list[KeyedOutcome]:
         """One of the jobs with the same live text goes first. Its result may serve the others."""
-        steps: dict[keys.JobKeys, Step] = {}
+        steps: dict[keys.JobKeys, KeyedOutcome] = {}
         for is_first_round in (True, False):
             missing: dict[str, tuple[keys.JobKeys, Job]] = {}
             for found, job in zip(all_keys, jobs, strict=True):
@@ -127,18 +127,18 @@ class Compilation:
         nameless = () if has_names(outcome.code) else (_NAMELESS,)
         return outcome._replace(interface=interface, messages=outcome.messages + nameless)
 
-    def _optimized(self, jobs: Sequence[Job], plain: Sequence[Step]) -> list[Step]:
+    def _optimized(self, jobs: Sequence[Job], plain: Sequence[KeyedOutcome]) -> list[KeyedOutcome]:
         """It is keyed by the plain code, so an edit that changes no code runs no optimizer."""
-        steps: dict[str, Step] = {}
+        steps: dict[str, KeyedOutcome] = {}
         again: dict[str, Job] = {}  # for the program, which takes the source
         final_keys = []
         for job, (key, outcome) in zip(jobs, plain, strict=True):
             if not outcome.code or job.flags.optimize == "none":
-                steps[key] = Step(key, outcome)
+                steps[key] = KeyedOutcome(key, outcome)
             else:
                 key = keys.optimized_key(outcome.digest, job.flags, self.compiler.identity)
                 if key not in steps and (known := self._store.get(key, Outcome)):
-                    steps[key] = Step(key, known)
+                    steps[key] = KeyedOutcome(key, known)
                 elif key not in steps and (loaded := self._library_for(job.flags)):
                     steps[key] = self._keep(key, loaded.optimize(job, outcome.code, self._seconds))
                 elif key not in steps:
@@ -148,7 +148,7 @@ class Compilation:
             steps[key] = self._keep(key, outcome)
         return [steps[key] for key in final_keys]
 
-    def _located(self, jobs: Sequence[Job], plain: Sequence[Step]) -> list[Step]:
+    def _located(self, jobs: Sequence[Job], plain: Sequence[KeyedOutcome]) -> list[KeyedOutcome]:
         """The messages of a source with `#line` get the lines of its files."""
         steps = list(plain)
         moved = [
@@ -161,18 +161,18 @@ class Compilation:
         for index, (_, other) in zip(moved, again, strict=True):
             key, outcome = plain[index]
             messages = line_numbers.located(outcome.messages, other.messages)
-            steps[index] = Step(key, outcome._replace(messages=messages))
+            steps[index] = KeyedOutcome(key, outcome._replace(messages=messages))
         return steps
 
-    def _keep(self, key: str, outcome: Outcome) -> Step:
+    def _keep(self, key: str, outcome: Outcome) -> KeyedOutcome:
         """A failure is not stored, so the next build tries again."""
         self._store.usage.made.add(key)
         if outcome.code:
             outcome = outcome._replace(digest=digest(outcome.code))
             self._store.put(key, outcome)
-        return Step(key, outcome)
+        return KeyedOutcome(key, outcome)
 
-    def _library_for(self, flags: Flags) -> library.Library | None:
+    def _library_for(self, flags: Flags) -> library.CompilerLibrary | None:
         loaded = library.load(self.compiler) if self._in_process else None
         if not loaded or not loaded.takes(flags):
             return None

@@ -19,7 +19,7 @@ from shadergen.toolchain.probe import job_of, probe_job
 from shadergen.toolchain.shaderc import Shaderc
 
 
-class Library:
+class CompilerLibrary:
     def __init__(self, compiler: Compiler) -> None:
         self._driver = compiler.driver
         self._shaderc = Shaderc(compiler.library)
@@ -53,11 +53,11 @@ class Library:
 
 
 @cache
-def load(compiler: Compiler) -> Library | None:
+def load(compiler: Compiler) -> CompilerLibrary | None:
     if not compiler.library:
         return None
     try:
-        library = Library(compiler)
+        library = CompilerLibrary(compiler)
     except (OSError, AttributeError):
         return None
     return library if _loaded_libraries() <= set(compiler.parts) else None

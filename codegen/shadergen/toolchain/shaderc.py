@@ -17,7 +17,7 @@ _Resolve = CFUNCTYPE(c_void_p, c_void_p, c_char_p, c_int, c_char_p, c_size_t)
 _Release = CFUNCTYPE(None, c_void_p, c_void_p)
 
 
-class _Include(ctypes.Structure):
+class _IncludeResult(ctypes.Structure):
     _fields_ = (
         ("name", c_char_p),
         ("name_length", c_size_t),
@@ -48,13 +48,13 @@ class Shaderc:
         """The code, and what the program would print."""
         library, source = self._library, job.source.text.encode("utf-8", "replace")
         headers = {header.name.encode(): header.text for header in job.headers}
-        given: list[_Include] = []  # they must live as long as the call
+        given: list[_IncludeResult] = []  # they must live as long as the call
 
         def resolve(data: int, name: bytes, kind: int, includer: bytes, depth: int) -> int:
             # The program finds a header in the folder above, and debug information says so.
             found = b"../" + name if name in headers else b""
             text = headers.get(name, "Cannot find or open include file.").encode("utf-8", "replace")
-            given.append(_Include(found, len(found), text, len(text)))
+            given.append(_IncludeResult(found, len(found), text, len(text)))
             return ctypes.addressof(given[-1])
 
         options, callbacks = (

@@ -8,9 +8,9 @@ itself, and so may have configured it, has the calls made in its own process.
 from __future__ import annotations
 
 import gc
-import importlib
 import sys
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import fault
@@ -25,18 +25,18 @@ class Extra(NamedTuple):
 
 
 class Sidecar:
-    """Holds a module's `Client(*arguments)`, whose methods bound their own time."""
+    """Holds a `client(*arguments)`, named as module:Class, whose methods bound their own time."""
 
-    def __init__(self, extra: Extra, module: str, *arguments: Any, here: bool = False) -> None:
+    def __init__(self, extra: Extra, client: str, *arguments: Any, here: bool = False) -> None:
         if not find_spec(extra.package):
             hint = f"it is a part of shadergen's extra `{extra.name}`: pip install "
             message = f"{extra.needed_by} needs the package {extra.package}"
             raise fault(message, hint=hint + extra.requirements)
         self._worker = self._client = None
         if here or extra.package in sys.modules:
-            self._client = importlib.import_module(module).Client(*arguments)
+            self._client = resolve_name(client)(*arguments)
         else:
-            self._worker = Worker(_set_up, module, arguments, quiet=True)
+            self._worker = Worker(_set_up, client, arguments, quiet=True)
             self._worker.start()
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -50,9 +50,9 @@ class Sidecar:
             self._worker.close()
 
 
-def _set_up(module: str, arguments: tuple[Any, ...]) -> Any:
+def _set_up(client: str, arguments: tuple[Any, ...]) -> Any:
     gc.set_threshold(200_000)  # the usual 700 makes the imports slower
-    return importlib.import_module(module).Client(*arguments)
+    return resolve_name(client)(*arguments)
 
 
 def _call(client: Any, method: str, arguments: tuple[Any, ...]) -> Any:

@@ -15,7 +15,7 @@ _kernel = ctypes.WinDLL("kernel32")
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = ctypes.c_void_p
 
 
-class _Limits(ctypes.Structure):
+class _JobLimits(ctypes.Structure):
     _fields_ = (
         ("times", ctypes.c_int64 * 2),
         ("flags", ctypes.c_uint32),
@@ -29,7 +29,7 @@ class _Limits(ctypes.Structure):
 class JobObject:
     def __init__(self) -> None:
         self._handle = ctypes.c_void_p(_kernel.CreateJobObjectW(None, None))
-        limits = _Limits(flags=_KILL_ON_CLOSE)
+        limits = _JobLimits(flags=_KILL_ON_CLOSE)
         size = ctypes.sizeof(limits)
         _kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), size)
 
