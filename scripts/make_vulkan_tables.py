@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import json
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -16,10 +17,15 @@ from xml.etree.ElementTree import Element
 PACKAGE = Path(__file__).resolve().parent.parent / "codegen" / "shadergen"
 Table = dict[Any, Any]
 
-# The property structures that hold limits which a shader can exceed.
-LIMIT_STRUCTS = (
+NEVER = 99  # as a minor version
+FEATURES_2 = 1000059000  # the sType of the structure that holds VkPhysicalDeviceFeatures
+
+# Those that hold limits which a shader can exceed, or properties which it can need.
+PROPERTY_STRUCTS = (
     "VkPhysicalDeviceMeshShaderPropertiesEXT",
     "VkPhysicalDeviceSubgroupSizeControlProperties",
+    "VkPhysicalDeviceSubgroupProperties",
+    "VkPhysicalDeviceFloatControlsProperties",
 )
 # The members of these are also in structures of their own, or need none.
 SUMMARY_STRUCT = re.compile(r"VkPhysicalDeviceVulkan1\d")
@@ -70,7 +76,6 @@ class VulkanXml:
         structs = self.root.findall("types/type[@category='struct']")
         self.aliases = {s.attrib["name"]: s.attrib["alias"] for s in structs if s.get("alias")}
         self.structs = {s.attrib["name"]: s for s in structs if not s.get("alias")}
-        self.guards = {p.get("name"): p.get("protect") for p in self.root.iter("platform")}
         self.providers: dict[str, list[Element]] = {}
         for provider in (*self.versions, *self.extensions):
             for item in provider.findall("require/type"):
@@ -107,7 +112,8 @@ class VulkanXml:
         """Unique, even where a vendor's structure has a member of the same name as another."""
         return self.members(struct)[member].get("featurelink", member)
 
-    def struct_header(self, name: str) -> tuple[Any, ...]:
+    def struct_row(self, name: str, words: list[str]) -> tuple[Any, ...]:
+        """The fields of `khronos.vulkan.ChainedStruct`."""
         type_name = self.structs[name].findall("member")[0].get("values", "")
         providers = self.providers[name]
         minors = [minor_of(provider.attrib["name"]) for provider in providers]
@@ -115,12 +121,11 @@ class VulkanXml:
         # First comes the extension that has the structure under its present name.
         extensions.sort(key=lambda item: item.find(f"require/type[@name='{name}']") is None)
         return (
-            type_name,
-            self.structure_types.get(type_name, 0),
-            tuple(alias for alias, target in self.aliases.items() if target == name),
-            min((minor for minor in minors if minor is not None), default=None),
+            self.structure_types.get(type_name, FEATURES_2),
+            min((minor for minor in minors if minor is not None), default=NEVER),
+            NEVER,
             tuple(dict.fromkeys(extension.attrib["name"] for extension in extensions)),
-            self.guards.get(providers[0].get("platform", ""), ""),
+            tuple(words),
         )
 
 
@@ -129,27 +134,23 @@ def feature_structs(xml: VulkanXml) -> Table:
     for name, struct in xml.structs.items():
         chained = "VkPhysicalDeviceFeatures2" in struct.get("structextends", "")
         if (chained or name == "VkPhysicalDeviceFeatures") and name in xml.providers:
-            members = tuple(xml.members(name))
-            renamed = {m: xml.feature_name(name, m) for m in members}
-            renamed = {member: new for member, new in renamed.items() if new != member}
-            table[name] = (*xml.struct_header(name), members, renamed)
+            features = [xml.feature_name(name, member) for member in xml.members(name)]
+            table[name] = xml.struct_row(name, features)
+    # A chain must not hold both a summary and one of the structures that it sums up.
+    summaries = [row for name, row in table.items() if SUMMARY_STRUCT.match(name)]
+    summed_up = {feature: since for _, since, _, _, features in summaries for feature in features}
+    for name, (kind, since, _, owners, features) in table.items():
+        if not SUMMARY_STRUCT.match(name):
+            table[name] = (kind, since, summed_up.get(features[0], NEVER), owners, features)
     return table
 
 
-def property_structs(xml: VulkanXml) -> Table:
-    def field(name: str, member: Element) -> tuple[str, str, int]:
+def property_struct(xml: VulkanXml, struct: str) -> tuple[Any, ...]:
+    words = []
+    for name, member in xml.members(struct).items():
         length = re.search(r"\[(\d+)\]", member.findall("name")[0].tail or "")
-        return name, member.findtext("type", ""), int(length[1]) if length else 1
-
-    names = (
-        *LIMIT_STRUCTS,
-        "VkPhysicalDeviceSubgroupProperties",
-        "VkPhysicalDeviceFloatControlsProperties",
-    )
-    return {
-        name: (*xml.struct_header(name), tuple(field(*item) for item in xml.members(name).items()))
-        for name in names
-    }
+        words += [f"{name}[{index}]" for index in range(int(length[1]))] if length else [name]
+    return xml.struct_row(struct, words)
 
 
 def extensions(xml: VulkanXml) -> Table:
@@ -157,9 +158,7 @@ def extensions(xml: VulkanXml) -> Table:
         item.attrib["name"]: (
             item.attrib["type"] == "device",
             minor_of(item.get("promotedto", "")),
-            item.get("promotedto", ""),
             read_depends(item.get("depends", "")),
-            xml.guards.get(item.get("platform", ""), ""),
         )
         for item in xml.extensions
     }
@@ -172,7 +171,7 @@ def subgroup_operations(xml: VulkanXml) -> dict[str, int]:
     return bits | {e.attrib["name"]: bits[e.attrib["alias"]] for e in items if e.get("alias")}
 
 
-def ways(xml: VulkanXml, entry: Element) -> list[tuple[str, str, tuple[str, ...]]]:
+def enables(xml: VulkanXml, entry: Element) -> list[tuple[str, str, tuple[str, ...]]]:
     """The alternatives that allow a capability or a SPIR-V extension."""
     bits = subgroup_operations(xml)
     found: dict[tuple[str, str], list[str]] = {}
@@ -198,9 +197,9 @@ def capabilities(xml: VulkanXml, grammar: Any) -> Table:
     table = {}
     for item in kind["enumerants"]:
         names = [item["enumerant"], *item.get("aliases", [])]
-        found = [way for name in names if name in allowed for way in ways(xml, allowed[name])]
-        implied = tuple(item.get("capabilities", ()))
-        table[item["value"]] = (names[0], tuple(dict.fromkeys(found)), implied)
+        found = [each for name in names if name in allowed for each in enables(xml, allowed[name])]
+        if found:
+            table[item["value"]] = tuple(dict.fromkeys(found))
     return table
 
 
@@ -226,42 +225,48 @@ def promises(xml: VulkanXml) -> dict[tuple[str, ...], set[str]]:
 def vulkan_tables(xml: VulkanXml) -> dict[str, Table]:
     return {
         "FEATURE_STRUCTS": feature_structs(xml),
-        "PROPERTY_STRUCTS": property_structs(xml),
+        "PROPERTY_STRUCTS": {name: property_struct(xml, name) for name in PROPERTY_STRUCTS},
         "EXTENSIONS": extensions(xml),
     }
 
 
-def spirv_tables(xml: VulkanXml, grammar: Any) -> dict[str, Table]:
+def spirv_tables(xml: VulkanXml, grammar: Any) -> dict[str, Table | list[int]]:
+    opcodes, plain = {}, []
+    for item in grammar["instructions"]:
+        kinds = [operand["kind"] for operand in item.get("operands", ())]
+        only_ids = all(kind.startswith("Id") for kind in kinds)
+        has_type, has_result = "IdResultType" in kinds, "IdResult" in kinds
+        if only_ids and has_type:
+            plain.append(item["opcode"])
+        elif has_result or not only_ids:
+            opcodes[item["opcode"]] = (item["opname"], item["class"], has_type, has_result)
     return {
         "CAPABILITIES": capabilities(xml, grammar),
-        "EXTENSIONS": {e.get("name"): tuple(ways(xml, e)) for e in xml.root.iter("spirvextension")},
-        "OPCODES": {
-            item["opcode"]: (
-                item["opname"],
-                item["class"],
-                any(operand["kind"] == "IdResultType" for operand in item.get("operands", ())),
-                any(operand["kind"] == "IdResult" for operand in item.get("operands", ())),
-            )
-            for item in grammar["instructions"]
+        "EXTENSIONS": {
+            e.get("name"): tuple(enables(xml, e)) for e in xml.root.iter("spirvextension")
         },
+        "OPCODES": opcodes,
+        "PLAIN_OPCODES": plain,
     }
 
 
 def registry_tables(xml: VulkanXml) -> dict[str, Table]:
     """What a generated package needs to read a profile. It has no shadergen to ask."""
     entries = [*xml.root.iter("spirvcapability"), *xml.root.iter("spirvextension")]
-    all_ways = [way for entry in entries for way in ways(xml, entry)]
+    all_enables = [each for entry in entries for each in enables(xml, entry)]
     owned: dict[str, list[str]] = {}
     renamed = {}
-    for name, (_, _, aliases, _, owners, _, members, new_names) in feature_structs(xml).items():
-        if new_names:
+    for name, (_, _, _, owners, features) in feature_structs(xml).items():
+        pairs = zip(xml.members(name), features, strict=True)
+        if new_names := {member: feature for member, feature in pairs if member != feature}:
+            aliases = [alias for alias, target in xml.aliases.items() if target == name]
             renamed.update(dict.fromkeys((name, *aliases), new_names))
         # A feature that two extensions offer does not tell which of them the device has.
         if len(owners) == 1 and not SUMMARY_STRUCT.match(name):
-            owned.setdefault(owners[0], []).extend(new_names.get(m, m) for m in members)
+            owned.setdefault(owners[0], []).extend(features)
     bits = subgroup_operations(xml)
-    for_shaders = {name for _, name, _ in all_ways}
-    for_shaders.update(name for _, _, requires in all_ways for name in requires)
+    for_shaders = {name for _, name, _ in all_enables}
+    for_shaders.update(name for _, _, requires in all_enables for name in requires)
     for_shaders.update(name for name in owned if re.search("shader|layout|subgroup", name))
     for_shaders.update(("VK_KHR_relaxed_block_layout", "VK_KHR_maintenance4"))
     return {
@@ -284,15 +289,17 @@ def registry_tables(xml: VulkanXml) -> dict[str, Table]:
     }
 
 
-def write(path: Path, sources: str, tables: dict[str, Table]) -> None:
+def write(path: Path, sources: str, tables: dict[str, Any]) -> None:
     lines = [
         f'"""Facts from {sources}.\n\nWritten by scripts/make_vulkan_tables.py; do not edit.\n"""',
         "\n# ruff: noqa: E501\n# fmt: off",
         "from __future__ import annotations\n",
-        "TYPE_CHECKING = False\nif TYPE_CHECKING:\n    from typing import Any\n",
-        f"SOURCES = {sources!r}",
+        "TYPE_CHECKING = False\nif TYPE_CHECKING:\n    from typing import Any",
     ]
     for name, table in tables.items():
+        if isinstance(table, list):
+            lines += ["", *textwrap.wrap(f"{name} = {table}", 100, subsequent_indent="    ")]
+            continue
         lines.append(f"\n{name}: dict[{type(next(iter(table))).__name__}, Any] = {{")
         lines += [f"    {key!r}: {value!r}," for key, value in table.items()]
         lines.append("}")

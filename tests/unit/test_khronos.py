@@ -6,18 +6,17 @@ from shadergen.registry.guarantees import LEAST_LIMITS, guaranteed_features
 from shadergen.registry.hardware import ALL_LIMITS, LIMITS
 
 
-def test_every_way_names_something_that_a_profile_can_list():
-    ways = [way for capability in spirv.CAPABILITIES.values() for way in capability.ways]
-    ways += [way for each in spirv.EXTENSIONS.values() for way in each]
-    assert {w.name for w in ways if w.kind in ("feature", "property")} <= vulkan.FEATURE_NAMES
-    extensions = {way.name for way in ways if way.kind == "extension"}
+def test_every_enable_names_something_that_a_profile_can_list():
+    enables = set().union(*spirv.CAPABILITIES.values(), *spirv.EXTENSIONS.values())
+    assert {e.name for e in enables if e.kind in ("feature", "property")} <= vulkan.FEATURE_NAMES
+    extensions = {each.name for each in enables if each.kind == "extension"}
     assert extensions & vulkan.EXTENSIONS.keys() <= vulkan_tables.EXTENSIONS.keys()
 
 
 def test_structures_have_their_values_and_members_in_order():
     struct = vulkan.FEATURE_STRUCTS["VkPhysicalDeviceShaderFloat16Int8Features"]
-    assert (struct.type, struct.core_minor) == (1000082000, 2)
-    assert struct.features == ("shaderFloat16", "shaderInt8")
+    assert (struct.type, struct.since, struct.until) == (1000082000, 2, 2)
+    assert struct.words == ("shaderFloat16", "shaderInt8")
     assert vulkan.FEATURE_STRUCTS["VkPhysicalDeviceVulkan12Features"].type == 51
     types = [each.type for each in vulkan.FEATURE_STRUCTS.values()]
     assert len(set(types)) == len(types)
@@ -31,8 +30,8 @@ def test_dependencies_keep_their_alternatives():
 
 
 def test_each_limit_is_a_real_member_and_has_a_least_value():
-    members = {name for each in vulkan.PROPERTY_STRUCTS.values() for name, _, _ in each.members}
-    assert {name.partition("[")[0] for name in set(ALL_LIMITS) - set(LIMITS)} <= members
+    members = {name for each in vulkan.PROPERTY_STRUCTS.values() for name in each.words}
+    assert set(ALL_LIMITS) - set(LIMITS) <= members
     assert LEAST_LIMITS.keys() == set(ALL_LIMITS)
 
 

@@ -1,24 +1,11 @@
-"""How to ask a device what it has, and what enabling one thing takes. The runtime and C++ share it.
-
-Every structure here is `sType` and `pNext`, and then words of 32 bits. So it can be filled by
-position, with Vulkan headers of any age.
-"""
+"""What enabling a feature or an extension takes. The runtime and C++ share it."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import NamedTuple
 
-from shadergen.khronos.vulkan import (
-    EXTENSIONS,
-    FEATURE_STRUCTS,
-    PROPERTY_STRUCTS,
-    FeatureStruct,
-    PropertyStruct,
-)
+from shadergen.khronos.vulkan import EXTENSIONS, FEATURE_STRUCTS, NEVER, PROPERTY_STRUCTS
 
-NEVER = 99  # as a minor version
-FEATURES_2 = 1000059000  # the sType of the structure that holds VkPhysicalDeviceFeatures
 PORTABILITY = "VK_KHR_portability_subset"  # must be enabled wherever it exists
 _VERSION = "VK_VERSION_1_"
 
@@ -42,48 +29,8 @@ COMPANIONS = {
 OUTLIVES_ITS_VERSION = "VK_EXT_shader_viewport_index_layer"
 
 
-class Struct(NamedTuple):
-    type: int
-    since: int  # the minor version from which it needs no extension
-    until: int  # the one from which a VkPhysicalDeviceVulkan1xFeatures takes its place
-    extensions: tuple[str, ...]  # any one brings it
-    words: tuple[str, ...]  # each one's name, such as "maxMeshWorkGroupSize[0]"
-
-    def known(self, minor: int, extensions: Collection[str]) -> bool:
-        brought = minor >= self.since or any(name in extensions for name in self.extensions)
-        return brought and minor < self.until
-
-
-def _since(core_minor: int | None) -> int:
-    return NEVER if core_minor is None else core_minor
-
-
-def _feature_structs() -> list[Struct]:
-    summaries = [
-        s for s in FEATURE_STRUCTS.values() if s.name.startswith("VkPhysicalDeviceVulkan1")
-    ]
-    summary_of = {name: summary for summary in summaries for name in summary.features}
-
-    def until(struct: FeatureStruct) -> int:
-        # A chain must not hold both a summary and one of the structures that it sums up.
-        summary = summary_of.get(struct.features[0], struct)
-        return NEVER if summary is struct else _since(summary.core_minor)
-
-    return [
-        Struct(s.type or FEATURES_2, _since(s.core_minor), until(s), s.extensions, s.features)
-        for s in FEATURE_STRUCTS.values()
-    ]
-
-
-def _property_struct(struct: PropertyStruct) -> Struct:
-    words: list[str] = []
-    for name, _, length in struct.members:
-        words += [name] if length == 1 else [f"{name}[{index}]" for index in range(length)]
-    return Struct(struct.type, _since(struct.core_minor), NEVER, struct.extensions, tuple(words))
-
-
-FEATURES = _feature_structs()  # the first is VkPhysicalDeviceFeatures2
-PROPERTIES = [_property_struct(struct) for struct in PROPERTY_STRUCTS.values()]
+FEATURES = list(FEATURE_STRUCTS.values())  # the first is VkPhysicalDeviceFeatures2
+PROPERTIES = list(PROPERTY_STRUCTS.values())
 
 
 def included_since(name: str) -> int:
@@ -92,7 +39,7 @@ def included_since(name: str) -> int:
         return int(name.removeprefix(_VERSION))
     if name == OUTLIVES_ITS_VERSION or name not in EXTENSIONS:
         return NEVER
-    return _since(EXTENSIONS[name].core_minor)
+    return EXTENSIONS[name].core_minor or NEVER
 
 
 def with_dependencies(name: str, minor: int, offered: Collection[str]) -> set[str] | None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from shadergen.khronos import spirv_tables
 
+Key = TypeVar("Key")
 
-class Way(NamedTuple):
-    """One thing that allows a capability or a SPIR-V extension. Any one of its ways will do.
+
+class Enable(NamedTuple):
+    """One thing that allows a capability or a SPIR-V extension. Any one of them will do.
 
     A property is named by its member, or by its bit (`VK_SUBGROUP_FEATURE_VOTE_BIT`), and a
     profile lists it among the features. A version is spelled `VK_VERSION_1_2`.
@@ -19,26 +21,20 @@ class Way(NamedTuple):
     requires: tuple[str, ...]  # versions and extensions, any of which brings the feature
 
 
-class Capability(NamedTuple):
-    name: str
-    ways: tuple[Way, ...]  # none if Vulkan does not allow it
-    implies: tuple[str, ...]  # the capabilities that it declares with itself
-
-
-class Opcode(NamedTuple):
+class Instruction(NamedTuple):
     name: str
     category: str  # the grammar's class: Atomic, Non-Uniform, Type-Declaration, ...
     has_type: bool
     has_result: bool
 
 
-def _ways(rows: tuple[tuple[object, ...], ...]) -> tuple[Way, ...]:
-    return tuple(map(Way._make, rows))
+def _enables(table: dict[Key, Any]) -> dict[Key, tuple[Enable, ...]]:
+    return {key: tuple(map(Enable._make, rows)) for key, rows in table.items()}
 
 
-CAPABILITIES = {
-    number: Capability(name, _ways(ways), implies)
-    for number, (name, ways, implies) in spirv_tables.CAPABILITIES.items()
-}
-EXTENSIONS = {name: _ways(ways) for name, ways in spirv_tables.EXTENSIONS.items()}
-OPCODES = {number: Opcode._make(row) for number, row in spirv_tables.OPCODES.items()}
+CAPABILITIES = _enables(spirv_tables.CAPABILITIES)  # only those that Vulkan allows
+EXTENSIONS = _enables(spirv_tables.EXTENSIONS)
+# Most instructions have only ids as operands, so nothing needs to tell them apart. Those that give
+# a value go without a name here, and those without a result are left out.
+OPCODES = dict.fromkeys(spirv_tables.PLAIN_OPCODES, Instruction("", "", True, True))
+OPCODES.update({number: Instruction._make(row) for number, row in spirv_tables.OPCODES.items()})

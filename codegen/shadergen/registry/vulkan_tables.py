@@ -11,8 +11,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-SOURCES = 'vk.xml 1.4.366'
-
 EXTENSIONS: dict[str, Any] = {
     'VK_KHR_sampler_mirror_clamp_to_edge': (2, ''),
     'VK_AMD_shader_trinary_minmax': (None, ''),

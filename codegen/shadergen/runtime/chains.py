@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from shadergen.khronos.enabling import Struct
+from shadergen.khronos.vulkan import ChainedStruct
 from shadergen.runtime.api import NULL, ffi
 
 _HEADER = "VkBaseOutStructure"
@@ -14,9 +14,9 @@ _HEADER = "VkBaseOutStructure"
 class Chain:
     """Keep it for as long as Vulkan may read `head`."""
 
-    def __init__(self, structs: Iterable[Struct]) -> None:
+    def __init__(self, structs: Iterable[ChainedStruct]) -> None:
         self.head: Any = NULL
-        self._links: list[tuple[Struct, Any, Any]] = []  # with the memory, and its words
+        self._links: list[tuple[ChainedStruct, Any, Any]] = []  # with the memory, and its words
         for struct in reversed(list(structs)):
             # In units of 8 bytes, which gives the alignment and the padding of a structure.
             memory = ffi.new("uint64_t[]", ffi.sizeof(_HEADER) // 8 + len(struct.words) // 2 + 1)

@@ -18,17 +18,16 @@ vulkanMemoryModelAvailabilityVisibilityChains workgroupMemoryExplicitLayoutScala
 # All other features that start with "shader" allow something in a shader's code.
 _NOT_ABOUT_CODE = {"shaderModuleIdentifier", "shaderObject"}
 
-_WAYS = {way for capability in spirv.CAPABILITIES.values() for way in capability.ways}
-_WAYS.update(*spirv.EXTENSIONS.values())
+_ENABLES = set().union(*spirv.CAPABILITIES.values(), *spirv.EXTENSIONS.values())
 _BY_NAME = {name for struct in FEATURES for name in struct.words if name.startswith("shader")}
 
 SHADER_FEATURES = frozenset(
-    {way.name for way in _WAYS if way.kind == "feature"}
+    {each.name for each in _ENABLES if each.kind == "feature"}
     | {*_BEYOND_CAPABILITIES, *(_BY_NAME - _NOT_ABOUT_CODE)}
 )
 SHADER_STRUCTS = [struct for struct in FEATURES if not SHADER_FEATURES.isdisjoint(struct.words)]
 SHADER_EXTENSIONS = frozenset(
-    {way.name for way in _WAYS if way.kind == "extension"}
+    {each.name for each in _ENABLES if each.kind == "extension"}
     | {name for struct in SHADER_STRUCTS for name in struct.extensions}
     | {"VK_KHR_relaxed_block_layout", "VK_KHR_spirv_1_4"}
 )

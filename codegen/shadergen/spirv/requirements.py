@@ -39,8 +39,7 @@ def requirements(
         least = 1
     # What the tables do not allow stays a requirement, under a name that a profile can list.
     for number in capabilities:
-        known = spirv.CAPABILITIES.get(number)
-        needs.add(_names(known.ways if known else ()) or (f"SpvCapability{number}",))
+        needs.add(_names(spirv.CAPABILITIES.get(number, ())) or (f"SpvCapability{number}",))
     needs.update(_names(spirv.EXTENSIONS.get(name, ())) or (name,) for name in extensions)
     return resolve(needs, least, max(least, target or 0))
 
@@ -59,8 +58,8 @@ def resolve(needs: Iterable[Need], least: int, target: int) -> Requirements:
     )
 
 
-def _names(ways: Iterable[spirv.Way]) -> Need:
-    return tuple(dict.fromkeys(way.name for way in ways))
+def _names(enables: Iterable[spirv.Enable]) -> Need:
+    return tuple(dict.fromkeys(each.name for each in enables))
 
 
 def _is_extension(name: str) -> bool:
@@ -75,12 +74,12 @@ def _minors(names: Iterable[str]) -> list[int]:
 def _providers() -> dict[str, list[str]]:
     """For each feature or property, the versions and extensions of which any one brings it."""
     found: dict[str, list[str]] = {}
-    for capability in spirv.CAPABILITIES.values():
-        for way in capability.ways:
-            found.setdefault(way.name, []).extend(way.requires)
+    for enables in spirv.CAPABILITIES.values():
+        for each in enables:
+            found.setdefault(each.name, []).extend(each.requires)
     for struct in vulkan.FEATURE_STRUCTS.values():
-        version = [] if struct.core_minor is None else [f"{_VERSION}{struct.core_minor}"]
-        for name in struct.features:
+        version = [] if struct.since == vulkan.NEVER else [f"{_VERSION}{struct.since}"]
+        for name in struct.words:
             found.setdefault(name, []).extend([*version, *struct.extensions])
     return found
 
