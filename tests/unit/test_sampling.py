@@ -7,7 +7,7 @@ from shadergen.inputs.files import Files
 from shadergen.model.settings import Limits
 from shadergen.ops.reading import load_ops
 from shadergen.testing.sampling import sample
-from shadergen.testing.space import Space
+from shadergen.testing.space import ShapeSpace
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def cases(tmp_path):
         path.write_text(f"a: {{inputs: {{{inputs}}}, {rest}}}")
         ops = load_ops([str(path)], Files(limits.file_size), limits, report)
         assert list(report) == []
-        space = Space(ops["a"], [{"TILE": 48}], {})
+        space = ShapeSpace(ops["a"], [{"TILE": 48}], {})
         return [case for _, case in sample(space, [7, 8, 9], seed, 40)]
 
     return draw

@@ -12,7 +12,7 @@ from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import DeviceError
 from shadergen.inputs.settings import load_settings
-from shadergen.ops.references import find_references
+from shadergen.ops.reading import find_references
 
 
 @click.command("test", short_help="Check every shader of each op against its reference.")

@@ -20,7 +20,7 @@ from shadergen.model.names import Names
 from shadergen.model.settings import Settings
 from shadergen.ops.definition import Tensor
 from shadergen.tuning.entrants import tolerances
-from shadergen.tuning.job import FORMAT, FORMAT_KEY, Job
+from shadergen.tuning.job import FORMAT, FORMAT_KEY, TunerJob
 
 _PROGRAM = "CMakeLists.txt attempt.h bench.h isolation.h job.h json.h main.cpp values.h".split()
 _COPIES = "registry"  # the folder for the build's own C++
@@ -29,7 +29,7 @@ _KINDS = {"float": "real", "int": "signed_whole", "uint": "unsigned_whole"}
 
 
 def write_tuner(
-    folder: Path, settings: Settings, job: Job, defaults: Mapping[str, Any]
+    folder: Path, settings: Settings, job: TunerJob, defaults: Mapping[str, Any]
 ) -> tuple[list[str], list[Diagnostic]]:
     """From the finished build of `settings`. Returns the names of the files, and notes."""
     names = Names.of(settings)
@@ -59,7 +59,7 @@ def _refuse_foreign(path: Path) -> None:
         )
 
 
-def _job_values(job: Job, namespace: str) -> dict[str, Any]:
+def _job_values(job: TunerJob, namespace: str) -> dict[str, Any]:
     op, function = job.op, function_names(job.all_ops)[job.op.name]
 
     def dtypes(tensors: Iterable[Tensor]) -> list[DType]:

@@ -19,7 +19,7 @@ from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
 from shadergen.ops.shader_checks import check_against_shaders
 from shadergen.registry.dispatch import split_tags
-from shadergen.tuning.current import Built, current_tuning
+from shadergen.tuning.entry import BuiltShaders, current_tuning
 from shadergen.tuning.reading import load_tuning
 
 
@@ -48,7 +48,7 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
         with files.recording(reads):
             ops = served_ops(ops, registry, project, report)
     digests = {name: shader.digest for name, shader in by_name.items()} if measured else {}
-    tuned = current_tuning(measured, Built(digests, registry.table, pruned), report)
+    tuned = current_tuning(measured, BuiltShaders(digests, registry.table, pruned), report)
     warn_of_disagreements(registry, report)
     for op in ops.values():
         check_against_shaders(op, registry, pruned, report)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+import msgspec
+
 from shadergen.diagnostics import Location
 from shadergen.ops.formulas import Formula
 from shadergen.registry.interface import Binding, Interface
@@ -52,7 +54,7 @@ class ShaderRule(NamedTuple):
 
 
 class Reference(NamedTuple):
-    file: str  # as written: relative to the ops file. `references.find_references` finds it.
+    file: str  # as written: relative to the ops file. `reading.find_references` finds it.
     function: str
 
 
@@ -171,39 +173,4 @@ class Op:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Op:
-        def formulas(items: Any) -> tuple[Formula, ...]:
-            return tuple(Formula(*item) for item in items)
-
-        def tensors(items: Any) -> tuple[Tensor, ...]:
-            return tuple(Tensor(name, dtype, formulas(dims)) for name, dtype, dims in items)
-
-        def fed(constants: Any) -> dict[str, tuple[Formula, ...]]:
-            return {name: formulas(value) for name, value in constants.items()}
-
-        def rule(pattern: str, constants: Any, grid: Any, local: Any, requires: Any) -> ShaderRule:
-            grid, local = (None if size is None else formulas(size) for size in (grid, local))
-            return ShaderRule(pattern, fed(constants), grid, local, formulas(requires))
-
-        def step(
-            op: str, bindings: Any, constants: Any, grid: Any, local: Any, rules: Any = ()
-        ) -> Step:
-            shaders = tuple(rule(*item) for item in rules)
-            return Step(op, bindings, fed(constants), formulas(grid), formulas(local), shaders)
-
-        return cls(
-            name=data["name"],
-            types={name: tuple(choices) for name, choices in data["types"].items()},
-            inputs=tensors(data["inputs"]),
-            outputs=tensors(data["outputs"]),
-            temporaries=tensors(data["temporaries"]),
-            attrs=tuple(Attr(*item) for item in data["attrs"]),
-            ranks={name: Formula(*item) for name, item in data["ranks"].items()},
-            sizes={name: Formula(*item) for name, item in data["sizes"].items()},
-            requires=formulas(data["requires"]),
-            steps=tuple(step(*item) for item in data["steps"]),
-            static=tuple(data["static"]),
-            flops=data["flops"] and Formula(*data["flops"]),
-            backward=data["backward"],
-            reference=Reference(*data["reference"]) if "reference" in data else None,
-            tolerance=data.get("tolerance", {}),
-        )
+        return msgspec.convert(data, cls)

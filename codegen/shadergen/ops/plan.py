@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from shadergen.ops.definition import Op, Tensor, spread
 from shadergen.ops.formulas import Formula, Overflow, Tree, evaluate, numel
-from shadergen.ops.shapes import Part, input_parts, reads, split_requires
+from shadergen.ops.shapes import InputDim, input_parts, reads, split_requires
 
 Shape = tuple[Any, ...]
 Values = dict[str, Any]
@@ -150,7 +150,7 @@ def _misfit(op: Op, tensor: Tensor, values: Values) -> ValueError:
 
 
 def _match(
-    op: Op, tensor: Tensor, parts: list[Part], own: Values, params: Mapping[str, Any]
+    op: Op, tensor: Tensor, parts: list[InputDim], own: Values, params: Mapping[str, Any]
 ) -> None:
     """Give the input's names their values. A later input can settle a size that was open."""
     before, shape, at = dict(own), own[tensor.name], 0

@@ -5,13 +5,15 @@ from __future__ import annotations
 import keyword
 import os
 import re
+from pathlib import Path
 from typing import Any
 
-from shadergen.diagnostics import Location, Report, fault, suggest
+from shadergen.diagnostics import BuildError, Location, Report, fault, suggest
+from shadergen.inputs.discovery import discover
 from shadergen.inputs.files import Files
 from shadergen.inputs.yaml_tree import Map, as_map, load_yaml
 from shadergen.model.dtypes import DTYPES
-from shadergen.model.settings import Limits
+from shadergen.model.settings import Limits, Settings
 from shadergen.model.values import label
 from shadergen.ops import formulas
 from shadergen.ops.definition import Attr, Op, Reference, ShaderRule, Step, Tensor
@@ -44,7 +46,16 @@ def load_ops(paths: list[str], files: Files, limits: Limits, report: Report) -> 
     return ops
 
 
-def reference_path(op: Op) -> str | None:
+def find_references(settings: Settings) -> dict[str, Path]:
+    """Where the references are; a built registry holds only what was written. Raises BuildError."""
+    report, limits = Report(), settings.limits
+    ops = load_ops(discover(settings).ops, Files(limits.file_size), limits, report)
+    if report.failed:
+        raise BuildError(*report)
+    return {name: Path(path) for name, op in ops.items() if (path := _reference_path(op))}
+
+
+def _reference_path(op: Op) -> str | None:
     """The file of the reference, for an op that was read from its ops file."""
     if op.reference is None:
         return None
@@ -52,7 +63,7 @@ def reference_path(op: Op) -> str | None:
 
 
 def _check_reference(op: Op, files: Files) -> None:
-    path = reference_path(op)
+    path = _reference_path(op)
     if path and not files.find(path):
         message = f"the reference of {op.name} is in {Location(path)}, which does not exist"
         raise fault(message, op.where("reference"), "the path starts at the folder of this file")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from shadergen.diagnostics import fault
 from shadergen.ops import formulas
@@ -12,7 +14,7 @@ from shadergen.ops.formulas import Formula, Tree
 Placed = tuple[Formula, tuple[object, ...]]  # a formula, and its path in the definition
 
 
-class Part(NamedTuple):
+class InputDim(NamedTuple):
     """One entry of an input's shape."""
 
     dim: Formula
@@ -20,7 +22,7 @@ class Part(NamedTuple):
     binds: str | None  # the name that gets its value here; otherwise the value is compared
 
 
-def input_parts(op: Op) -> list[tuple[Tensor, list[Part]]]:
+def input_parts(op: Op) -> list[tuple[Tensor, list[InputDim]]]:
     known = {*op.sizes, *(attr.name for attr in op.attrs)}
     result = []
     for tensor in op.inputs:
@@ -46,7 +48,7 @@ def input_parts(op: Op) -> list[tuple[Tensor, list[Part]]]:
             if bare and bare not in known:
                 binds = bare
                 known.add(bare)
-            parts.append(Part(dim, lengths.get(many, rest) if many else None, binds))
+            parts.append(InputDim(dim, lengths.get(many, rest) if many else None, binds))
         result.append((tensor, parts))
     return result
 
@@ -96,3 +98,30 @@ def reads(formula: Formula) -> list[tuple[str, bool]]:
     """Each name in a formula or a `*S`, and whether it is read as a shape."""
     name = spread(formula)
     return [(name, True)] if name else list(formulas.names(formula.tree))
+
+
+def size_names(op: Op) -> dict[str, bool]:
+    """The sizes by which tuning knows a case, and which a call gives to `lookup(sizes=)`.
+
+    They are the names in the inputs' shapes, the whole-number attrs, and those under `sizes`
+    that are the same for every shader. True marks a list of sizes, which counts as their product.
+    """
+    names = {attr.name: False for attr in op.attrs if attr.type in ("int", "bool")}
+    for _, parts in input_parts(op):
+        names.update({part.binds: part.length is not None for part in parts if part.binds})
+    known = {*names, *(tensor.name for tensor in op.inputs), *(attr.name for attr in op.attrs)}
+    for name, formula in op.sizes.items():
+        if all(read in known for read, _ in reads(formula)):
+            known.add(name)
+            names[name] = False
+    return dict(sorted(names.items()))
+
+
+def case_sizes(op: Op, values: Mapping[str, Any]) -> dict[str, int]:
+    """From the values that `solve` gives. A size that is open or symbolic is left out."""
+    sizes = {}
+    for name, is_list in size_names(op).items():
+        factors = values[name] if is_list else [values[name]]
+        if all(isinstance(factor, int) for factor in factors):
+            sizes[name] = max(math.prod(factors), 0)
+    return sizes

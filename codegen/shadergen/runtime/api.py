@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from typing import Any
 
@@ -90,6 +91,13 @@ def create(kind: str, parent: Handle, /, **fields: Any) -> Handle:
     parents = [] if parent is None else [parent]
     check(getattr(vk, f"vkCreate{kind}")(*parents, info, NULL, handle), f"vkCreate{kind}")
     return handle[0]
+
+
+def own(cleanup: ExitStack, kind: str, device: Handle, /, **fields: Any) -> Handle:
+    """Create an object that `cleanup` destroys."""
+    handle = create(kind, device, **fields)
+    cleanup.callback(getattr(vk, f"vkDestroy{kind}"), device, handle, NULL)
+    return handle
 
 
 def fetch(kind: str, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -9,8 +9,9 @@ from shadergen.diagnostics import DeviceError
 from shadergen.registry.interface import Binding
 from shadergen.registry.internals import interface_of
 from shadergen.registry.registry import ShaderInfo
-from shadergen.spirv.layout import Layouts
-from shadergen.spirv.module import Decoration, Module
+from shadergen.spirv.bindings import bindings_of
+from shadergen.spirv.layout import TypeLayouts
+from shadergen.spirv.module import Module
 
 Place = tuple[int, int]  # set, binding
 
@@ -26,7 +27,8 @@ _LIMITS = {
 def bindings_at(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place, Binding]:
     """One binding for each place. Where several declarations share it, the longest counts."""
     # A package of the first release has no formulas for its counts, but its code has the lengths.
-    in_code = _counts_in_code(shader, values) if values and not hasattr(shader, "inputs") else {}
+    is_old = not hasattr(shader, "inputs")
+    in_code = largest_in_code(shader, values, "count") if values and is_old else {}
     placed: dict[Place, Binding] = {}
     for binding in interface_of(shader).bindings:
         place = binding.set, binding.binding
@@ -38,18 +40,15 @@ def bindings_at(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place, Bi
     return placed
 
 
-def _counts_in_code(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place, int]:
-    module = Module(shader.spirv)
-    module.specialize(values)
-    layouts = Layouts(module)
-    counts: dict[Place, int] = {}
-    for variable in module.variables:
-        marks = module.decorations[variable[1]]
-        if Decoration.BINDING in marks and (pointee := module.pointee(variable)):
-            _, lengths, _ = layouts.peel(pointee)
-            place = marks.get(Decoration.DESCRIPTOR_SET, 0), marks[Decoration.BINDING]
-            counts[place] = max(counts.get(place, 0), lengths[0] if lengths else 1)
-    return counts
+def largest_in_code(shader: ShaderInfo, values: Mapping[int, Any], field: str) -> dict[Place, int]:
+    """A field of the bindings at each place, reflected again with these constants."""
+    module = Module(shader.spirv, values)
+    found: dict[Place, int] = {}
+    for binding in bindings_of(module, TypeLayouts(module)).values():
+        if field in binding:
+            place = binding["set"], binding["binding"]
+            found[place] = max(found.get(place, 0), binding[field])
+    return found
 
 
 def check_counts(shader: str, bindings: Iterable[Binding], device: str, limits: Any) -> None:

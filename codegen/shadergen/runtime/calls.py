@@ -19,9 +19,9 @@ from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.api import Handle, vk
 from shadergen.runtime.arrays import DeviceArray
-from shadergen.runtime.checking import Checker, Step
+from shadergen.runtime.checking import CheckedStep, Checker
 from shadergen.runtime.device import Device
-from shadergen.runtime.guards import Guarded
+from shadergen.runtime.guards import GuardedTensor
 from shadergen.runtime.launch import Launch, block_sizes
 from shadergen.runtime.memory import Buffer, padded
 
@@ -98,7 +98,7 @@ class Call:
                         "descriptors with these constants, and an op binds only one"
                     )
             self._steps.append((launch, [(infos[place][0], at) for place, at in feeds.items()]))
-            steps.append(Step(shader, launch, feeds, reads, writes))
+            steps.append(CheckedStep(shader, launch, feeds, reads, writes))
         # A shader that can read its result may add to it, as a histogram does.
         self._zeroed = [at for at, how in first_access.items() if at >= first and how != "write"]
         # One that can write to an input gets a copy, since the caller's array must not change.
@@ -112,7 +112,9 @@ class Call:
         self._checker = None
         if device.check:
             names = [tensor.name for tensor in op.tensors]
-            tensors = [Guarded(n, every[n], dtype) for n, dtype in zip(names, dtypes, strict=True)]
+            tensors = [
+                GuardedTensor(n, every[n], dtype) for n, dtype in zip(names, dtypes, strict=True)
+            ]
             self._checker = Checker(device, op, tensors, steps, self._uniforms, self._zeroed)
 
     def run(self, inputs: list[Buffer], repeats: int = 1, wipe: bool = False) -> list[DeviceArray]:

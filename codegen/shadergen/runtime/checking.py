@@ -20,7 +20,7 @@ from shadergen.runtime.bindings import Place
 from shadergen.runtime.device import Device
 from shadergen.runtime.guards import (
     POISONS,
-    Guarded,
+    GuardedTensor,
     content_of,
     first_difference,
     measured_places,
@@ -30,13 +30,15 @@ from shadergen.runtime.memory import Buffer
 
 Contents = list[Array]  # of each tensor's buffer
 History = list[Contents]  # at the start, and after each step
-View = Callable[[Guarded, Array], Array]  # what to compare of a content, one item for each element
+View = Callable[
+    [GuardedTensor, Array], Array
+]  # what to compare of a content, one item for each element
 
 # Atomics make results vary by themselves. A difference counts only if it repeats this often.
 _CONFIRMATIONS = 8
 
 
-class Step(NamedTuple):
+class CheckedStep(NamedTuple):
     """Buffers go by number: those of the op's tensors, in order, and then the uniform blocks."""
 
     shader: ShaderInfo
@@ -46,11 +48,11 @@ class Step(NamedTuple):
     writes: set[int]
 
 
-def _bits(tensor: Guarded, content: Array) -> Array:
+def _bits(tensor: GuardedTensor, content: Array) -> Array:
     return content[: tensor.size].view(f"u{tensor.dtype.itemsize}")
 
 
-def _nans(tensor: Guarded, content: Array) -> Array:
+def _nans(tensor: GuardedTensor, content: Array) -> Array:
     """The order of atomics changes the bits of a sum, but does not make it NaN."""
     return np.asarray(np.isnan(content[: tensor.size].view(tensor.dtype)))
 
@@ -60,8 +62,8 @@ class Checker:
         self,
         device: Device,
         op: Op,
-        tensors: Sequence[Guarded],
-        steps: Sequence[Step],
+        tensors: Sequence[GuardedTensor],
+        steps: Sequence[CheckedStep],
         uniforms: Sequence[Buffer],
         zeroed: Collection[int],
     ) -> None:
@@ -114,7 +116,7 @@ class Checker:
             history.append(contents)
         return history
 
-    def _check_writes(self, step: Step, at: int, before: Array, after: Array) -> None:
+    def _check_writes(self, step: CheckedStep, at: int, before: Array, after: Array) -> None:
         tensor = self._tensors[at]
         if problem := tensor.overrun(before, after):
             raise self._fault([step], problem)
@@ -198,6 +200,6 @@ class Checker:
             return self._fault(writers, problem)
         return self._fault([reader], f"read {element} before it was set, {effect}")
 
-    def _fault(self, steps: Sequence[Step], problem: str) -> KernelFault:
+    def _fault(self, steps: Sequence[CheckedStep], problem: str) -> KernelFault:
         shaders = " and ".join(dict.fromkeys(step.shader.name for step in steps))
         return KernelFault(f"{self._name}: {shaders} {problem}")

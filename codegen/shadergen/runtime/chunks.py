@@ -11,25 +11,25 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from shadergen.runtime.patching import BOUND, encode
-from shadergen.spirv.module import HEADER_WORDS, Decoration, Module, Op, instructions
+from shadergen.spirv.codes import Decoration, Opcode
+from shadergen.spirv.module import BOUND, HEADER_WORDS, Module, encode, instructions
 
 _NUM_WORKGROUPS, _WORKGROUP_ID, _GLOBAL_INVOCATION_ID = 24, 26, 28
 
 
-class Patched(NamedTuple):
+class PatchedShader(NamedTuple):
     spirv: bytes
     first_ids: dict[int, int]  # built-in → the first of its offset's three specialization ids
 
 
-class Chunk(NamedTuple):
+class Subgrid(NamedTuple):
     groups: tuple[int, ...]
     offsets: dict[int, int]  # specialization id → value
 
 
 def split(
-    patched: Patched, groups: Sequence[int], local_size: Sequence[int], most: Sequence[int]
-) -> Iterator[Chunk]:
+    patched: PatchedShader, groups: Sequence[int], local_size: Sequence[int], most: Sequence[int]
+) -> Iterator[Subgrid]:
     starts = (range(0, count, limit) for count, limit in zip(groups, most, strict=True))
     for base in itertools.product(*starts):
         counts = tuple(min(most[axis], groups[axis] - base[axis]) for axis in range(3))
@@ -42,10 +42,10 @@ def split(
             }
             for built_in, first in patched.first_ids.items():
                 offsets[first + axis] = amounts[built_in]
-        yield Chunk(counts, offsets)
+        yield Subgrid(counts, offsets)
 
 
-def patch(spirv: bytes, first_free_id: int) -> Patched:
+def patch(spirv: bytes, first_free_id: int) -> PatchedShader:
     """Add specialization constants, from `first_free_id` on, to each load of those built-ins."""
     module = Module(spirv)
     fresh = itertools.count(module.words[BOUND])
@@ -61,27 +61,30 @@ def patch(spirv: bytes, first_free_id: int) -> Patched:
             first = first_ids.setdefault(built_in, first_free_id + 3 * len(first_ids))
             *parts, vector = itertools.islice(fresh, 4)
             for axis, part in enumerate(parts):
-                decorations += encode(Op.DECORATE, part, Decoration.SPEC_ID, first + axis)
-                constants += encode(Op.SPEC_CONSTANT, module.types[vector_type][1][0], part, 0)
-            constants += encode(Op.SPEC_COMPOSITE, vector_type, vector, *parts)
+                decorations += encode(Opcode.DECORATE, part, Decoration.SPEC_ID, first + axis)
+                constants += encode(Opcode.SPEC_CONSTANT, module.types[vector_type][1][0], part, 0)
+            constants += encode(Opcode.SPEC_COMPOSITE, vector_type, vector, *parts)
             pointers[variable] = (vector, None)
 
     words = list(module.words[:HEADER_WORDS])
-    pending = {Op.DECORATE: decorations, Op.FUNCTION: constants}  # each goes before the first such
+    pending = {
+        Opcode.DECORATE: decorations,
+        Opcode.FUNCTION: constants,
+    }  # each goes before the first such
     for op, operands in instructions(module.words):
         words += pending.pop(op, [])
-        if op in (Op.ACCESS_CHAIN, Op.IN_BOUNDS_ACCESS_CHAIN) and operands[2] in pointers:
+        if op in (Opcode.ACCESS_CHAIN, Opcode.IN_BOUNDS_ACCESS_CHAIN) and operands[2] in pointers:
             vector, index = pointers[operands[2]]
             pointers[operands[1]] = (vector, operands[3] if len(operands) > 3 else index)
-        if op == Op.LOAD and operands[2] in pointers:
+        if op == Opcode.LOAD and operands[2] in pointers:
             kind, result, loaded = operands[0], operands[1], next(fresh)
             offset, index = pointers[operands[2]]
-            words += encode(Op.LOAD, kind, loaded, *operands[2:])
+            words += encode(Opcode.LOAD, kind, loaded, *operands[2:])
             if index is not None:
                 vector, offset = offset, next(fresh)
-                words += encode(Op.EXTRACT_DYNAMIC, kind, offset, vector, index)
-            words += encode(Op.I_ADD, kind, result, loaded, offset)
+                words += encode(Opcode.EXTRACT_DYNAMIC, kind, offset, vector, index)
+            words += encode(Opcode.I_ADD, kind, result, loaded, offset)
         else:
             words += encode(op, *operands)
     words[BOUND] = next(fresh)
-    return Patched(struct.pack(f"<{len(words)}I", *words), first_ids)
+    return PatchedShader(struct.pack(f"<{len(words)}I", *words), first_ids)

@@ -20,15 +20,13 @@ _READS = (
 )
 
 
-class Commands:
+class CommandBuffer:
     def __init__(self, device: Handle, family: int, cleanup: ExitStack) -> None:
         self._device, self.family = device, family
         self.pending = False  # stays set if the wait for a submission is interrupted
         self._queue = api.fetch("VkQueue", vk.vkGetDeviceQueue, device, family, 0)
-        self._pool = api.create("CommandPool", device, queueFamilyIndex=family)
-        cleanup.callback(vk.vkDestroyCommandPool, device, self._pool, NULL)
-        self._fence = api.create("Fence", device)
-        cleanup.callback(vk.vkDestroyFence, device, self._fence, NULL)
+        self._pool = api.own(cleanup, "CommandPool", device, queueFamilyIndex=family)
+        self._fence = api.own(cleanup, "Fence", device)
         info = api.new("CommandBufferAllocateInfo", commandPool=self._pool, commandBufferCount=1)
         self.buffer: Handle = api.fetch(
             "VkCommandBuffer", vk.vkAllocateCommandBuffers, device, info

@@ -17,7 +17,7 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.model.values import read_switch
 from shadergen.runtime.api import NULL, Handle, vk
 from shadergen.runtime.arrays import DeviceArray, native, raw
-from shadergen.runtime.commands import Commands
+from shadergen.runtime.commands import CommandBuffer
 from shadergen.runtime.features import open_device
 from shadergen.runtime.images import Image, Sampler, create_sampler
 from shadergen.runtime.instance import choose, open_devices
@@ -33,7 +33,7 @@ __all__ = ["Device", "DeviceArray", "Image", "Sampler", "list_devices"]
 
 _devices: weakref.WeakSet[Device] = weakref.WeakSet()
 # Closed devices that still run a kernel. Each later close frees those that have finished.
-_closing: deque[tuple[Commands, ExitStack]] = deque()
+_closing: deque[tuple[CommandBuffer, ExitStack]] = deque()
 
 
 def list_devices() -> list[dict[str, Any]]:
@@ -46,7 +46,9 @@ def _switch(given: bool | None, variable: str) -> bool:
     return read_switch(os.environ.get(variable, "")) if given is None else given
 
 
-def _shut_down(lock: threading.RLock, commands: Commands, cleanup: ExitStack, process: int) -> None:
+def _shut_down(
+    lock: threading.RLock, commands: CommandBuffer, cleanup: ExitStack, process: int
+) -> None:
     if os.getpid() != process:  # a forked child has none of the driver's threads, and would hang
         return
     with lock:
@@ -103,7 +105,7 @@ class Device:
             physical = self.physical = choose(offered, wanted)
             self.handle, family, self.profile = open_device(physical, without)
             cleanup.callback(vk.vkDestroyDevice, self.handle, NULL)
-            self.commands = Commands(self.handle, family, cleanup)
+            self.commands = CommandBuffer(self.handle, family, cleanup)
             staged = _switch(staging, "SHADERGEN_STAGING")
             self.memory = Memory(self.handle, physical, self.commands, staged)
             cleanup.callback(self.memory.close)
@@ -156,8 +158,7 @@ class Device:
 
     def sampler(self, sampler: Sampler, integers: bool) -> Handle:
         if (sampler, integers) not in self._samplers:
-            handle = create_sampler(self.handle, sampler, integers)
-            self._cleanup.callback(vk.vkDestroySampler, self.handle, handle, NULL)
+            handle = create_sampler(self.handle, sampler, integers, self._cleanup)
             self._samplers[sampler, integers] = handle
         return self._samplers[sampler, integers]
 

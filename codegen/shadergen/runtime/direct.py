@@ -51,21 +51,23 @@ def run(
     with device.lock:
         device.check_open()
         guarded = GuardedCopies(device, shader) if device.check else None
-        feeder = _Feeder(device, constants, block_sizes(device, shader, constants, group), guarded)
+        filler = _DescriptorFiller(
+            device, constants, block_sizes(device, shader, constants, group), guarded
+        )
         infos = {}
         for place, binding in specialize(device, shader, constants, group).program.declared.items():
             writable = any(
                 b.access != "read" for b in shader.bindings if (b.set, b.binding) == place
             )
             label = f"{shader.name}: {binding.names[-1] if binding.names else place}"
-            infos[place] = feeder.describe(binding, placed.get(place), writable, label)
+            infos[place] = filler.describe(binding, placed.get(place), writable, label)
         launch = Launch(device, shader, constants, work, group)
         for place, items in infos.items():
             launch.descriptors.infos[place][0 : len(items)] = items
         launch.run(device, shader.name)
         if guarded:
             guarded.write_back()
-        feeder.writable.write_back()
+        filler.writable.write_back()
 
 
 def _check_shader(device: Device, shader: ShaderInfo) -> None:
@@ -104,7 +106,7 @@ def _place(shader: ShaderInfo, resources: Resources) -> dict[Place, Any]:
     return placed
 
 
-class _Feeder:
+class _DescriptorFiller:
     """Turns resources into the fields of descriptors, and keeps the copies that it makes."""
 
     def __init__(

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
 from shadergen.khronos.enabling import PORTABILITY, PROPERTIES, with_dependencies
+from shadergen.khronos.vulkan import ChainedStruct
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.hardware import ALL_LIMITS, LIMITS, QUAD_STAGES, SUBGROUP_STAGES
 from shadergen.registry.vulkan_tables import PROPERTY_FLAGS, SUBGROUP_BITS
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
-from shadergen.runtime.chains import Chain
-from shadergen.runtime.instance import Physical
+from shadergen.runtime.instance import PhysicalDevice
 from shadergen.runtime.shader_needs import (
     SHADER_EXTENSIONS,
     SHADER_FEATURES,
@@ -21,8 +21,41 @@ from shadergen.runtime.shader_needs import (
     compatible,
 )
 
+_HEADER = "VkBaseOutStructure"
 
-def open_device(physical: Physical, without: Collection[str]) -> tuple[Handle, int, DeviceProfile]:
+
+class _Chain:
+    """Feature or property structures, most of them newer than the `vulkan` package.
+
+    Keep it for as long as Vulkan may read `head`.
+    """
+
+    def __init__(self, structs: Iterable[ChainedStruct]) -> None:
+        self.head: Any = NULL
+        self._links: list[tuple[ChainedStruct, Any, Any]] = []  # with the memory, and its words
+        for struct in reversed(list(structs)):
+            # In units of 8 bytes, which gives the alignment and the padding of a structure.
+            memory = ffi.new("uint64_t[]", ffi.sizeof(_HEADER) // 8 + len(struct.words) // 2 + 1)
+            header = ffi.cast(f"{_HEADER}*", memory)
+            header.sType, header.pNext = struct.type, self.head
+            self.head = header
+            self._links.append((struct, memory, ffi.cast("uint32_t*", header + 1)))
+
+    def read(self) -> dict[str, int]:
+        return {
+            name: words[index]
+            for struct, _, words in self._links
+            for index, name in enumerate(struct.words)
+        }
+
+    def enable_only(self, features: Collection[str]) -> None:
+        for struct, _, words in self._links:
+            words[0 : len(struct.words)] = [name in features for name in struct.words]
+
+
+def open_device(
+    physical: PhysicalDevice, without: Collection[str]
+) -> tuple[Handle, int, DeviceProfile]:
     """The logical device, the family of its queue, and what was enabled.
 
     Features are fixed when a device is made, before its libraries are known. So all that a shader
@@ -40,7 +73,7 @@ def open_device(physical: Physical, without: Collection[str]) -> tuple[Handle, i
             extensions |= needed
     structs = [struct for struct in SHADER_STRUCTS if struct.known(minor, extensions)]
     features = allowed & {name for struct in structs for name in struct.words}
-    chain = Chain(structs)
+    chain = _Chain(structs)
     chain.enable_only(features)
 
     family = _compute_family(physical)
@@ -65,14 +98,18 @@ def open_device(physical: Physical, without: Collection[str]) -> tuple[Handle, i
     return handle, family, profile
 
 
-def _supported_features(physical: Physical, minor: int, extensions: Collection[str]) -> set[str]:
-    chain = Chain(struct for struct in SHADER_STRUCTS if struct.known(minor, extensions))
+def _supported_features(
+    physical: PhysicalDevice, minor: int, extensions: Collection[str]
+) -> set[str]:
+    chain = _Chain(struct for struct in SHADER_STRUCTS if struct.known(minor, extensions))
     vk.vkGetPhysicalDeviceFeatures2(physical.handle, ffi.cast("void*", chain.head))
     return {name for name, on in chain.read().items() if on and name in SHADER_FEATURES}
 
 
-def _properties(physical: Physical, minor: int, extensions: Collection[str]) -> dict[str, int]:
-    chain = Chain(struct for struct in PROPERTIES if struct.known(minor, extensions))
+def _properties(
+    physical: PhysicalDevice, minor: int, extensions: Collection[str]
+) -> dict[str, int]:
+    chain = _Chain(struct for struct in PROPERTIES if struct.known(minor, extensions))
     head = api.new("PhysicalDeviceProperties2", pNext=chain.head)
     vk.vkGetPhysicalDeviceProperties2(physical.handle, head)
     return chain.read()
@@ -85,7 +122,7 @@ def _flags(properties: dict[str, int]) -> set[str]:
     return flags | {name for name in PROPERTY_FLAGS if properties.get(name)}
 
 
-def _limits(physical: Physical, properties: dict[str, int]) -> dict[str, Any]:
+def _limits(physical: PhysicalDevice, properties: dict[str, int]) -> dict[str, Any]:
     limits: dict[str, Any] = {"apiVersion": physical.version}
     limits.update({name: properties[name] for name in ALL_LIMITS if name in properties})
     stages = properties["supportedStages"]
@@ -97,7 +134,7 @@ def _limits(physical: Physical, properties: dict[str, int]) -> dict[str, Any]:
     return limits
 
 
-def _compute_family(physical: Physical) -> int:
+def _compute_family(physical: PhysicalDevice) -> int:
     ask = vk.vkGetPhysicalDeviceQueueFamilyProperties
     families = api.fetch_all("VkQueueFamilyProperties", ask, physical.handle)
     for index, family in enumerate(families):

@@ -9,12 +9,12 @@ from shadergen.registry.interface import Binding
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arrays import Array, DeviceArray
 from shadergen.runtime.device import Device
-from shadergen.runtime.guards import HIGH, Guarded, content_of, measured_places
+from shadergen.runtime.guards import HIGH, GuardedTensor, content_of, measured_places
 from shadergen.runtime.memory import Buffer
 
 
 class _Copy(NamedTuple):
-    tensor: Guarded
+    tensor: GuardedTensor
     content: Array
     buffer: Buffer
 
@@ -30,7 +30,7 @@ class GuardedCopies:
         device, original, place = self._device, array.buffer, (binding.set, binding.binding)
         if original not in self._copies:
             name = binding.names[-1] if binding.names else f"binding {place}"
-            tensor = Guarded(name, array.shape, array.dtype)
+            tensor = GuardedTensor(name, array.shape, array.dtype)
             content = tensor.poisoned(HIGH, len(self._copies), device.limits.maxStorageBufferRange)
             content[: original.size] = content_of(device.memory, original)
             self._copies[original] = _Copy(tensor, content, device.memory.upload(content))

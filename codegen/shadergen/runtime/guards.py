@@ -15,7 +15,8 @@ from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arrays import Array, raw
 from shadergen.runtime.bindings import Place
 from shadergen.runtime.memory import Buffer, Memory, padded
-from shadergen.spirv.module import Decoration, Module, instructions
+from shadergen.spirv.codes import Decoration
+from shadergen.spirv.module import Module, instructions
 
 _LEAST_GUARD_BYTES, _MOST_GUARD_BYTES = 16 << 10, 1 << 20
 _ARRAY_LENGTH, _UNTYPED_ARRAY_LENGTH = 68, 4425  # opcodes
@@ -36,7 +37,7 @@ def poison(dtype: np.dtype[Any], which: int, salt: int) -> Array:
     return np.array([(limits.max // 3 + salt, limits.max - salt, limits.min)[which]], integer)
 
 
-class Guarded(NamedTuple):
+class GuardedTensor(NamedTuple):
     """Describes a buffer. Its `content` is a host array of all its bytes."""
 
     name: str

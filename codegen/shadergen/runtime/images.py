@@ -31,14 +31,14 @@ _ENCODINGS = {
 }
 
 
-class Format(NamedTuple):
+class TexelFormat(NamedTuple):
     code: int
     dtype: str
     channels: int
     scalar: str
 
 
-def _formats() -> dict[str, Format]:
+def _formats() -> dict[str, TexelFormat]:
     formats = {}
     for channels in ("r", "rg", "rgba"):
         for bits in (8, 16, 32):
@@ -46,7 +46,7 @@ def _formats() -> dict[str, Format]:
             for ending, (kind, encoding, scalar) in _ENCODINGS.items():
                 if code := getattr(vk, f"VK_FORMAT_{layout}_{encoding}", None):
                     name = f"{channels}{bits}{ending}"
-                    formats[name] = Format(code, f"{kind}{bits}", len(channels), scalar)
+                    formats[name] = TexelFormat(code, f"{kind}{bits}", len(channels), scalar)
     return formats
 
 
@@ -60,12 +60,13 @@ class Sampler(NamedTuple):
     address: str = "clamp_to_edge"
 
 
-def create_sampler(device: Handle, sampler: Sampler, integers: bool) -> Handle:
+def create_sampler(device: Handle, sampler: Sampler, integers: bool, cleanup: ExitStack) -> Handle:
     for value, known in zip(sampler, (_FILTERS, _ADDRESS_MODES), strict=True):
         if value not in known:
             raise ValueError(f"a sampler knows {', '.join(known)}, not {value!r}")
     mode, filtering = _ADDRESS_MODES.index(sampler.address), _FILTERS.index(sampler.filter)
-    return api.create(
+    return api.own(
+        cleanup,
         "Sampler",
         device,
         magFilter=filtering,
@@ -126,7 +127,8 @@ class Image:
         usage |= vk.VK_IMAGE_USAGE_SAMPLED_BIT
         if self.storable:
             usage |= vk.VK_IMAGE_USAGE_STORAGE_BIT
-        self._handle = api.create(
+        self._handle = api.own(
+            cleanup,
             "Image",
             device,
             imageType=getattr(vk, f"VK_IMAGE_TYPE_{self.dim}"),
@@ -137,13 +139,13 @@ class Image:
             samples=1,
             usage=usage,
         )
-        cleanup.callback(vk.vkDestroyImage, device, self._handle, NULL)
         ask = vk.vkGetImageMemoryRequirements
         needs = api.fetch("VkMemoryRequirements", ask, device, self._handle)
         memory, _ = self.device.memory.allocate(needs, "device")
         cleanup.callback(vk.vkFreeMemory, device, memory, NULL)
         api.check(vk.vkBindImageMemory(device, self._handle, memory, 0), "vkBindImageMemory")
-        self.view = api.create(
+        self.view = api.own(
+            cleanup,
             "ImageView",
             device,
             image=self._handle,
@@ -151,7 +153,6 @@ class Image:
             format=code,
             subresourceRange=_WHOLE,
         )
-        cleanup.callback(vk.vkDestroyImageView, device, self.view, NULL)
 
     def _region(self) -> Any:
         layers = {"aspectMask": _COLOR, "layerCount": 1}

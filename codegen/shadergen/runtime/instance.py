@@ -30,7 +30,7 @@ def _newest() -> int:
     return api_version(1, 4 if loader >= api_version(1, 4) else 3)
 
 
-class Physical(NamedTuple):
+class PhysicalDevice(NamedTuple):
     handle: Handle
     properties: Any
     name: str
@@ -50,7 +50,7 @@ class Physical(NamedTuple):
 
 def open_devices(
     cleanup: ExitStack, messages: list[str] | None = None, printer: Printer | None = None
-) -> list[Physical]:
+) -> list[PhysicalDevice]:
     """The devices of a new instance.
 
     Given `messages`, it validates and reports into that list. Given `printer`, shaders can print.
@@ -109,11 +109,11 @@ def _printing(validate: bool, rest_of_chain: Any) -> Any:
     )
 
 
-def _physical(handle: Handle) -> Physical:
+def _physical(handle: Handle) -> PhysicalDevice:
     properties = api.fetch("VkPhysicalDeviceProperties", vk.vkGetPhysicalDeviceProperties, handle)
     kind = _TYPES[properties.deviceType]
     vendor = "cpu" if kind == "cpu" else VENDORS.get(properties.vendorID, "")
-    return Physical(handle, properties, api.text(properties.deviceName), vendor, kind)
+    return PhysicalDevice(handle, properties, api.text(properties.deviceName), vendor, kind)
 
 
 def _listener(messages: list[str] | None, printer: Printer | None, cleanup: ExitStack) -> Any:
@@ -150,7 +150,7 @@ def _listen(instance: Handle, listener: Any, cleanup: ExitStack) -> None:
     cleanup.callback(function("vkDestroyDebugUtilsMessengerEXT"), instance, messenger, NULL)
 
 
-def choose(devices: list[Physical], wanted: str | int | None) -> Physical:
+def choose(devices: list[PhysicalDevice], wanted: str | int | None) -> PhysicalDevice:
     """By index or part of the name. Among several, a real GPU comes first."""
     matches = devices
     if isinstance(wanted, int) or (wanted and wanted.isdecimal() and int(wanted) < len(devices)):

@@ -15,16 +15,17 @@ from shadergen.registry.registry import ShaderInfo
 from shadergen.registry.sizes import evaluate
 from shadergen.runtime import chunks
 from shadergen.runtime.api import NULL, Handle, vk
-from shadergen.runtime.bindings import Place, bindings_at
+from shadergen.runtime.bindings import Place, bindings_at, largest_in_code
 from shadergen.runtime.device import Device
 from shadergen.runtime.programs import COMPUTE, Program
-from shadergen.spirv.layout import Layouts, extent
-from shadergen.spirv.module import Decoration, Module, Storage
+from shadergen.spirv.codes import Storage
+from shadergen.spirv.memory import memory_of
+from shadergen.spirv.module import Module
 
 _BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 
 
-class Specialized(NamedTuple):
+class SpecializedShader(NamedTuple):
     program: Program
     values: dict[int, bytes]  # by id
     local_size: list[int]
@@ -42,7 +43,7 @@ def _values_by_id(
 
 def specialize(
     device: Device, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
-) -> Specialized:
+) -> SpecializedShader:
     """Raises for constants that the shader or the device cannot take."""
     values = _values_by_id(shader, constants, local_size)
     local = [
@@ -73,14 +74,12 @@ def specialize(
             )
     device.subgroup_sizes.check(shader, local)
     program = device.pipelines.program(shader, bindings_at(shader, values))
-    return Specialized(program, packed, local)
+    return SpecializedShader(program, packed, local)
 
 
 def _check_shared_memory(device: Device, shader: ShaderInfo, values: Mapping[int, Any]) -> None:
-    module = Module(shader.spirv)
-    module.specialize(values)
-    needed, most = Layouts(module).shared_memory(), device.limits.maxComputeSharedMemorySize
-    if needed > most:
+    needed = memory_of(Module(shader.spirv, values), Storage.WORKGROUP).value
+    if needed > (most := device.limits.maxComputeSharedMemorySize):
         raise DeviceError(
             f"{shader.name} needs {needed:,} bytes of shared memory with these constants, "
             f"but {device.name} has {most:,}"
@@ -98,28 +97,13 @@ def block_sizes(
     values = _values_by_id(shader, constants, local_size)
     if values and any(_has_fixed_array(binding.members) for binding in shader.bindings):
         specialize(device, shader, constants, local_size)  # refuses values that are no lengths
-        sizes.update(_specialized_block_sizes(shader, values))
+        # A specialization constant can be the length of an array, which the build cannot know.
+        sizes.update(largest_in_code(shader, values, "size"))
     return sizes
 
 
 def _has_fixed_array(members: Sequence[Member]) -> bool:
     return any(any(member.array) or _has_fixed_array(member.members) for member in members)
-
-
-def _specialized_block_sizes(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place, int]:
-    """A specialization constant can be the length of an array, which reflection cannot know."""
-    module = Module(shader.spirv)
-    module.specialize(values)
-    layouts = Layouts(module)
-    sizes: dict[Place, int] = {}
-    for declared in module.variables:
-        variable, storage, pointee = declared[1], declared[2], module.pointee(declared)
-        if pointee and storage in (Storage.UNIFORM, Storage.STORAGE_BUFFER):
-            block, _, _ = layouts.peel(pointee)
-            marks = module.decorations[variable]
-            place = marks.get(Decoration.DESCRIPTOR_SET, 0), marks.get(Decoration.BINDING, 0)
-            sizes[place] = max(sizes.get(place, 0), extent(layouts.members(block)))
-    return sizes
 
 
 class Launch:

@@ -11,12 +11,12 @@ from shadergen.registry.interface import Binding
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import loop_probe
 from shadergen.runtime.api import ffi
-from shadergen.runtime.instance import Physical
+from shadergen.runtime.instance import PhysicalDevice
 from shadergen.runtime.memory import Buffer, Memory
 
 
 class LoopGuard:
-    def __init__(self, physical: Physical, memory: Memory) -> None:
+    def __init__(self, physical: PhysicalDevice, memory: Memory) -> None:
         self._physical, self._memory = physical, memory
         self._words: Any = [loop_probe.PASSES, 0]  # those of the buffer, once there is one
 

@@ -24,15 +24,14 @@ import math
 import struct
 from collections.abc import Sequence
 
-from shadergen.runtime.patching import BOUND, encode
-from shadergen.spirv.module import HEADER_WORDS, Decoration, Op, Storage, instructions, words_of
+from shadergen.spirv.codes import Decoration, Opcode, Storage
+from shadergen.spirv.module import BOUND, HEADER_WORDS, encode, instructions, words_of
 
 PASSES = 2
-_VOID, _FUNCTION_CALL, _STORE, _NOT_EQUAL, _LESS_THAN = 19, 57, 62, 171, 176
+_VOID, _STORE, _NOT_EQUAL, _LESS_THAN = 19, 62, 171, 176
 _PHI, _LOOP_MERGE, _SELECTION_MERGE, _LABEL, _BRANCH, _BRANCH_IF = 245, 246, 247, 248, 249, 250
 _ATOMIC_OR, _RETURN = 241, 253
 _WORKGROUP = 2  # a scope
-_BLOCK = 2  # a decoration
 _VERSION = 1  # the word of the header
 _SPIRV_1_3, _SPIRV_1_4 = 0x10300, 0x10400
 
@@ -45,7 +44,7 @@ def add_probe(spirv: bytes, place: tuple[int, int], local_size: Sequence[int]) -
     """`place` is the set and the binding for the probe's buffer."""
     original = words_of(spirv)
     code = [(op, list(operands)) for op, operands in instructions(original)]
-    main = next(operands[1] for op, operands in code if op == Op.ENTRY_POINT)
+    main = next(operands[1] for op, operands in code if op == Opcode.ENTRY_POINT)
     probe = _Probe(code, original[BOUND], original[_VERSION])
     probe.declare_buffer(place)
     # Vectors have up to 16 lanes; older versions fill those of 8 along x alone.
@@ -54,17 +53,17 @@ def add_probe(spirv: bytes, place: tuple[int, int], local_size: Sequence[int]) -
 
     words = list(original[:HEADER_WORDS])
     for op, operands in code:
-        if _VOID <= op <= Op.SPEC_OP:  # decorations end where types and constants begin
+        if _VOID <= op <= Opcode.SPEC_OP:  # decorations end where types and constants begin
             words += probe.decorations
             probe.decorations = []
-        elif op == Op.FUNCTION:
+        elif op == Opcode.FUNCTION:
             words += probe.declarations
             probe.declarations = []
-        elif op == Op.ENTRY_POINT and operands[1] == main:
+        elif op == Opcode.ENTRY_POINT and operands[1] == main:
             operands[1] = entry
             if original[_VERSION] >= _SPIRV_1_4:  # an entry point lists every global that it uses
                 operands.append(probe.buffer)
-        elif op in (Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID) and operands[0] == main:
+        elif op in (Opcode.EXECUTION_MODE, Opcode.EXECUTION_MODE_ID) and operands[0] == main:
             operands[0] = entry
         words += encode(op, *operands)
     words += probe.function
@@ -81,7 +80,7 @@ class _Probe:
         self.decorations: list[int] = []
         self.declarations: list[int] = []
         self.function: list[int] = []
-        self._uint, self._bool = self._scalar(Op.INT, 32, 0), self._scalar(Op.BOOL)
+        self._uint, self._bool = self._scalar(Opcode.INT, 32, 0), self._scalar(Opcode.BOOL)
         self._storage = Storage.STORAGE_BUFFER if version >= _SPIRV_1_3 else Storage.UNIFORM
         self.buffer = next(self.ids)
 
@@ -99,45 +98,45 @@ class _Probe:
 
     def _constant(self, value: int) -> int:
         result = next(self.ids)
-        self.declarations += encode(Op.CONSTANT, self._uint, result, value)
+        self.declarations += encode(Opcode.CONSTANT, self._uint, result, value)
         return result
 
     def declare_buffer(self, place: tuple[int, int]) -> None:
-        block = self._type(Op.STRUCT, self._uint, self._uint)
-        pointer = self._type(Op.POINTER, self._storage, block)
-        self.declarations += encode(Op.VARIABLE, pointer, self.buffer, self._storage)
-        kind = _BLOCK if self._version >= _SPIRV_1_3 else Decoration.BUFFER_BLOCK
+        block = self._type(Opcode.STRUCT, self._uint, self._uint)
+        pointer = self._type(Opcode.POINTER, self._storage, block)
+        self.declarations += encode(Opcode.VARIABLE, pointer, self.buffer, self._storage)
+        kind = Decoration.BLOCK if self._version >= _SPIRV_1_3 else Decoration.BUFFER_BLOCK
         self.decorations += [
-            *encode(Op.DECORATE, block, kind),
-            *encode(Op.MEMBER_DECORATE, block, 0, Decoration.OFFSET, 0),
-            *encode(Op.MEMBER_DECORATE, block, 1, Decoration.OFFSET, 4),
-            *encode(Op.DECORATE, self.buffer, Decoration.DESCRIPTOR_SET, place[0]),
-            *encode(Op.DECORATE, self.buffer, Decoration.BINDING, place[1]),
+            *encode(Opcode.DECORATE, block, kind),
+            *encode(Opcode.MEMBER_DECORATE, block, 0, Decoration.OFFSET, 0),
+            *encode(Opcode.MEMBER_DECORATE, block, 1, Decoration.OFFSET, 4),
+            *encode(Opcode.DECORATE, self.buffer, Decoration.DESCRIPTOR_SET, place[0]),
+            *encode(Opcode.DECORATE, self.buffer, Decoration.BINDING, place[1]),
         ]
 
     def define_entry(self, main: int, spare_lanes: bool) -> int:
         void, _, _, signature = next(
-            operands for op, operands in self._code if op == Op.FUNCTION and operands[1] == main
+            operands for op, operands in self._code if op == Opcode.FUNCTION and operands[1] == main
         )
-        uint, pointer = self._uint, self._type(Op.POINTER, self._storage, self._uint)
+        uint, pointer = self._uint, self._type(Opcode.POINTER, self._storage, self._uint)
         zero, one, expected = map(self._constant, (0, 1, PASSES))
         entry, called, passes_at, passes, flag_at = itertools.islice(self.ids, 5)
         count, following, more, cut_short = itertools.islice(self.ids, 4)
         start, loop, again, after, report, end = itertools.islice(self.ids, 6)
         real, call, returned = itertools.islice(self.ids, 3)
-        read: tuple[int, ...] = (Op.LOAD, uint, passes, passes_at)
+        read: tuple[int, ...] = (Opcode.LOAD, uint, passes, passes_at)
         if spare_lanes:  # only then, as it is slower
             read = (_ATOMIC_OR, uint, passes, passes_at, self._constant(_WORKGROUP), zero, zero)
         for instruction in [
-            (Op.FUNCTION, void, entry, 0, signature),
+            (Opcode.FUNCTION, void, entry, 0, signature),
             (_LABEL, start),
-            (Op.ACCESS_CHAIN, pointer, passes_at, self.buffer, zero),
+            (Opcode.ACCESS_CHAIN, pointer, passes_at, self.buffer, zero),
             read,
             (_NOT_EQUAL, self._bool, real, passes, zero),
             (_SELECTION_MERGE, returned, 0),
             (_BRANCH_IF, real, call, returned),
             (_LABEL, call),
-            (_FUNCTION_CALL, void, called, main),
+            (Opcode.FUNCTION_CALL, void, called, main),
             (_BRANCH, returned),
             (_LABEL, returned),
             (_BRANCH, loop),
@@ -147,19 +146,19 @@ class _Probe:
             (_LOOP_MERGE, after, again, 0),
             (_BRANCH_IF, more, again, after),
             (_LABEL, again),
-            (Op.I_ADD, uint, following, count, one),
+            (Opcode.I_ADD, uint, following, count, one),
             (_BRANCH, loop),
             (_LABEL, after),
             (_NOT_EQUAL, self._bool, cut_short, count, expected),
             (_SELECTION_MERGE, end, 0),
             (_BRANCH_IF, cut_short, report, end),
             (_LABEL, report),
-            (Op.ACCESS_CHAIN, pointer, flag_at, self.buffer, one),
+            (Opcode.ACCESS_CHAIN, pointer, flag_at, self.buffer, one),
             (_STORE, flag_at, one),
             (_BRANCH, end),
             (_LABEL, end),
             (_RETURN,),
-            (Op.FUNCTION_END,),
+            (Opcode.FUNCTION_END,),
         ]:
             self.function += encode(*instruction)
         return entry

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from shadergen.diagnostics import DeviceError
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, check, ffi, vk
-from shadergen.runtime.commands import Commands
-from shadergen.runtime.instance import Physical
+from shadergen.runtime.commands import CommandBuffer
+from shadergen.runtime.instance import PhysicalDevice
 from shadergen.runtime.memory_types import CACHED, COHERENT, MemoryType, Use, memory_types, ranked
 
 _MOST_IDLE_BYTES = 256 << 20
@@ -56,7 +56,7 @@ class Buffer:
 
 class Memory:
     def __init__(
-        self, device: Handle, physical: Physical, commands: Commands, staging: bool
+        self, device: Handle, physical: PhysicalDevice, commands: CommandBuffer, staging: bool
     ) -> None:
         self._device, self._commands = device, commands
         self._types = memory_types(physical.handle)

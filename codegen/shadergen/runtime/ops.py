@@ -9,7 +9,8 @@ import numpy as np
 
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, Shape, compute, plan
-from shadergen.ops.shapes import own_names, reads
+from shadergen.ops.shapes import reads
+from shadergen.ops.specialization import known_values
 from shadergen.registry.internals import (
     overrides_of,
 )
@@ -159,18 +160,10 @@ class Operator:
     def prepare_shapeless(self) -> None:
         """Create the pipelines that no shape affects, with attrs at their defaults."""
         op = self.definition
-        own = own_names(op)
-        defaults = {a.name: a.default for a in op.attrs if a.default is not None and not a.fills}
         for shaders in served(self._registry, self._device.profile, op, pinned=self._pinned):
-            known = {name: value for name, value in shaders[0].params.items() if name not in own}
-            known.update(defaults)
-            for name, formula in op.sizes.items():
-                if all(read in known for read, _ in reads(formula)):
-                    known[name] = compute(op, [formula], known)[0]
             steps = op.for_shaders(shader.name for shader in shaders).steps
             for shader, step in zip(shaders, steps, strict=True):
-                values = {name: value for name, value in shader.params.items() if name not in own}
-                values.update({name: known[name] for name in known.keys() & own.keys()})
+                values = known_values(op, shaders[0].params, shader.params)
                 fed = {n: step.constants[n][0] for n in _specialized(shader, step.constants)}
                 formulas = (*fed.values(), *step.local_size)
                 if all(name in values for formula in formulas for name, _ in reads(formula)):

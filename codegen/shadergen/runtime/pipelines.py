@@ -18,7 +18,7 @@ from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
 from shadergen.runtime.bindings import Place, check_counts
-from shadergen.runtime.instance import Physical
+from shadergen.runtime.instance import PhysicalDevice
 from shadergen.runtime.loop_guard import LoopGuard
 from shadergen.runtime.loop_probe import add_probe
 from shadergen.runtime.programs import COMPUTE, Program
@@ -47,7 +47,9 @@ def _open_cache(device: Handle, saved: bytes) -> tuple[Handle, int]:
 
 
 class Pipelines:
-    def __init__(self, device: Handle, physical: Physical, folder: Path, guard: LoopGuard) -> None:
+    def __init__(
+        self, device: Handle, physical: PhysicalDevice, folder: Path, guard: LoopGuard
+    ) -> None:
         self._device, self._physical, self._guard = device, physical, guard
         self._cleanup = ExitStack()
         self._programs: dict[Any, Program] = {}

@@ -31,7 +31,7 @@ class Program:
         cleanup: ExitStack,
         guard: LoopGuard,
     ) -> None:
-        self.device, self.shader, self.cleanup = device, shader, cleanup
+        self.device, self.shader, self._cleanup = device, shader, cleanup
         self.declared = bindings
         self.bindings = dict(bindings)  # and the probe's
         self.guard, self.probe = guard, guard.binding(shader, bindings.values())
@@ -63,12 +63,10 @@ class Program:
         self._descriptors: dict[int, Descriptors] = {}
 
     def own(self, kind: str, **fields: Any) -> Handle:
-        handle = api.create(kind, self.device, **fields)
-        self.cleanup.callback(getattr(vk, f"vkDestroy{kind}"), self.device, handle, NULL)
-        return handle
+        return api.own(self._cleanup, kind, self.device, **fields)
 
     @cached_property
-    def patched(self) -> chunks.Patched:
+    def patched(self) -> chunks.PatchedShader:
         taken = max((constant.id for constant in self.shader.spec_constants), default=-1)
         return chunks.patch(self.shader.spirv, taken + 1)
 

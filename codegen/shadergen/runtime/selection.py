@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from shadergen.diagnostics import DeviceError
 from shadergen.ops import fit
-from shadergen.ops.case_sizes import case_sizes
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import solve, unmet
+from shadergen.ops.shapes import case_sizes
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import OVERRIDE, TUNED, asked_tags, split_tags
 from shadergen.registry.internals import (
@@ -70,7 +70,7 @@ def select(
     With a `case`, tuning goes by its sizes, and a shader whose own `requires` fail is passed over.
     Its twin is `detail::Choice` in the generated C++ `ops` header.
     """
-    choice = _Choice(registry, profile, op, typing, pinned)
+    choice = _Selection(registry, profile, op, typing, pinned)
     shaders = choice.shaders()
     if case is not None:
         choice.sizes = case_sizes(op, solve(op, *case, shaders[0].params))
@@ -82,7 +82,7 @@ def select(
     return shaders
 
 
-class _Choice:
+class _Selection:
     def __init__(
         self, registry: Registry, profile: DeviceProfile, op: Op, typing: Typing, pinned: Pinned
     ) -> None:

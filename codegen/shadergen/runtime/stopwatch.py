@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from shadergen.runtime import api
-from shadergen.runtime.api import NULL, Handle, check, ffi, vk
-from shadergen.runtime.commands import Commands
-from shadergen.runtime.instance import Physical
+from shadergen.runtime.api import Handle, check, ffi, vk
+from shadergen.runtime.commands import CommandBuffer
+from shadergen.runtime.instance import PhysicalDevice
 
 _AFTER_ALL = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
 _WHOLE_RESULTS = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
@@ -17,7 +17,7 @@ _WHOLE_RESULTS = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
 
 class Stopwatch:
     def __init__(
-        self, device: Handle, physical: Physical, commands: Commands, cleanup: ExitStack
+        self, device: Handle, physical: PhysicalDevice, commands: CommandBuffer, cleanup: ExitStack
     ) -> None:
         self._device, self._commands = device, commands
         ask = vk.vkGetPhysicalDeviceQueueFamilyProperties
@@ -25,8 +25,7 @@ class Stopwatch:
         self.valid_bits: int = families[commands.family].timestampValidBits
         self._tick_seconds: float = physical.properties.limits.timestampPeriod * 1e-9
         kind = vk.VK_QUERY_TYPE_TIMESTAMP
-        self._pool = api.create("QueryPool", device, queryType=kind, queryCount=2)
-        cleanup.callback(vk.vkDestroyQueryPool, device, self._pool, NULL)
+        self._pool = api.own(cleanup, "QueryPool", device, queryType=kind, queryCount=2)
 
     def measure(self, record: Callable[[Handle], object]) -> float:
         """Seconds for the commands that `record` adds: by timestamps, or else by the wall clock."""

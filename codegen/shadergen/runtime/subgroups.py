@@ -12,7 +12,7 @@ from shadergen.registry.internals import interface_of, subgroup_size_of
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import vk
-from shadergen.runtime.instance import Physical
+from shadergen.runtime.instance import PhysicalDevice
 
 
 class SubgroupSizes(NamedTuple):
@@ -46,7 +46,7 @@ class SubgroupSizes(NamedTuple):
             )
 
 
-def subgroup_sizes(physical: Physical, profile: DeviceProfile) -> SubgroupSizes:
+def subgroup_sizes(physical: PhysicalDevice, profile: DeviceProfile) -> SubgroupSizes:
     found = api.new("PhysicalDeviceSubgroupSizeControlProperties")
     plain = api.new("PhysicalDeviceSubgroupProperties")
     if "subgroupSizeControl" in profile.features:

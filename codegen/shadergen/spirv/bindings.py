@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 
 from shadergen.model.terms import Term, compute
-from shadergen.spirv.codes import Decoration, Op, Storage
-from shadergen.spirv.layout import Json, Layouts, extent
+from shadergen.spirv.codes import Decoration, Opcode, Storage
+from shadergen.spirv.layout import Json, TypeLayouts, extent
 from shadergen.spirv.module import Module
 
 _DESCRIPTORS = (
@@ -23,14 +23,14 @@ rg16 rg8 r16 r8 rgba16_snorm rg16_snorm rg8_snorm r16_snorm r8_snorm rgba32i rgb
 rg32i rg16i rg8i r16i r8i rgba32ui rgba16ui rgba8ui r32ui rgb10_a2ui rg32ui rg16ui rg8ui r16ui r8ui
 r64ui r64i""".split(), 1))  # fmt: skip
 _OPAQUE = {
-    Op.SAMPLER: "sampler",
-    Op.ACCELERATION_STRUCTURE: "acceleration_structure",
-    Op.TENSOR: "tensor",
+    Opcode.SAMPLER: "sampler",
+    Opcode.ACCELERATION_STRUCTURE: "acceleration_structure",
+    Opcode.TENSOR: "tensor",
 }
 _WRITABLE = {"storage_buffer", "storage_image", "storage_texel_buffer", "tensor"}
 
 
-def bindings_of(module: Module, layouts: Layouts) -> dict[int, Json]:
+def bindings_of(module: Module, layouts: TypeLayouts) -> dict[int, Json]:
     """By variable. A descriptor heap is a built-in variable, and has no binding."""
     return {
         variable[1]: _binding(module, layouts, variable)
@@ -40,7 +40,7 @@ def bindings_of(module: Module, layouts: Layouts) -> dict[int, Json]:
     }
 
 
-def _binding(module: Module, layouts: Layouts, variable: Sequence[int]) -> Json:
+def _binding(module: Module, layouts: TypeLayouts, variable: Sequence[int]) -> Json:
     marks, storage = module.decorations[variable[1]], variable[2]
     declared = module.pointee(variable) or 0
     type_id, lengths, _ = layouts.peel(declared)
@@ -58,16 +58,16 @@ def _binding(module: Module, layouts: Layouts, variable: Sequence[int]) -> Json:
     if storage in (Storage.UNIFORM, Storage.STORAGE_BUFFER):
         old_style = Decoration.BUFFER_BLOCK in module.decorations[type_id]
         is_uniform = storage == Storage.UNIFORM and not old_style
-        members = layouts.members(type_id) if op == Op.STRUCT else []
+        members = layouts.members(type_id) if op == Opcode.STRUCT else []
         binding["type"] = "uniform_buffer" if is_uniform else "storage_buffer"
         binding.update(block=module.name(type_id), size=extent(members), members=members)
         if members and not is_uniform:
             parts = [module.decorations[type_id, index] for index in range(len(members))]
-    elif op in (Op.IMAGE, Op.SAMPLED_IMAGE):
-        image = operands if op == Op.IMAGE else module.types[operands[0]][1]
+    elif op in (Opcode.IMAGE, Opcode.SAMPLED_IMAGE):
+        image = operands if op == Opcode.IMAGE else module.types[operands[0]][1]
         texel, dim_code, _, arrayed, multisampled, sampled, format_code = image[:7]
         dim = _DIMS.get(dim_code, "")
-        binding["type"] = _image_kind(dim, sampled == 2, op == Op.SAMPLED_IMAGE)
+        binding["type"] = _image_kind(dim, sampled == 2, op == Opcode.SAMPLED_IMAGE)
         binding["dim"] = dim + "MS" * bool(multisampled) + "Array" * bool(arrayed)
         binding.update(format=_FORMATS.get(format_code, ""), scalar=layouts.scalar(texel)[0])
     else:
@@ -90,7 +90,7 @@ def _qualified(qualifier: int, marks: dict[int, int], parts: list[dict[int, int]
 
 def _count(module: Module, type_id: int) -> Term:
     op, operands = module.types[type_id]
-    if op != Op.ARRAY:
+    if op != Opcode.ARRAY:
         return Term(1)
     length = compute("max", module.term(operands[1]), Term(1))
     return compute("mul", length, _count(module, operands[0]))

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 
 from shadergen.khronos.spirv import OPCODES
-from shadergen.spirv.codes import Capability, Op, Storage
+from shadergen.spirv.codes import Capability, Opcode, Storage
 from shadergen.spirv.module import Module, instructions
 
 _ATOMIC_STORE, _READ_CLOCK, _FMA, _ROTATE, _DEVICE_SCOPE = 228, 5056, 4427, 4431, 1
@@ -28,25 +28,15 @@ _IMAGE_MASKS = {
 }
 _OFFSET_OPERAND = 0x10
 # An access chain's opcode → which of its operands is the base. The indices follow it.
-_CHAINS = {Op.ACCESS_CHAIN: 2, Op.IN_BOUNDS_ACCESS_CHAIN: 2, 4419: 3, 4420: 3}
+_CHAINS = {Opcode.ACCESS_CHAIN: 2, Opcode.IN_BOUNDS_ACCESS_CHAIN: 2, 4419: 3, 4420: 3}
 _TYPED = frozenset(number for number, opcode in OPCODES.items() if opcode.has_type)
+_FLOAT_ATOMIC_CAPABILITIES = (5404, 5612, 5613, 5616, 6033, 6034, 6095)
 # The capabilities that several features enable, of which the code tells the right one.
 _DECIDED_BY_CODE = frozenset(
-    (
-        Capability.INT64_ATOMICS,
-        Capability.CLOCK,
-        Capability.FMA,
-        6095,
-        6033,
-        6034,
-        5616,
-        5612,
-        5613,
-        5404,
-    )
+    (Capability.INT64_ATOMICS, Capability.CLOCK, Capability.FMA, *_FLOAT_ATOMIC_CAPABILITIES)
 )
 _ALWAYS_WALK = _DECIDED_BY_CODE | {Capability.IMAGE_GATHER_EXTENDED, Capability.ROTATE}
-_NUMBERS = frozenset((Op.INT, Op.FLOAT))
+_NUMBERS = frozenset((Opcode.INT, Opcode.FLOAT))
 _SUBGROUPS = frozenset(range(62, 69))
 _DYNAMIC_IDS = frozenset((Capability.BALLOT, Capability.QUAD))
 _MEMORIES = {Storage.WORKGROUP: "Shared", Storage.TASK_PAYLOAD: "Shared", Storage.IMAGE: "Image"}
@@ -67,7 +57,7 @@ _INDEXED = {
 def code_needs(module: Module, arrays: Mapping[int, str]) -> set[str]:
     """`arrays` has the descriptor type of each variable that is an array of descriptors."""
     if arrays or _can_matter(module):
-        return set(_Walk(module, arrays).needs())
+        return set(_FeatureFinder(module, arrays).needs())
     return set()
 
 
@@ -83,16 +73,16 @@ def _can_matter(module: Module) -> bool:
     if not _ALWAYS_WALK.isdisjoint(capabilities):
         return True
     numbers = [(op, each[0]) for op, each in module.types.values() if op in _NUMBERS]
-    odd_integers = any(op == Op.INT and bits != 32 for op, bits in numbers)
+    odd_integers = any(op == Opcode.INT and bits != 32 for op, bits in numbers)
     if not _SUBGROUPS.isdisjoint(capabilities):
-        if odd_integers or (Op.FLOAT, 16) in numbers:
+        if odd_integers or (Opcode.FLOAT, 16) in numbers:
             return True
         if module.minor >= 5 and not _DYNAMIC_IDS.isdisjoint(capabilities):
             return True
     return module.may_have(_ATOMIC_STARTS) or (odd_integers and module.may_have(_BIT_STARTS))
 
 
-class _Walk:
+class _FeatureFinder:
     def __init__(self, module: Module, arrays: Mapping[int, str]) -> None:
         self._module, self._arrays = module, arrays
         self._type_of = {variable[1]: variable[0] for variable in module.variables}
@@ -130,9 +120,9 @@ class _Walk:
     def _number(self, type_id: int) -> tuple[int, int]:
         """The opcode and the bits of a scalar type, or of a vector's components."""
         op, operands = self._module.types.get(type_id, (0, ()))
-        if op in (Op.VECTOR, Op.LONG_VECTOR):
+        if op in (Opcode.VECTOR, Opcode.LONG_VECTOR):
             return self._number(operands[0])
-        return op, operands[0] if op in (Op.INT, Op.FLOAT) else 32
+        return op, operands[0] if op in (Opcode.INT, Opcode.FLOAT) else 32
 
     def _atomic(self, op: int, operands: Sequence[int]) -> Iterator[str]:
         types = self._module.types
@@ -144,9 +134,9 @@ class _Walk:
             value_type = pointee[0] if pointee else self._type_of.get(operands[3], 0)
         memory = _MEMORIES.get(storage, "Buffer")
         kind, bits = self._number(value_type)
-        if kind == Op.FLOAT and types[value_type][0] == Op.VECTOR:
+        if kind == Opcode.FLOAT and types[value_type][0] == Opcode.VECTOR:
             yield "shaderFloat16VectorAtomics"
-        elif kind == Op.FLOAT:
+        elif kind == Opcode.FLOAT:
             yield f"shader{memory}Float{bits}{_FLOAT_ATOMICS.get(op, 'Atomics')}"
         elif bits == 64:
             yield f"shader{memory}Int64Atomics"
@@ -158,7 +148,7 @@ class _Walk:
             kind, bits = self._number(
                 self._type_of.get(operands[value], 0) if value else operands[0]
             )
-            if bits != 32 and (kind, bits) != (Op.FLOAT, 64):
+            if bits != 32 and (kind, bits) != (Opcode.FLOAT, 64):
                 yield "shaderSubgroupExtendedTypes"
         if op in _BROADCASTS and operands[4] not in self._module.constants:
             yield "subgroupBroadcastDynamicId"

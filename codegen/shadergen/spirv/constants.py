@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from shadergen.model.terms import Term, compute
-from shadergen.spirv.codes import Decoration, Op
+from shadergen.spirv.codes import Decoration, Opcode
 
 if TYPE_CHECKING:
     from shadergen.spirv.module import Module
@@ -39,16 +39,16 @@ class Constants:
 
     def _evaluate(self, constant: int) -> Any:
         op, (type_id, _, *rest) = self._module.constants[constant]
-        if op in (Op.COMPOSITE, Op.SPEC_COMPOSITE):
+        if op in (Opcode.COMPOSITE, Opcode.SPEC_COMPOSITE):
             return [self[part] for part in rest]
-        if op in (Op.REPLICATE, Op.SPEC_REPLICATE):
+        if op in (Opcode.REPLICATE, Opcode.SPEC_REPLICATE):
             return [self[rest[0]]] * self._length(type_id)
-        if op == Op.SPEC_OP:
+        if op == Opcode.SPEC_OP:
             return self._operation(type_id, rest[0], rest[1:])
-        if op in (Op.CONSTANT, Op.SPEC_CONSTANT):
+        if op in (Opcode.CONSTANT, Opcode.SPEC_CONSTANT):
             value = sum(word << 32 * index for index, word in enumerate(rest))
-        elif op in (Op.TRUE, Op.SPEC_TRUE, Op.FALSE, Op.SPEC_FALSE):
-            value = int(op in (Op.TRUE, Op.SPEC_TRUE))
+        elif op in (Opcode.TRUE, Opcode.SPEC_TRUE, Opcode.FALSE, Opcode.SPEC_FALSE):
+            value = int(op in (Opcode.TRUE, Opcode.SPEC_TRUE))
         else:  # null, undefined, or a size that only the device knows
             return self._zero(type_id)
         bits = self._bits(type_id)
@@ -57,41 +57,41 @@ class Constants:
         if number is None:
             return Term(value)
         given = self._specialized.get(number)
-        is_whole = self._module.types[type_id][0] != Op.FLOAT
+        is_whole = self._module.types[type_id][0] != Opcode.FLOAT
         current = int(given) % (1 << bits) if given is not None and is_whole else value
         return Term(current, f"spec {bits} {number} {value}")
 
     def _bits(self, type_id: int) -> int:
         op, operands = self._module.types[type_id]
-        if op in (Op.VECTOR, Op.LONG_VECTOR):
+        if op in (Opcode.VECTOR, Opcode.LONG_VECTOR):
             return self._bits(operands[0])
-        if op == Op.BOOL:
+        if op == Opcode.BOOL:
             return 1
-        return min(operands[0], 64) if op in (Op.INT, Op.FLOAT) else 64
+        return min(operands[0], 64) if op in (Opcode.INT, Opcode.FLOAT) else 64
 
     def _length(self, type_id: int) -> int:
         op, operands = self._module.types[type_id]
-        if op in (Op.ARRAY, Op.LONG_VECTOR):
+        if op in (Opcode.ARRAY, Opcode.LONG_VECTOR):
             return min(int(self[operands[1]].value), _MOST_PARTS)
-        return min(len(operands) if op == Op.STRUCT else operands[1], _MOST_PARTS)
+        return min(len(operands) if op == Opcode.STRUCT else operands[1], _MOST_PARTS)
 
     def _zero(self, type_id: int) -> Any:
         op, operands = self._module.types[type_id]
-        if op == Op.STRUCT:
+        if op == Opcode.STRUCT:
             return [self._zero(member) for member in operands]
-        if op in (Op.VECTOR, Op.LONG_VECTOR, Op.MATRIX, Op.ARRAY):
+        if op in (Opcode.VECTOR, Opcode.LONG_VECTOR, Opcode.MATRIX, Opcode.ARRAY):
             return [self._zero(operands[0])] * self._length(type_id)
         return Term(0)
 
     def _operation(self, type_id: int, op: int, operands: Sequence[int]) -> Any:
-        if op == Op.COMPOSITE_EXTRACT:
+        if op == Opcode.COMPOSITE_EXTRACT:
             part = self[operands[0]]
             for index in operands[1:]:
                 part = part[index]
             return part
-        if op == Op.COMPOSITE_INSERT:
+        if op == Opcode.COMPOSITE_INSERT:
             return _inserted(self[operands[0]], self[operands[1]], operands[2:])
-        if op == Op.VECTOR_SHUFFLE:
+        if op == Opcode.VECTOR_SHUFFLE:
             both = self[operands[0]] + self[operands[1]]
             return [both[index] if index < len(both) else Term(0) for index in operands[2:]]
         if op in _SWAPPED:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from shadergen.spirv.block_rules import RELAXED, SCALAR, layout_needs
-from shadergen.spirv.codes import Capability, Decoration, Mode, Op, Storage
-from shadergen.spirv.layout import Json, Layouts
+from shadergen.spirv.codes import Capability, Decoration, Mode, Opcode, Storage
+from shadergen.spirv.layout import Json, TypeLayouts
 from shadergen.spirv.module import Module
 from shadergen.spirv.requirements import Need
 
@@ -44,7 +44,7 @@ _LOOSE_BLOCKS = frozenset(
 
 
 def declared_needs(
-    module: Module, layouts: Layouts, bindings: list[Json], push_constants: list[Json]
+    module: Module, layouts: TypeLayouts, bindings: list[Json], push_constants: list[Json]
 ) -> set[Need]:
     needs: set[Need] = {(name,) for name in _features(module, layouts, bindings)}
     blocks = [(b["members"], b["type"] == "uniform_buffer") for b in bindings if "members" in b]
@@ -59,7 +59,7 @@ def declared_needs(
     return needs
 
 
-def _features(module: Module, layouts: Layouts, bindings: list[Json]) -> Iterator[str]:
+def _features(module: Module, layouts: TypeLayouts, bindings: list[Json]) -> Iterator[str]:
     for mode, *operands in module.all_modes:
         if mode in _BY_MODE:
             yield _BY_MODE[mode]
@@ -85,7 +85,9 @@ def _features(module: Module, layouts: Layouts, bindings: list[Json]) -> Iterato
             yield from _shared_variable(module, layouts, variable)
 
 
-def _shared_variable(module: Module, layouts: Layouts, variable: tuple[int, ...]) -> Iterator[str]:
+def _shared_variable(
+    module: Module, layouts: TypeLayouts, variable: tuple[int, ...]
+) -> Iterator[str]:
     if module.has_initializer(variable):
         yield "shaderZeroInitializeWorkgroupMemory"
     block = module.pointee(variable)
@@ -94,14 +96,14 @@ def _shared_variable(module: Module, layouts: Layouts, variable: tuple[int, ...]
         yield "workgroupMemoryExplicitLayoutScalarBlockLayout"
 
 
-def _loose_blocks(module: Module, layouts: Layouts) -> list[int]:
+def _loose_blocks(module: Module, layouts: TypeLayouts) -> list[int]:
     """Those behind buffer references and untyped pointers, and shader records."""
     pointees = (module.pointee(v) for v in module.variables if v[2] != Storage.SHADER_RECORD)
     judged = {layouts.peel(each)[0] for each in pointees if each}
     return [
         type_id
         for type_id, (op, _) in module.types.items()
-        if op == Op.STRUCT
+        if op == Opcode.STRUCT
         and type_id not in judged
         and Decoration.BLOCK in module.decorations[type_id]
         and Decoration.OFFSET in module.decorations[type_id, 0]

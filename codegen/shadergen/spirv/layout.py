@@ -6,12 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from shadergen.registry.scalars import SCALARS, Scalar
-from shadergen.spirv.codes import Decoration, Op, Storage
-from shadergen.spirv.memory import memory_of
+from shadergen.spirv.codes import Decoration, Opcode
 from shadergen.spirv.module import InvalidSpirv, Module
 
 Json = dict[str, Any]
-_ARRAYS = (Op.ARRAY, Op.RUNTIME_ARRAY)
+_ARRAYS = (Opcode.ARRAY, Opcode.RUNTIME_ARRAY)
 _MOST_MEMBERS = 100_000  # structs of structs multiply
 
 
@@ -20,7 +19,7 @@ def _number(kind: str, bits: int) -> Scalar:
     return Scalar(kind=kind, bits=bits)
 
 
-class Layouts:
+class TypeLayouts:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._visits = 0
@@ -36,11 +35,13 @@ class Layouts:
 
     def _scalar(self, type_id: int) -> Scalar:
         op, operands = self._module.types[type_id]
-        if op == Op.BOOL:
+        if op == Opcode.BOOL:
             return SCALARS["bool"]
-        if op not in (Op.INT, Op.FLOAT):  # a buffer reference, or a handle
+        if op not in (Opcode.INT, Opcode.FLOAT):  # a buffer reference, or a handle
             return SCALARS["uint64_t"]
-        if op == Op.FLOAT:  # a second operand marks bfloat16 and the like, which hosts see as bits
+        if (
+            op == Opcode.FLOAT
+        ):  # a second operand marks bfloat16 and the like, which hosts see as bits
             kind = "uint" if len(operands) > 1 else "float"
         else:
             kind = "int" if operands[1] else "uint"
@@ -58,7 +59,7 @@ class Layouts:
         while (found := self._module.types[type_id])[0] in _ARRAYS:
             self.visit()
             op, operands = found
-            lengths.append(max(self._module.value(operands[1]), 1) if op == Op.ARRAY else 0)
+            lengths.append(max(self._module.value(operands[1]), 1) if op == Opcode.ARRAY else 0)
             strides.append(self._module.decorations[type_id].get(Decoration.ARRAY_STRIDE, 0))
             type_id = operands[0]
         return type_id, lengths, strides
@@ -74,7 +75,7 @@ class Layouts:
             raise InvalidSpirv(f"its blocks have more than {_MOST_MEMBERS:,} members")
 
     def type_name(self, type_id: int) -> str:
-        if self._module.types[type_id][0] == Op.STRUCT:
+        if self._module.types[type_id][0] == Opcode.STRUCT:
             return self._module.name(type_id)
         return str(self._plain(type_id)["type"])
 
@@ -87,14 +88,14 @@ class Layouts:
     def _describe(self, type_id: int) -> Json:
         module = self._module
         op, operands = module.types[type_id]
-        if op == Op.MATRIX:
+        if op == Opcode.MATRIX:
             (component, rows), columns = module.types[operands[0]][1], operands[1]
             name = f"{self._prefix(component)}mat{columns}" + f"x{rows}" * (rows != columns)
             scalar = self.scalar(component)[0]
             return {"type": name, "size": 0, "scalar": scalar, "shape": [columns, rows]}
-        if op in (Op.VECTOR, Op.LONG_VECTOR):
+        if op in (Opcode.VECTOR, Opcode.LONG_VECTOR):
             scalar, width = self.scalar(operands[0])
-            count = operands[1] if op == Op.VECTOR else max(module.value(operands[1]), 1)
+            count = operands[1] if op == Opcode.VECTOR else max(module.value(operands[1]), 1)
             name = f"{self._prefix(operands[0])}vec{count}"
             return {"type": name, "size": width * count, "scalar": scalar, "shape": [count]}
         scalar, width = self.scalar(type_id)
@@ -107,12 +108,12 @@ class Layouts:
         member: Json = {"name": module.name(key), "offset": marks.get(Decoration.OFFSET, 0)}
         element, lengths, strides = self.peel(type_id)
         op = module.types[element][0]
-        if op == Op.STRUCT:
+        if op == Opcode.STRUCT:
             inner = self.members(element)
             member.update(type=module.name(element), size=extent(inner), members=inner)
         else:
             member.update(self._plain(element))
-        if op == Op.MATRIX:
+        if op == Opcode.MATRIX:
             columns, rows = member["shape"]
             stride, row_major = (
                 marks.get(Decoration.MATRIX_STRIDE, 0),
@@ -123,9 +124,6 @@ class Layouts:
         if lengths:
             member.update(size=lengths[0] * strides[0], array=lengths, array_strides=strides)
         return member
-
-    def shared_memory(self) -> int:
-        return memory_of(self._module, Storage.WORKGROUP).value
 
 
 def extent(members: list[Json]) -> int:

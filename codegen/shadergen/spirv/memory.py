@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from shadergen.model.terms import Term, compute
-from shadergen.spirv.codes import Decoration, Op
+from shadergen.spirv.codes import Decoration, Opcode
 from shadergen.spirv.module import Module
 
 _ONE = Term(1)
@@ -15,7 +15,7 @@ def memory_of(module: Module, storage: int) -> Term:
     types = [module.pointee(each) for each in module.variables if each[2] == storage]
     if not types:
         return Term(0)
-    sizes = Sizes(module)
+    sizes = TypeSizes(module)
     blocks = [each for each in types if each and Decoration.BLOCK in module.decorations[each]]
     if blocks:  # they all start at the same address
         return _largest(map(sizes.explicit, blocks))
@@ -35,7 +35,7 @@ def _aligned(size: Term, alignment: int) -> Term:
     return compute("align", size, Term(alignment))
 
 
-class Sizes:
+class TypeSizes:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._natural: dict[int, tuple[Term, int]] = {}
@@ -49,21 +49,21 @@ class Sizes:
 
     def _measure(self, type_id: int) -> tuple[Term, int]:
         op, operands = self._module.types[type_id]
-        if op in (Op.VECTOR, Op.LONG_VECTOR):
+        if op in (Opcode.VECTOR, Opcode.LONG_VECTOR):
             width = self.natural(operands[0])[1]
-            count = Term(operands[1]) if op == Op.VECTOR else self._length(operands[1])
+            count = Term(operands[1]) if op == Opcode.VECTOR else self._length(operands[1])
             return compute("mul", count, Term(width)), width * min(count.value + count.value % 2, 4)
-        if op in (Op.ARRAY, Op.MATRIX):
+        if op in (Opcode.ARRAY, Opcode.MATRIX):
             size, alignment = self.natural(operands[0])
-            count = self._length(operands[1]) if op == Op.ARRAY else Term(operands[1])
+            count = self._length(operands[1]) if op == Opcode.ARRAY else Term(operands[1])
             return compute("mul", count, _aligned(size, alignment)), alignment
-        if op == Op.STRUCT:
+        if op == Opcode.STRUCT:
             size, alignment = self.sequence(operands)
             return _aligned(size, alignment), alignment
-        if op in (Op.INT, Op.FLOAT):
+        if op in (Opcode.INT, Opcode.FLOAT):
             width = max(operands[0] // 8, 1)
         else:
-            width = 8 if op in (Op.POINTER, Op.UNTYPED_POINTER) else 4
+            width = 8 if op in (Opcode.POINTER, Opcode.UNTYPED_POINTER) else 4
         return Term(width), width
 
     def _length(self, constant: int) -> Term:
@@ -80,10 +80,10 @@ class Sizes:
         """The size by the offsets and strides that the module gives."""
         module = self._module
         op, operands = module.types[type_id]
-        if op == Op.ARRAY:
+        if op == Opcode.ARRAY:
             stride = module.decorations[type_id].get(Decoration.ARRAY_STRIDE, 0)
             return compute("mul", self._length(operands[1]), Term(stride))
-        if op != Op.STRUCT:
+        if op != Opcode.STRUCT:
             return self.natural(type_id)[0]
         if type_id not in self._explicit:
             ends = (self._end((type_id, index), each) for index, each in enumerate(operands))
@@ -93,7 +93,7 @@ class Sizes:
     def _end(self, member: tuple[int, int], type_id: int) -> Term:
         marks = self._module.decorations[member]
         op, operands = self._module.types[type_id]
-        if op == Op.MATRIX:
+        if op == Opcode.MATRIX:
             rows = self._module.types[operands[0]][1][1]
             count = rows if Decoration.ROW_MAJOR in marks else operands[1]
             size = Term(count * marks.get(Decoration.MATRIX_STRIDE, 0))

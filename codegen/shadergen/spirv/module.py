@@ -10,23 +10,38 @@ from typing import Any
 
 from shadergen.model.terms import Term
 from shadergen.registry.sizes import signed
-from shadergen.spirv.codes import Decoration as Decoration
-from shadergen.spirv.codes import Op as Op
-from shadergen.spirv.codes import Storage as Storage
+from shadergen.spirv.codes import Opcode
 from shadergen.spirv.constants import Constants
 
 MAGIC = b"\x03\x02\x23\x07"
-_FUNCTION_CALL = 57
 HEADER_WORDS = 5
+BOUND = 3  # the word of the header that is above every id
 
-_FUNCTION = struct.pack("<I", 5 << 16 | Op.FUNCTION)
+_FUNCTION = struct.pack("<I", 5 << 16 | Opcode.FUNCTION)
 _TYPES = frozenset(
-    (*range(19, 34), Op.ACCELERATION_STRUCTURE, Op.TENSOR, Op.UNTYPED_POINTER, Op.LONG_VECTOR)
+    (
+        *range(19, 34),
+        Opcode.ACCELERATION_STRUCTURE,
+        Opcode.TENSOR,
+        Opcode.UNTYPED_POINTER,
+        Opcode.LONG_VECTOR,
+    )
 )
 _CONSTANTS = frozenset(
-    (*range(Op.TRUE, Op.SPEC_OP + 1), Op.UNDEF, Op.REPLICATE, Op.SPEC_REPLICATE, Op.SIZE_OF)
+    (
+        *range(Opcode.TRUE, Opcode.SPEC_OP + 1),
+        Opcode.UNDEF,
+        Opcode.REPLICATE,
+        Opcode.SPEC_REPLICATE,
+        Opcode.SIZE_OF,
+    )
 )
-_VARIABLES = frozenset((Op.VARIABLE, Op.UNTYPED_VARIABLE))
+_VARIABLES = frozenset((Opcode.VARIABLE, Opcode.UNTYPED_VARIABLE))
+_ABOUT_FUNCTIONS = {
+    Opcode.FUNCTION: 2,
+    Opcode.ENTRY_POINT: 2,
+    Opcode.FUNCTION_CALL: 3,
+}  # the word of its id
 _SOURCE_NOTES = frozenset((2, 3, 4, 7, 8, 330))  # of no use here, but common
 
 # By execution model.
@@ -42,19 +57,24 @@ class InvalidSpirv(ValueError):
 
 
 def is_whole(spirv: bytes) -> bool:
-    """A test against truncation: a module ends with a function's end, and has all that it calls."""
-    last = struct.pack("<I", 1 << 16 | Op.FUNCTION_END)
-    wanted: set[int] = set()
-    defined: set[int] = set()
+    """A test against truncation: a module ends with a function's end, and has all that it calls.
+
+    A build asks this of every module, so it does without `instructions`.
+    """
     try:
-        for op, operands in instructions(words_of(spirv)):
-            if op == Op.FUNCTION:
-                defined.update(operands[1:2])
-            elif op in (Op.ENTRY_POINT, _FUNCTION_CALL):
-                wanted.update(operands[1:2] if op == Op.ENTRY_POINT else operands[2:3])
+        words = words_of(spirv)
     except InvalidSpirv:
         return False
-    return spirv.endswith(last) and wanted <= defined
+    wanted: set[int] = set()
+    defined: set[int] = set()
+    at, size = HEADER_WORDS, len(words)
+    while at < size and (first := words[at]) > 0xFFFF:
+        end = at + (first >> 16)
+        if (op := first & 0xFFFF) in _ABOUT_FUNCTIONS:
+            function = words[at:end][_ABOUT_FUNCTIONS[op] :][:1]
+            (defined if op == Opcode.FUNCTION else wanted).update(function)
+        at = end
+    return at == size and words[-1] == 1 << 16 | Opcode.FUNCTION_END and wanted <= defined
 
 
 def _check_start(spirv: bytes) -> None:
@@ -80,21 +100,26 @@ def instructions(
         at += count
 
 
+def encode(op: int, *operands: int) -> list[int]:
+    return [(len(operands) + 1) << 16 | op, *operands]
+
+
 def stage_of(spirv: bytes) -> str:
     """As a file ending."""
-    operands = next(each for op, each in instructions(words_of(spirv)) if op == Op.ENTRY_POINT)
-    return _STAGES[operands[0]]
+    found = instructions(memoryview(spirv).cast("I"))
+    return next(_STAGES[operands[0]] for op, operands in found if op == Opcode.ENTRY_POINT)
 
 
 def has_names(spirv: bytes) -> bool:
     """A compiler names at least `main`, unless it was told to strip names."""
-    return any(op == Op.NAME for op, _ in instructions(memoryview(spirv).cast("I")))
+    return any(op == Opcode.NAME for op, _ in instructions(memoryview(spirv).cast("I")))
 
 
 class Module:
     """Reads only as far as the first function, which is a small part of most modules."""
 
-    def __init__(self, spirv: bytes) -> None:
+    def __init__(self, spirv: bytes, specialized: Mapping[int, Any] | None = None) -> None:
+        """`specialized` sets specialization constants by id."""
         _check_start(spirv)
         self._spirv = spirv
         self.minor = spirv[5]  # of its SPIR-V version
@@ -109,7 +134,7 @@ class Module:
         # Keyed by an id, or by (a struct's id, a member's index).
         self.decorations: defaultdict[Any, dict[int, int]] = defaultdict(dict)
         self._names: dict[Any, int] = {}  # the word at which each starts
-        self._specialized: dict[int, Any] = {}
+        self._specialized = dict(specialized or {})
         self._values: dict[int, Any] = {}
 
         # Only the declarations are unpacked, unless a literal among them looks like a function.
@@ -134,8 +159,8 @@ class Module:
         """
         names, decorations = self._names, self.decorations
         types, constants = self.types, self.constants
-        name, decorate = Op.NAME, Op.DECORATE
-        member_name, member_decorate = Op.MEMBER_NAME, Op.MEMBER_DECORATE
+        name, decorate = Opcode.NAME, Opcode.DECORATE
+        member_name, member_decorate = Opcode.MEMBER_NAME, Opcode.MEMBER_DECORATE
         at, size = self.code_start, len(words)
         while at < size:
             first = words[at]
@@ -158,15 +183,15 @@ class Module:
                 self.variables.append(words[at + 1 : end])
             elif op in _SOURCE_NOTES:
                 pass
-            elif op == Op.CAPABILITY:
+            elif op == Opcode.CAPABILITY:
                 self.capabilities.append(words[at + 1])
-            elif op == Op.EXTENSION:
+            elif op == Opcode.EXTENSION:
                 self.extensions.append(self._text(at + 1))
-            elif op == Op.EXECUTION_MODE or op == Op.EXECUTION_MODE_ID:
+            elif op == Opcode.EXECUTION_MODE or op == Opcode.EXECUTION_MODE_ID:
                 self.all_modes.append(words[at + 2 : end])
-            elif op == Op.ENTRY_POINT:
+            elif op == Opcode.ENTRY_POINT:
                 self.stage = self.stage or _STAGES.get(words[at + 1], "")
-            elif op == Op.FUNCTION:
+            elif op == Opcode.FUNCTION:
                 break
             at = end
         self.code_start = at
@@ -193,16 +218,12 @@ class Module:
     def pointee(self, variable: Sequence[int]) -> int | None:
         """The type that a variable holds. An untyped one need not say."""
         op, operands = self.types[variable[0]]
-        if op == Op.UNTYPED_POINTER:
+        if op == Opcode.UNTYPED_POINTER:
             return variable[3] if len(variable) > 3 else None
         return operands[1]
 
     def has_initializer(self, variable: Sequence[int]) -> bool:
-        return len(variable) > (4 if self.types[variable[0]][0] == Op.UNTYPED_POINTER else 3)
-
-    def specialize(self, values: Mapping[int, Any]) -> None:
-        """Set specialization constants by id."""
-        self._specialized, self._values = dict(values), {}
+        return len(variable) > (4 if self.types[variable[0]][0] == Opcode.UNTYPED_POINTER else 3)
 
     def term(self, constant: int) -> Term:
         """An integer constant, with specialization constants at their defaults unless set."""
@@ -213,21 +234,21 @@ class Module:
     def value(self, constant: int) -> int:
         """The same as a plain number, with the sign that its type gives it."""
         op, declared = self.constants[constant]
-        if op == Op.CONSTANT or (op == Op.SPEC_CONSTANT and not self._specialized):
+        if op == Opcode.CONSTANT or (op == Opcode.SPEC_CONSTANT and not self._specialized):
             return int(self.literal(constant))
         op, operands = self.types[declared[0]]
         pattern = self.term(constant).value
-        return signed(pattern, operands[0]) if op == Op.INT and operands[1] else pattern
+        return signed(pattern, operands[0]) if op == Opcode.INT and operands[1] else pattern
 
     def literal(self, constant: int) -> bool | int | float:
         """The value that a scalar constant is declared with."""
         op, (type_id, _, *words) = self.constants[constant]
         if not words:
-            return op in (Op.TRUE, Op.SPEC_TRUE)
+            return op in (Opcode.TRUE, Opcode.SPEC_TRUE)
         kind, (bits, *rest) = self.types[type_id]
-        if kind == Op.INT and bits == 32:
+        if kind == Opcode.INT and bits == 32:
             return signed(words[0], bits) if rest[0] else words[0]
         raw = struct.pack(f"<{len(words)}I", *words)[: bits // 8]
-        if kind == Op.FLOAT and not rest:  # bfloat16 and the like are bits to a host
+        if kind == Opcode.FLOAT and not rest:  # bfloat16 and the like are bits to a host
             return float(struct.unpack({16: "<e", 32: "<f", 64: "<d"}[bits], raw)[0])
-        return int.from_bytes(raw, "little", signed=kind == Op.INT and bool(rest[0]))
+        return int.from_bytes(raw, "little", signed=kind == Opcode.INT and bool(rest[0]))

@@ -12,32 +12,34 @@ from shadergen.diagnostics import Diagnostic, Location
 from shadergen.model.jobs import Job
 from shadergen.model.terms import Term
 from shadergen.registry.interface import Interface
-from shadergen.spirv.codes import Decoration, Op
+from shadergen.spirv.codes import Decoration, Opcode
 from shadergen.spirv.layout import Json
-from shadergen.spirv.memory import Sizes
+from shadergen.spirv.memory import TypeSizes
 from shadergen.spirv.module import Module
 
-_WITH_LENGTH = (Op.ARRAY, Op.LONG_VECTOR)
+_WITH_LENGTH = (Opcode.ARRAY, Opcode.LONG_VECTOR)
 
 
 def array_bounds(module: Module) -> list[Json]:
     """In the JSON form of `ArrayBound`."""
     types = list(module.types.items())
     lengths = (parts[1] for _, (op, parts) in types if op in _WITH_LENGTH)
-    if all(module.constants[length][0] == Op.CONSTANT for length in lengths):  # most modules
+    if all(module.constants[length][0] == Opcode.CONSTANT for length in lengths):  # most modules
         return []
-    sizes = Sizes(module)
+    sizes = TypeSizes(module)
     return [
         {"name": _array_in(module, (struct, index), member), "formula": formula, "most": most}
         for struct, (op, members) in types
-        if op == Op.STRUCT and Decoration.OFFSET in module.decorations[struct, 0]
+        if op == Opcode.STRUCT and Decoration.OFFSET in module.decorations[struct, 0]
         for index, member in enumerate(members)
         for size, most in _bounds(module, sizes, struct, index)
         if (formula := size.formula())
     ]
 
 
-def _bounds(module: Module, sizes: Sizes, struct: int, index: int) -> Iterator[tuple[Term, int]]:
+def _bounds(
+    module: Module, sizes: TypeSizes, struct: int, index: int
+) -> Iterator[tuple[Term, int]]:
     """A member must end before the next one, and each of its elements before the next."""
     members = module.types[struct][1]
     offsets = [module.decorations[struct, at][Decoration.OFFSET] for at in range(len(members))]
@@ -48,7 +50,7 @@ def _bounds(module: Module, sizes: Sizes, struct: int, index: int) -> Iterator[t
         yield size, max(size.value, min(later) - offsets[index])
     while stride := module.decorations[type_id].get(Decoration.ARRAY_STRIDE):
         op, parts = module.types[type_id]
-        if op not in (Op.ARRAY, Op.RUNTIME_ARRAY):  # a pointer may have a stride too
+        if op not in (Opcode.ARRAY, Opcode.RUNTIME_ARRAY):  # a pointer may have a stride too
             break
         type_id = parts[0]
         yield sizes.explicit(type_id), stride
@@ -59,9 +61,9 @@ def _array_in(module: Module, member: tuple[int, int], type_id: int) -> str:
     op, parts = module.types[type_id]
     if op in _WITH_LENGTH and module.term(parts[1]).step:
         return f"{module.name(member[0])}.{module.name(member)}"
-    if op in (Op.ARRAY, Op.RUNTIME_ARRAY):
+    if op in (Opcode.ARRAY, Opcode.RUNTIME_ARRAY):
         return _array_in(module, member, parts[0])
-    inner = enumerate(parts) if op == Op.STRUCT else ()
+    inner = enumerate(parts) if op == Opcode.STRUCT else ()
     return next(filter(None, (_array_in(module, (type_id, at), each) for at, each in inner)), "")
 
 

@@ -10,9 +10,9 @@ from functools import lru_cache
 from shadergen.registry.device import api_version
 from shadergen.spirv.bindings import bindings_of
 from shadergen.spirv.code_needs import code_needs
-from shadergen.spirv.codes import Decoration, Mode, Op, Storage
+from shadergen.spirv.codes import Decoration, Mode, Opcode, Storage
 from shadergen.spirv.declared_needs import declared_needs
-from shadergen.spirv.layout import Json, Layouts
+from shadergen.spirv.layout import Json, TypeLayouts
 from shadergen.spirv.limits import limits_of
 from shadergen.spirv.memory import memory_of
 from shadergen.spirv.module import InvalidSpirv, Module
@@ -22,9 +22,9 @@ from shadergen.spirv.stage_variables import stage_variables
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _WORKGROUP_SIZE = 25
-_SPECIALIZABLE = frozenset((Op.SPEC_TRUE, Op.SPEC_FALSE, Op.SPEC_CONSTANT))
-_REPLICATED = (Op.REPLICATE, Op.SPEC_REPLICATE)
-_COMPOSITES = frozenset((Op.COMPOSITE, Op.SPEC_COMPOSITE, *_REPLICATED))
+_SPECIALIZABLE = frozenset((Opcode.SPEC_TRUE, Opcode.SPEC_FALSE, Opcode.SPEC_CONSTANT))
+_REPLICATED = (Opcode.REPLICATE, Opcode.SPEC_REPLICATE)
+_COMPOSITES = frozenset((Opcode.COMPOSITE, Opcode.SPEC_COMPOSITE, *_REPLICATED))
 
 
 def reflect(spirv: bytes, target_env: str = "") -> str:
@@ -70,7 +70,7 @@ def _minor_of(target_env: str) -> int | None:
 
 
 def _interface(module: Module, target: int | None) -> Json:
-    layouts = Layouts(module)
+    layouts = TypeLayouts(module)
     by_variable = bindings_of(module, layouts)
     bindings = sorted(by_variable.values(), key=lambda each: (each["set"], each["binding"]))
     push_constants = []
@@ -115,7 +115,7 @@ def _required(found: Requirements, limits: dict[str, int]) -> Json:
     return {**fields, "alternatives": found.alternatives} if found.alternatives else fields
 
 
-def _spec_constants(module: Module, layouts: Layouts) -> list[Json]:
+def _spec_constants(module: Module, layouts: TypeLayouts) -> list[Json]:
     by_id: dict[int, Json] = {}
     for constant, (op, operands) in module.constants.items():
         if op in _SPECIALIZABLE and Decoration.SPEC_ID in module.decorations[constant]:

@@ -45,7 +45,7 @@ def requirements(
 
 
 def resolve(needs: Iterable[Need], least: int, target: int) -> Requirements:
-    found = _Found(least, target)
+    found = _RequirementSet(least, target)
     # A need without a choice goes first, since it may settle one that has a choice.
     for need in sorted(needs, key=lambda need: (len(need), need)):
         found.add(need)
@@ -84,7 +84,7 @@ def _providers() -> dict[str, list[str]]:
     return found
 
 
-class _Found:
+class _RequirementSet:
     def __init__(self, least: int, target: int) -> None:
         self.minor = least
         self.others: dict[str, list[str]] = {}  # each required name → those that serve as well

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shadergen.spirv.codes import Decoration, Op, Storage
-from shadergen.spirv.layout import Json, Layouts
+from shadergen.spirv.codes import Decoration, Opcode, Storage
+from shadergen.spirv.layout import Json, TypeLayouts
 from shadergen.spirv.module import Module
 
 # These stages see a variable as an array, with an element for each vertex or primitive.
@@ -29,7 +29,7 @@ class StageVariable(NamedTuple):
         return {**found, "component": self.component} if self.component else found
 
 
-def stage_variables(module: Module, layouts: Layouts, storage: int) -> list[StageVariable]:
+def stage_variables(module: Module, layouts: TypeLayouts, storage: int) -> list[StageVariable]:
     found: list[StageVariable] = []
     for variable in module.variables:
         marks = module.decorations[variable[1]]
@@ -40,7 +40,10 @@ def stage_variables(module: Module, layouts: Layouts, storage: int) -> list[Stag
             continue
         arrayed = module.stage in _ARRAYED[storage] and Decoration.PATCH not in marks
         op, operands = module.types[type_id]
-        if (arrayed or Decoration.PER_VERTEX in marks) and op in (Op.ARRAY, Op.RUNTIME_ARRAY):
+        if (arrayed or Decoration.PER_VERTEX in marks) and op in (
+            Opcode.ARRAY,
+            Opcode.RUNTIME_ARRAY,
+        ):
             type_id = operands[0]
         if Decoration.BLOCK in module.decorations[type_id]:
             found += _members(module, layouts, type_id, marks)
@@ -52,7 +55,7 @@ def stage_variables(module: Module, layouts: Layouts, storage: int) -> list[Stag
 
 
 def _first_location(
-    module: Module, layouts: Layouts, type_id: int, marks: dict[int, int]
+    module: Module, layouts: TypeLayouts, type_id: int, marks: dict[int, int]
 ) -> int | None:
     """An array of blocks may have its locations on the members."""
     first_member = module.decorations[layouts.peel(type_id)[0], 0]
@@ -60,7 +63,7 @@ def _first_location(
 
 
 def _members(
-    module: Module, layouts: Layouts, block: int, block_marks: dict[int, int]
+    module: Module, layouts: TypeLayouts, block: int, block_marks: dict[int, int]
 ) -> Iterator[StageVariable]:
     location = block_marks.get(Decoration.LOCATION, 0)
     for index, type_id in enumerate(module.types[block][1]):
@@ -73,7 +76,12 @@ def _members(
 
 
 def _variable(
-    module: Module, layouts: Layouts, name: str, type_id: int, location: int, marks: dict[int, int]
+    module: Module,
+    layouts: TypeLayouts,
+    name: str,
+    type_id: int,
+    location: int,
+    marks: dict[int, int],
 ) -> StageVariable:
     element, lengths, _ = layouts.peel(type_id)
     return StageVariable(
@@ -85,15 +93,15 @@ def _variable(
     )
 
 
-def _locations(module: Module, layouts: Layouts, type_id: int) -> int:
+def _locations(module: Module, layouts: TypeLayouts, type_id: int) -> int:
     layouts.visit()
     element, lengths, _ = layouts.peel(type_id)
     op, operands = module.types[element]
-    if op == Op.STRUCT:
+    if op == Opcode.STRUCT:
         each = sum(_locations(module, layouts, member) for member in operands)
-    elif op == Op.MATRIX:
+    elif op == Opcode.MATRIX:
         each = operands[1] * _locations(module, layouts, operands[0])
-    elif op == Op.VECTOR:
+    elif op == Opcode.VECTOR:
         each = 2 if layouts.scalar(operands[0])[1] * operands[1] > 16 else 1
     else:
         each = 1

@@ -18,7 +18,7 @@ from shadergen.runtime.selection import Typing
 Lineup = tuple[ShaderInfo, ...]
 
 
-class Roster(NamedTuple):
+class OpShaders(NamedTuple):
     """The shaders of an op for one choice of dtypes."""
 
     op: Op
@@ -43,8 +43,8 @@ class Roster(NamedTuple):
 
 def roster(
     registry: Registry, profile: DeviceProfile, ops: Mapping[str, Op], op: Op, typing: Typing
-) -> Roster:
-    result = Roster(op, typing, [], [], {}, {})
+) -> OpShaders:
+    result = OpShaders(op, typing, [], [], {}, {})
     for index, step in enumerate(op.steps):
         keys, usable = registry.table()[step.op], []
         for shader, kind, why in candidates(registry, profile, op, index, typing):

@@ -30,7 +30,7 @@ class Failure(NamedTuple):
     repeats: bool = True  # whether it happened again in a new process
 
 
-class Outcome(NamedTuple):
+class ShaderResult(NamedTuple):
     op: str
     dtypes: tuple[str, ...]  # one for each type variable
     shaders: tuple[str, ...]  # several, where a failure of an op's steps cannot be told apart
@@ -49,5 +49,5 @@ class ReferenceFault(NamedTuple):
 
 class Findings(NamedTuple):
     device: str
-    outcomes: list[Outcome]
+    outcomes: list[ShaderResult]
     reference_faults: list[ReferenceFault]

@@ -11,7 +11,7 @@ from typing import Any
 
 from shadergen.diagnostics import Diagnostic, plural
 from shadergen.runtime.selection import Case
-from shadergen.testing.outcomes import FAILED, NOT_TESTED, PASSED, Failure, Findings, Outcome
+from shadergen.testing.outcomes import FAILED, NOT_TESTED, PASSED, Failure, Findings, ShaderResult
 
 
 class Reporter:
@@ -50,7 +50,7 @@ class Reporter:
             ],
         }
 
-    def _result(self, outcome: Outcome) -> dict[str, Any]:
+    def _result(self, outcome: ShaderResult) -> dict[str, Any]:
         result = outcome._asdict()
         if failure := outcome.failure:
             result["failure"] = {
@@ -63,7 +63,7 @@ class Reporter:
             }
         return result
 
-    def _error(self, outcome: Outcome, failure: Failure) -> Diagnostic:
+    def _error(self, outcome: ShaderResult, failure: Failure) -> Diagnostic:
         op, dtypes = outcome.op, outcome.dtypes
         notes = [f"with {_describe(failure.case)}"]
         for name, wrong, total, tolerance, first in failure.differences:
@@ -94,7 +94,7 @@ def _op(op: str, dtypes: Sequence[str]) -> str:
     return f"{op} ({', '.join(dtypes)})" if dtypes else op
 
 
-def _shaders(outcome: Outcome) -> str:
+def _shaders(outcome: ShaderResult) -> str:
     return " or ".join(outcome.shaders)
 
 

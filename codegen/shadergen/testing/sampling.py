@@ -12,7 +12,7 @@ from shadergen.ops.definition import Attr, Op
 from shadergen.ops.formulas import Tree
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.selection import Case
-from shadergen.testing.space import Point, Space, replaced
+from shadergen.testing.space import Point, ShapeSpace, replaced
 
 _SMALL = (1, 2, 3, 4, 5, 6)
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 31, 37)
@@ -45,24 +45,26 @@ def _numbers(tree: Tree) -> list[int]:
     return [tree] if isinstance(tree, int) else []
 
 
-def sample(space: Space, edges: Sequence[int], seed: int, count: int) -> list[tuple[Point, Case]]:
+def sample(
+    space: ShapeSpace, edges: Sequence[int], seed: int, count: int
+) -> list[tuple[Point, Case]]:
     """At most `count` different cases, the smallest first. None, if the search finds none."""
-    sampler = _Sampler(space, edges, Random(f"{seed} {space.op.name}"))
+    generator = _CaseGenerator(space, edges, Random(f"{seed} {space.op.name}"))
     found: dict[str, tuple[Point, Case]] = {}
     kinds = itertools.chain(["one"], itertools.cycle(_KINDS))
     for turn, kind in enumerate(itertools.islice(kinds, 2 * count + len(_KINDS))):
         if len(found) == count or (turn > 2 * len(_KINDS) and not found):
             break
-        if drawn := sampler.find(kind):
+        if drawn := generator.find(kind):
             found.setdefault(repr(drawn[1]), drawn)
     return sorted(found.values(), key=lambda drawn: _load(space, *drawn))
 
 
-def _sizes(space: Space, point: Point) -> list[int]:
+def _sizes(space: ShapeSpace, point: Point) -> list[int]:
     return [*(point[n] for n in space.sizes), *(size for n in space.lists for size in point[n])]
 
 
-def _load(space: Space, point: Point, case: Case) -> float:
+def _load(space: ShapeSpace, point: Point, case: Case) -> float:
     """How large a case is. An ordinary one has at most 1."""
     planned = space.plan(case)
     shapes = [*case.shapes.values(), *planned.outputs.values()]
@@ -72,8 +74,8 @@ def _load(space: Space, point: Point, case: Case) -> float:
     return max(elements / _ELEMENTS, max(temporary, work) / _WORK)
 
 
-class _Sampler:
-    def __init__(self, space: Space, edges: Sequence[int], random: Random) -> None:
+class _CaseGenerator:
+    def __init__(self, space: ShapeSpace, edges: Sequence[int], random: Random) -> None:
         self._space, self._edges, self._random = space, edges, random
         # Each name takes its turn as the one that is empty, on an edge or large.
         names = [*space.sizes, *space.lists] or [""]

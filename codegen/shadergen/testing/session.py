@@ -16,16 +16,16 @@ from shadergen.runtime import arguments
 from shadergen.runtime.selection import Case
 from shadergen.testing import sampling
 from shadergen.testing.bench import BadReference, Bench, CannotRun
-from shadergen.testing.lineups import Lineup, Roster, roster
+from shadergen.testing.lineups import Lineup, OpShaders, roster
 from shadergen.testing.outcomes import (
     FAILED,
     FAULT,
     NOT_TESTED,
     PASSED,
     Findings,
-    Outcome,
     ReferenceFault,
     Request,
+    ShaderResult,
 )
 from shadergen.testing.space import Point
 from shadergen.testing.trial import Trial
@@ -77,7 +77,7 @@ class Session:
     def _wanted(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._request.shaders or ["*"])
 
-    def _lineups(self, roster: Roster) -> list[Lineup]:
+    def _lineups(self, roster: OpShaders) -> list[Lineup]:
         lineups = roster.lineups()
         others = [
             lineup
@@ -89,9 +89,9 @@ class Session:
         first = [one for one in lineups[:1] if needed or any(self._wanted(s.name) for s in one)]
         return [*first, *others]
 
-    def _test(self, roster: Roster, lineup: Lineup) -> Outcome:
+    def _test(self, roster: OpShaders, lineup: Lineup) -> ShaderResult:
         op, dtypes = roster.op.name, tuple(roster.typing.values())
-        skipped = Outcome(op, dtypes, (), NOT_TESTED, note=f"the reference of {op} fails")
+        skipped = ShaderResult(op, dtypes, (), NOT_TESTED, note=f"the reference of {op} fails")
         if any(each.op == op for each in self.findings.reference_faults):
             return skipped
         trial = Trial(self._worker, self._request, roster, lineup, self._references.get(op))
@@ -107,7 +107,7 @@ class Session:
                 return skipped
             count += 1
             if failure:
-                return Outcome(op, dtypes, (), FAILED, count, "", trial.shrink(point, failure))
+                return ShaderResult(op, dtypes, (), FAILED, count, "", trial.shrink(point, failure))
         if not count:
             why = refusals[0] if refusals else f"no shape fits: {trial.space.refusal}"
             return skipped._replace(note=why)
@@ -118,7 +118,7 @@ class Session:
         if not trial.compared:
             cause = "no output has elements" if op in self._references else "there is no reference"
             notes.append(f"in checking mode only: {cause}")
-        return Outcome(op, dtypes, (), PASSED, count, "; ".join(notes))
+        return ShaderResult(op, dtypes, (), PASSED, count, "; ".join(notes))
 
     def _cases(self, trial: Trial, lineup: Lineup) -> list[tuple[Point | None, Case]]:
         request, space = self._request, trial.space
@@ -130,7 +130,7 @@ class Session:
             for shapes, attrs in request.given
         ]
 
-    def _left_out(self, roster: Roster) -> Iterator[Outcome]:
+    def _left_out(self, roster: OpShaders) -> Iterator[ShaderResult]:
         op, reasons = roster.op, dict(roster.lacking)
         told = {name for o in self.findings.outcomes if o.op == op.name for name in o.shaders}
         reasons |= {n: why for n, why in roster.unfit.items() if n not in self._fitting | told}
@@ -140,14 +140,18 @@ class Session:
             reasons |= {shader.name: why for shaders in roster.usable for shader in shaders}
             reasons = reasons or {missing: why}
         for name, why in reasons.items():
-            yield Outcome(op.name, tuple(roster.typing.values()), (name,), NOT_TESTED, note=why)
+            yield ShaderResult(
+                op.name, tuple(roster.typing.values()), (name,), NOT_TESTED, note=why
+            )
 
-    def _undefined(self) -> Iterator[Outcome]:
+    def _undefined(self) -> Iterator[ShaderResult]:
         defined = {step.op for op in self._ops.values() for step in op.steps}
         for name, keys in self._registry.table().items():
             if name not in defined:
                 for shader in dict.fromkeys(keys.values()):
-                    yield Outcome(name, (), (shader,), NOT_TESTED, note="its op has no definition")
+                    yield ShaderResult(
+                        name, (), (shader,), NOT_TESTED, note="its op has no definition"
+                    )
 
 
 def _chosen(ops: Mapping[str, Op], request: Request) -> list[Op]:
@@ -172,13 +176,13 @@ def _chosen(ops: Mapping[str, Op], request: Request) -> list[Op]:
     return chosen
 
 
-def _has_dtypes(roster: Roster, dtypes: tuple[str, ...]) -> bool:
+def _has_dtypes(roster: OpShaders, dtypes: tuple[str, ...]) -> bool:
     return roster.op.tags(roster.typing)[:1] == dtypes or (
         tuple(roster.typing.values())[: len(dtypes)] == dtypes
     )
 
 
-def _offers(roster: Roster, name: str) -> bool:
+def _offers(roster: OpShaders, name: str) -> bool:
     return name in roster.lacking or any(s.name == name for each in roster.usable for s in each)
 
 
@@ -187,7 +191,7 @@ def _subjects(lineup: Lineup, first: Lineup) -> tuple[str, ...]:
     return tuple(dict.fromkeys(s.name for s in lineup if lineup == first or s not in first))
 
 
-def _blamed(roster: Roster, results: Mapping[Lineup, Outcome]) -> Iterator[Outcome]:
+def _blamed(roster: OpShaders, results: Mapping[Lineup, ShaderResult]) -> Iterator[ShaderResult]:
     """The outcome of each shader, given that of each lineup."""
     first = next(iter(roster.lineups()), ())
     culprits = _culprits(first, results)
@@ -198,11 +202,11 @@ def _blamed(roster: Roster, results: Mapping[Lineup, Outcome]) -> Iterator[Outco
             if lineup == first:
                 yield outcome._replace(shaders=culprits)
             note = f"it runs together with {' and '.join(inherited)}, which fails"
-            outcome = Outcome(outcome.op, outcome.dtypes, (), NOT_TESTED, note=note)
+            outcome = ShaderResult(outcome.op, outcome.dtypes, (), NOT_TESTED, note=note)
         yield from (outcome._replace(shaders=(name,)) for name in subjects if name not in culprits)
 
 
-def _culprits(first: Lineup, results: Mapping[Lineup, Outcome]) -> tuple[str, ...]:
+def _culprits(first: Lineup, results: Mapping[Lineup, ShaderResult]) -> tuple[str, ...]:
     """The shaders to blame, if the first lineup fails."""
     failure = results[first].failure if first in results else None
     if failure is None:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from random import Random
 
 from shadergen.runtime.selection import Case
-from shadergen.testing.space import Point, Space, replaced
+from shadergen.testing.space import Point, ShapeSpace, replaced
 
 
-def smaller(space: Space, point: Point) -> Iterator[tuple[Point, Case]]:
+def smaller(space: ShapeSpace, point: Point) -> Iterator[tuple[Point, Case]]:
     """Valid cases that are smaller than the point, the boldest first."""
     random, seen = Random(0), set()
     for changed in _changes(space, point):
@@ -30,7 +30,7 @@ def _lower(size: int) -> tuple[int, ...]:
     return (1, 2, size // 2, size * 3 // 4, size * 7 // 8, size - 1)
 
 
-def _changes(space: Space, point: Point) -> Iterator[Point]:
+def _changes(space: ShapeSpace, point: Point) -> Iterator[Point]:
     free = {name: value for name, value in point.items() if name not in space.fixed_attrs}
     lists = {name: value for name, value in free.items() if isinstance(value, tuple)}
     for name, sizes in lists.items():

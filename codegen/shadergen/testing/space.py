@@ -21,7 +21,7 @@ Point = dict[str, Any]
 _REPAIRS = 12
 
 
-class Space:
+class ShapeSpace:
     def __init__(
         self, op: Op, params: Sequence[Mapping[str, Any]], fixed_attrs: Mapping[str, Any]
     ) -> None:

@@ -14,10 +14,10 @@ from shadergen.runtime.arrays import Array
 from shadergen.runtime.selection import Case, unmet_condition
 from shadergen.testing import values
 from shadergen.testing.bench import BadReference, Bench, CannotRun
-from shadergen.testing.lineups import Lineup, Roster
+from shadergen.testing.lineups import Lineup, OpShaders
 from shadergen.testing.outcomes import CRASH, DIFFERENCE, FAULT, HANG, Failure, Request
 from shadergen.testing.shrinking import smaller
-from shadergen.testing.space import Point, Space
+from shadergen.testing.space import Point, ShapeSpace
 from shadergen.workers.worker import Worker, WorkerHung, WorkerLost
 
 Arrays = list[list[Array]]  # the inputs, or the outputs, of several calls
@@ -31,13 +31,13 @@ _LOSS_COST = 25  # in tries, for a new process
 
 class Trial:
     def __init__(
-        self, worker: Worker, request: Request, roster: Roster, lineup: Lineup, path: Path | None
+        self, worker: Worker, request: Request, roster: OpShaders, lineup: Lineup, path: Path | None
     ) -> None:
         """`path` is the file of the op's reference."""
         self._worker, self._request, self._roster = worker, request, roster
         self._op, self._lineup, self._path = roster.op, lineup, path
         seen = roster.op.for_shaders(shader.name for shader in lineup)
-        self.space = Space(seen, [shader.params for shader in lineup], request.given[0].attrs)
+        self.space = ShapeSpace(seen, [shader.params for shader in lineup], request.given[0].attrs)
         self.compared = False
         self.broken_standard = ""  # the registered shader, if it fails where it should judge
 

@@ -12,9 +12,10 @@ import struct
 
 from shadergen.diagnostics import Diagnostic
 from shadergen.model.jobs import Outcome
-from shadergen.spirv.module import Op, instructions, words_of
+from shadergen.spirv.codes import Opcode
+from shadergen.spirv.module import instructions, words_of
 
-_FLOAT16_CAPABILITY = struct.pack("<2I", 2 << 16 | Op.CAPABILITY, 9)
+_FLOAT16_CAPABILITY = struct.pack("<2I", 2 << 16 | Opcode.CAPABILITY, 9)
 _HALF_TYPE = re.compile(rb"\x16\0\x03\0....\x10\0\0\0", re.DOTALL)
 _CONVERT = 115
 _INFINITY = 0x7F800000
@@ -32,9 +33,9 @@ def suspects(spirv: bytes | None) -> set[int]:
     constants: dict[int, set[int]] = {}
     found: set[int] = set()
     for op, operands in instructions(words_of(spirv)):
-        if op == Op.CONSTANT:
+        if op == Opcode.CONSTANT:
             constants[operands[1]] = {operands[2]}
-        elif op == Op.COMPOSITE:
+        elif op == Opcode.COMPOSITE:
             parts = (constants.get(part, ()) for part in operands[2:])
             constants[operands[1]] = set().union(*parts)
         elif op == _CONVERT:

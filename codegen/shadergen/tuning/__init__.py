@@ -4,5 +4,5 @@
 For a device without Python, a C++ program is given a `job` and prints `results`. `contest` decides
 from the timings alone, and `writing` stores each outcome as a case of an `entry` in the tuning
 file. A build loads the entries (`reading`) and keeps the cases whose shaders have not changed
-since (`current`).
+since.
 """

@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping
 
 from shadergen.ops import fit
-from shadergen.ops.case_sizes import case_sizes
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import plan, solve
+from shadergen.ops.shapes import case_sizes
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import OVERRIDE, make_key
 from shadergen.registry.internals import interface_of

@@ -17,7 +17,7 @@ from shadergen.tuning.entrants import checked_case, refuse_empty, registered_ops
 FORMAT_KEY, FORMAT = "shadergen_tuner", 1  # the first member of what the program prints
 
 
-class Job(NamedTuple):
+class TunerJob(NamedTuple):
     op: Op
     typing: Typing
     cases: Sequence[Case]
@@ -36,7 +36,7 @@ class Job(NamedTuple):
         }
 
 
-def make_job(registry: Registry, op: Op, typing: Typing, cases: Sequence[Case]) -> Job:
+def make_job(registry: Registry, op: Op, typing: Typing, cases: Sequence[Case]) -> TunerJob:
     """Raises TypeError or ValueError for a case that no device could measure."""
     steps = registered_ops(registry, op)
     names = {each: _fitting(registry, op, typing, steps[each]) for each in steps}
@@ -45,7 +45,7 @@ def make_job(registry: Registry, op: Op, typing: Typing, cases: Sequence[Case]) 
         _check_shapes(registry, op, case, names[op.steps[0].op])
     every = sorted(name for each in names.values() for name in each)
     digests = {name: digest_of(registry.shader(name)) for name in every}
-    return Job(op, typing, cases, steps, names, digests, list(op_definitions(registry)))
+    return TunerJob(op, typing, cases, steps, names, digests, list(op_definitions(registry)))
 
 
 def _fitting(registry: Registry, op: Op, typing: Typing, steps: Sequence[int]) -> list[str]:

@@ -10,7 +10,7 @@ from shadergen.diagnostics import Location, Report, fault
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import read_json
 from shadergen.registry.dispatch import make_key
-from shadergen.tuning.entry import FORMATS, TUNING_FORMAT, Case, Place, Tuned
+from shadergen.tuning.entry import FORMATS, TUNING_FORMAT, RankedShader, TunedCase, TuningEntry
 
 Json = dict[str, Any]
 _FIELDS = ("op", "device", "tags", "shader", "digest")
@@ -40,7 +40,7 @@ def read_document(path: str, files: Files) -> Json:
     return {**data, "format": TUNING_FORMAT}
 
 
-def load_tuning(path: str, files: Files, report: Report) -> list[Tuned]:
+def load_tuning(path: str, files: Files, report: Report) -> list[TuningEntry]:
     document: Json = {"entries": []}
     with report.collecting():
         document = read_document(path, files)
@@ -50,7 +50,7 @@ def load_tuning(path: str, files: Files, report: Report) -> list[Tuned]:
         return Location(path, lines.get(id(data), 0))
 
     return [
-        Tuned(
+        TuningEntry(
             *subject(entry),
             overall=read_case(winner(entry), where(entry)),
             cases=tuple(read_case(case, where(case)) for case in entry.get("cases", ())),
@@ -63,15 +63,15 @@ def subject(entry: Mapping[str, Any]) -> tuple[str, str, str]:
     return entry["op"], entry["device"], make_key([entry["tags"]])
 
 
-def read_case(data: Json, where: Location) -> Case:
+def read_case(data: Json, where: Location) -> TunedCase:
     others = [
-        Place(name, each["digest"], each["percent"])
+        RankedShader(name, each["digest"], each["percent"])
         for name, each in data.get("others", {}).items()
     ]
     others.sort(key=lambda place: (place.percent, place.shader))
-    return Case(
+    return TunedCase(
         sizes=data.get("sizes", {}),
-        ranking=(Place(data["shader"], data["digest"], 100), *others),
+        ranking=(RankedShader(data["shader"], data["digest"], 100), *others),
         reference=str(data.get("reference", "")),
         reference_digest=str(data.get("reference_digest", "")),
         where=where,

@@ -13,8 +13,7 @@ from shadergen.registry.internals import digest_of
 from shadergen.registry.registry import Registry
 from shadergen.storage import write_named
 from shadergen.tuning.contest import Contest
-from shadergen.tuning.current import Built
-from shadergen.tuning.entry import Case, best_overall
+from shadergen.tuning.entry import BuiltShaders, TunedCase, best_overall
 from shadergen.tuning.reading import Json, read_case, read_document, subject, winner
 
 
@@ -26,7 +25,7 @@ def record(
     document = read_document(path, Files(settings.limits.file_size))
     entries, before = document["entries"], deepcopy(document["entries"])
     digests = {name: digest_of(registry.shader(name)) for name in registry.names()}
-    built = Built(digests, registry.table(), bool(settings.only))
+    built = BuiltShaders(digests, registry.table(), bool(settings.only))
     timed: dict[tuple[str, str, str], list[Contest]] = {}
     for contest in contests:
         if contest.timings:
@@ -45,10 +44,10 @@ def record(
     return True
 
 
-def _update(entry: Json, contests: Sequence[Contest], built: Built, where: Location) -> None:
+def _update(entry: Json, contests: Sequence[Contest], built: BuiltShaders, where: Location) -> None:
     op, faulty = entry["op"], {name for contest in contests for name in contest.faulty}
 
-    def worth_keeping(case: Case) -> bool:
+    def worth_keeping(case: TunedCase) -> bool:
         unseen = built.pruned and built.lacks(op, case)
         return case.winner not in faulty and (unseen or not built.objection(op, case))
 
@@ -75,7 +74,7 @@ def _sizes(case: Json) -> tuple[tuple[str, int], ...]:
     return tuple(sorted(case["sizes"].items()))
 
 
-def _case(contest: Contest, built: Built) -> Json:
+def _case(contest: Contest, built: BuiltShaders) -> Json:
     best = contest.timings[contest.choice].median
     # A shader that was faster only within the noise counts as equal.
     others = {
@@ -87,7 +86,7 @@ def _case(contest: Contest, built: Built) -> Json:
     return {"sizes": dict(contest.sizes), **chosen, "others": others}
 
 
-def _winner(shader: str, reference: str, built: Built) -> Json:
+def _winner(shader: str, reference: str, built: BuiltShaders) -> Json:
     return {
         "shader": shader,
         "digest": built.digests[shader],

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from shadergen.wgsl.module import Variable
+from shadergen.wgsl.module import GlobalVariable
 from shadergen.wgsl.syntax import fault
-from shadergen.wgsl.types import SAMPLERS, SCALARS, TEXTURES, Field
+from shadergen.wgsl.types import SAMPLERS, SCALARS, TEXTURES, StructMember
 
 Json = dict[str, Any]
 _MOST_MEMBERS = 100_000  # structs of structs multiply
@@ -20,7 +20,7 @@ _PACKED = {
 }
 
 
-def binding_of(variable: Variable, slot: tuple[int, int]) -> Json:
+def binding_of(variable: GlobalVariable, slot: tuple[int, int]) -> Json:
     declared = variable.type
     found: Json = {"set": slot[0], "binding": slot[1], "name": variable.name.value}
     found["access"] = variable.access
@@ -51,11 +51,11 @@ def _format(texel: str) -> str:
     return _PACKED.get(texel, texel)
 
 
-def members_of(variable: Variable) -> list[Json]:
+def members_of(variable: GlobalVariable) -> list[Json]:
     """A variable that is not a struct is its own only member."""
     count = 0
 
-    def describe(field: Field) -> Json:
+    def describe(field: StructMember) -> Json:
         nonlocal count
         element, lengths, strides = field.type, [], []
         while element.element:
@@ -79,5 +79,5 @@ def members_of(variable: Variable) -> list[Json]:
             found.update(array=lengths, array_strides=strides)
         return found
 
-    whole = Field(variable.name.value, variable.type, 0, variable.type.size, None)
+    whole = StructMember(variable.name.value, variable.type, 0, variable.type.size, None)
     return [describe(each) for each in variable.type.fields or [whole]]

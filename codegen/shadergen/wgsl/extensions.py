@@ -10,7 +10,7 @@ from enum import Enum, auto
 from lark import Tree
 
 from shadergen.wgsl.evaluation import word
-from shadergen.wgsl.module import Module
+from shadergen.wgsl.module import TranslationUnit
 from shadergen.wgsl.requirements import CORE_FORMATS
 from shadergen.wgsl.scopes import SCOPES
 from shadergen.wgsl.syntax import Node, items
@@ -44,8 +44,8 @@ class _Kind(Enum):
     INNER_POINTER = auto()  # to a part of a variable
 
 
-def extensions_of(module: Module) -> list[str]:
-    found = module.required | _Walk(module).found
+def extensions_of(module: TranslationUnit) -> list[str]:
+    found = module.required | _ExtensionFinder(module).found
     for variable in module.variables.values():
         if variable.space == "immediate":
             found.add("immediate_address_space")
@@ -76,8 +76,8 @@ def _is_padded(part: Type) -> bool:
     return True
 
 
-class _Walk:
-    def __init__(self, module: Module) -> None:
+class _ExtensionFinder:
+    def __init__(self, module: TranslationUnit) -> None:
         self.found: set[str] = set()
         self._declared = module.declared
         self._names = ChainMap(dict.fromkeys(module.declared, _Kind.OTHER))

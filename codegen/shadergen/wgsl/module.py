@@ -11,7 +11,7 @@ from shadergen.wgsl.errors import Fault
 from shadergen.wgsl.evaluation import Evaluator, word
 from shadergen.wgsl.scopes import Resolver
 from shadergen.wgsl.syntax import Node, fault, items, parse
-from shadergen.wgsl.types import Field, Type
+from shadergen.wgsl.types import StructMember, Type
 from shadergen.wgsl.values import Number
 
 FIRST_UNNUMBERED = 65536  # the ids of overrides without `@id` start after the last that it allows
@@ -24,7 +24,7 @@ readonly_and_readwrite_storage_textures packed_4x8_integer_dot_product subgroup_
 unrestricted_pointer_parameters uniform_buffer_standard_layout""".split())  # fmt: skip
 
 
-class Variable(NamedTuple):
+class GlobalVariable(NamedTuple):
     name: Node
     space: str  # empty for a texture or a sampler
     access: str
@@ -42,17 +42,17 @@ class EntryPoint(NamedTuple):
     stage: str
     local_size: list[int]
     local_size_ids: list[int | None]
-    variables: list[Variable]  # those that it statically uses
-    inputs: list[Field]
-    outputs: list[Field]
+    variables: list[GlobalVariable]  # those that it statically uses
+    inputs: list[StructMember]
+    outputs: list[StructMember]
 
 
-class Module:
+class TranslationUnit:
     def __init__(self, source: str) -> None:
         self.nodes = nodes = parse(source)
         self.enabled = _listed(nodes, "enable")
         self.required = _listed(nodes, "requires")
-        self.variables: dict[str, Variable] = {}
+        self.variables: dict[str, GlobalVariable] = {}
         self.overrides: dict[str, Override] = {}
         self.declared = _by_name(nodes)
         overrides = [name for name, each in self.declared.items() if each.data == "override"]
@@ -119,7 +119,7 @@ class Module:
         return int(found.value)
 
     def _struct(self, name: str, members: Node) -> Type:
-        fields: dict[str, Field] = {}
+        fields: dict[str, StructMember] = {}
         end, widest, is_open = 0, 1, False
         for member in members.children:
             attributes, token, annotation = member.children
@@ -134,7 +134,7 @@ class Module:
             size = self._attribute(attributes, "size", inner.size) or inner.size
             offset = types.round_up(end, alignment)
             location = self._attribute(attributes, "location")
-            fields[token.value] = Field(token.value, inner, offset, size, location)
+            fields[token.value] = StructMember(token.value, inner, offset, size, location)
             end, widest, is_open = offset + size, max(widest, alignment), inner.is_open
         size = end if is_open else types.round_up(end, widest)
         return Type(name, size, widest, fields=tuple(fields.values()), is_open=is_open)
@@ -181,7 +181,7 @@ class Module:
             raise fault(f"'{name}' needs @group and @binding", name)
         if slot and space not in _BOUND_SPACES:
             raise fault(f"only 'uniform' and 'storage' have bindings, not '{space}'", template)
-        self.variables[name.value] = Variable(name, space, access or "read", found, slot)
+        self.variables[name.value] = GlobalVariable(name, space, access or "read", found, slot)
 
     def _entry_point(self, function: Node) -> EntryPoint | None:
         attributes, name, parameters, result, _ = function.children
@@ -208,19 +208,19 @@ class Module:
         found = self.overrides.get(node.children[0]) if node.data == "name" else None
         return found.id if found else None
 
-    def _located(self, attributes: Node, name: str, annotation: Node) -> list[Field]:
+    def _located(self, attributes: Node, name: str, annotation: Node) -> list[StructMember]:
         found = self._evaluator.type(annotation)
-        whole = Field(str(name), found, 0, 0, self._attribute(attributes, "location"))
+        whole = StructMember(str(name), found, 0, 0, self._attribute(attributes, "location"))
         return [each for each in found.fields or [whole] if each.location is not None]
 
-    def _used_variables(self, function: str) -> list[Variable]:
+    def _used_variables(self, function: str) -> list[GlobalVariable]:
         reached, pending = {function}, [function]
         while pending:
             new = set(self._uses[pending.pop()]) - reached
             reached |= new
             pending += new
         used = [self.variables[n] for n in self.declared if n in reached and n in self.variables]
-        by_slot: dict[tuple[int, int], Variable] = {}
+        by_slot: dict[tuple[int, int], GlobalVariable] = {}
         for each in used:
             if each.slot and (other := by_slot.setdefault(each.slot, each)) is not each:
                 both = f"'{other.name}' and '{each.name}'"

@@ -7,9 +7,9 @@ import json
 from shadergen.wgsl.bindings import Json, binding_of, members_of
 from shadergen.wgsl.errors import Fault, WgslError
 from shadergen.wgsl.extensions import extensions_of
-from shadergen.wgsl.module import EntryPoint, Module
+from shadergen.wgsl.module import EntryPoint, TranslationUnit
 from shadergen.wgsl.requirements import features_of, limits_of, workgroup_memory
-from shadergen.wgsl.types import SCALARS, Field
+from shadergen.wgsl.types import SCALARS, StructMember
 
 _NO_ENTRY_POINT = EntryPoint("", "comp", [1, 1, 1], [None] * 3, [], [], [])
 
@@ -21,14 +21,14 @@ def reflect(source: str) -> str:
     The rest describes `main`, or else the first entry point.
     """
     try:
-        return json.dumps(_interface(Module(source)), separators=(",", ":"))
+        return json.dumps(_interface(TranslationUnit(source)), separators=(",", ":"))
     except Fault as error:
         raise error.located(source) from None
     except RecursionError:
         raise WgslError("the shader is nested too deeply", 1, 1) from None
 
 
-def _interface(module: Module) -> Json:
+def _interface(module: TranslationUnit) -> Json:
     entry = min(module.entry_points, key=lambda each: each.name != "main", default=_NO_ENTRY_POINT)
     bindings = [binding_of(each, each.slot) for each in module.variables.values() if each.slot]
     immediates = [each for each in entry.variables if each.space == "immediate"]
@@ -57,6 +57,6 @@ def _interface(module: Module) -> Json:
     return interface
 
 
-def _stage_variables(fields: list[Field]) -> list[Json]:
+def _stage_variables(fields: list[StructMember]) -> list[Json]:
     ordered = sorted(fields, key=lambda each: each.location or 0)
     return [{"location": f.location, "name": f.name, "type": f.type.name} for f in ordered]

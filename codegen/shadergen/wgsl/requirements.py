@@ -7,7 +7,7 @@ from collections import Counter
 
 from shadergen.model.terms import Term, compute
 from shadergen.wgsl.limits import DEFAULTS
-from shadergen.wgsl.module import EntryPoint, Module, Variable
+from shadergen.wgsl.module import EntryPoint, GlobalVariable, TranslationUnit
 from shadergen.wgsl.types import SAMPLERS
 
 _READ_WRITE_FORMATS = ("r32float", "r32sint", "r32uint")
@@ -17,7 +17,7 @@ rgba16sint rgba16uint rgba8unorm rgba8snorm rgba8sint rgba8uint""".split())  # f
 _RANGES = {"uniform": "maxUniformBufferRange", "storage": "maxStorageBufferRange"}
 
 
-def features_of(module: Module) -> list[str]:
+def features_of(module: TranslationUnit) -> list[str]:
     found = {"shader-f16" if name == "f16" else name.replace("_", "-") for name in module.enabled}
     for variable in module.variables.values():
         if variable.type.name.startswith("texture_storage") and not variable.space:
@@ -40,7 +40,7 @@ def workgroup_memory(entry: EntryPoint) -> Term:
     return total
 
 
-def limits_of(module: Module) -> dict[str, int]:
+def limits_of(module: TranslationUnit) -> dict[str, int]:
     """The most that any entry point needs."""
     found: Counter[str] = Counter()
     for entry in module.entry_points:
@@ -68,7 +68,7 @@ def _entry_limits(entry: EntryPoint) -> Counter[str]:
     return found
 
 
-def _descriptors(variable: Variable) -> list[str]:
+def _descriptors(variable: GlobalVariable) -> list[str]:
     name = variable.type.name
     if variable.space:
         return [f"{variable.space.capitalize()}Buffers"]

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable
 
 from lark import Tree
 
-from shadergen.wgsl.operators import check_chain
-from shadergen.wgsl.syntax import Node, fault, items
+from shadergen.wgsl.syntax import Node, check_chain, fault, items
 from shadergen.wgsl.types import HALF_TYPES, is_predeclared
 
 _WORD_ATTRIBUTES = ("builtin", "interpolate", "diagnostic")  # their arguments name no declaration

@@ -1,9 +1,10 @@
-"""WGSL's grammar. Operators form flat chains here; `operators` knows how they group."""
+"""WGSL's grammar. Operators form flat chains here, and `PRECEDENCE` says how they group."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedToken
@@ -69,6 +70,13 @@ _list: expression ("," expression)* ","?
 %declare NAME NUMBER OPERATOR UPDATE _OPEN _CLOSE
 """
 _DESCRIPTIONS = {"NAME": "a name", "_CLOSE": "'>'", "$END": "the end of the text"}
+
+COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
+_BITWISE = ("&", "|", "^")
+_LOGICAL = ("&&", "||")
+_SHIFTS = ("<<", ">>")
+_LEVELS = (_LOGICAL + _BITWISE, COMPARISONS, _SHIFTS, ("+", "-"), ("*", "/", "%"))
+PRECEDENCE = {operator: level for level, each in enumerate(_LEVELS) for operator in each}
 
 
 class _Tokens(Lexer):
@@ -139,3 +147,23 @@ def _wanted(accepted: set[str]) -> str:
     if "OPERATOR" in accepted:  # leave out all that would only make the expression longer
         accepted = accepted & {"';'", "','", "')'", "']'", "'{'", "':'", "'>'"}
     return " or ".join(sorted(accepted - {"_OPEN", "'@'"}))
+
+
+def check_chain(operators: Sequence[Node]) -> None:
+    """Some binary operators may not follow one another without parentheses."""
+    for first, second in pairwise(operators):
+        pair = (first, second)
+        mixes_bits = first != second and any(each in _BITWISE for each in pair)
+        shifts = any(each in _SHIFTS for each in pair)
+        if mixes_bits or (shifts and min(PRECEDENCE[first], PRECEDENCE[second]) >= 2):
+            raise _needs_parentheses(first, second)
+    for first, second in pairwise(each for each in operators if PRECEDENCE[each] < 2):
+        if first in COMPARISONS and second in COMPARISONS:
+            raise _needs_parentheses(first, second)
+    for first, second in pairwise(each for each in operators if each in _LOGICAL):
+        if first != second:
+            raise _needs_parentheses(first, second)
+
+
+def _needs_parentheses(first: Node, second: Node) -> Exception:
+    return fault(f"mixing '{first}' and '{second}' needs parentheses", second)

@@ -16,7 +16,7 @@ SHAPES: dict[str, tuple[int, ...]] = {
 _SUFFIXES = {"f": "f32", "h": "f16", "i": "i32", "u": "u32"}
 
 
-class Field(NamedTuple):
+class StructMember(NamedTuple):
     name: str
     type: Type
     offset: int
@@ -35,7 +35,7 @@ class Type:
     shape: tuple[int, ...] = ()
     element: Type | None = None
     length: Term | None = None  # None if set at run time
-    fields: tuple[Field, ...] = ()
+    fields: tuple[StructMember, ...] = ()
     is_open: bool = False  # it ends in an array whose length is set at run time
     arguments: tuple[str, ...] = ()  # of a texture
 

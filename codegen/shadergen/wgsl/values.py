@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from shadergen.model.terms import Term, compute
 from shadergen.registry.sizes import signed
-from shadergen.wgsl.operators import COMPARISONS
+from shadergen.wgsl.syntax import COMPARISONS
 
 ABSTRACT_INT, ABSTRACT_FLOAT = "an abstract integer", "an abstract float"
 INTEGERS = (ABSTRACT_INT, "i32", "u32")

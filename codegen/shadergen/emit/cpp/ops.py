@@ -9,9 +9,9 @@ from shadergen.emit.text import quote, render
 from shadergen.model.dtypes import DTYPES
 from shadergen.model.identifiers import cpp_names, possible_macros
 from shadergen.ops import shapes
-from shadergen.ops.case_sizes import size_names
 from shadergen.ops.definition import Attr, Op, Step, spread
 from shadergen.ops.formulas import SHAPE_FUNCTIONS, Formula, Tree
+from shadergen.ops.shapes import size_names
 
 _TAKEN = ("Shape", "Shaders", "Plan", "Step", "Constant", "detail", "ShaderInfo")
 _TYPES = {"int": "std::int64_t", "float": "double", "bool": "bool", "shape": "Shape"}
