@@ -27,8 +27,8 @@ MOST_GROWTH = 1 << 20
 def bare_dispatch(lib, x):
     """Record, submit and wait for the same shader, with every structure and descriptor ready."""
     device, commands = lib.device, lib.device.commands
-    program = specialize(device, lib.registry.lookup("relu", "float"), {}, ()).program
-    pipeline, sets = device.pipelines.get(program, {}), program.descriptors(slot=1)
+    program, values, local_size = specialize(device, lib.registry.lookup("relu", "float"), {}, ())
+    pipeline, sets = device.pipelines.get(program, values, local_size), program.descriptors(slot=1)
     y = device.array(np.zeros(COUNT, np.float32))
     for info, array in zip(sets.infos.values(), (y, x), strict=True):
         info[0].buffer, info[0].range = array.buffer.handle, array.buffer.size

@@ -2,7 +2,7 @@
 
 from shadergen.khronos import spirv, vulkan
 from shadergen.registry import vulkan_tables
-from shadergen.registry.guarantees import LEAST_LIMITS, guaranteed_features
+from shadergen.registry.guarantees import guaranteed_features
 from shadergen.registry.hardware import ALL_LIMITS, LIMITS
 
 
@@ -29,10 +29,9 @@ def test_dependencies_keep_their_alternatives():
     )
 
 
-def test_each_limit_is_a_real_member_and_has_a_least_value():
+def test_each_limit_is_a_real_member():
     members = {name for each in vulkan.PROPERTY_STRUCTS.values() for name in each.words}
     assert set(ALL_LIMITS) - set(LIMITS) <= members
-    assert LEAST_LIMITS.keys() == set(ALL_LIMITS)
 
 
 def test_a_conditional_guarantee_needs_its_condition():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .hardware import QUAD_STAGES, SUBGROUP_STAGES
+from .hardware import LIMITS, MESH_LIMITS, QUAD_STAGES, SUBGROUP_LIMITS, SUBGROUP_STAGES
 from .vulkan_tables import EXTENSIONS, PROMISES
 
 TYPE_CHECKING = False
@@ -10,37 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection
 
 # vk.xml holds no limits or properties. These follow the specification's "Required Limits".
-LEAST_LIMITS = {
-    "maxBoundDescriptorSets": 4,
-    "maxComputeSharedMemorySize": 16384,
-    "maxComputeWorkGroupInvocations": 128,
-    "maxComputeWorkGroupSize[0]": 128,
-    "maxComputeWorkGroupSize[1]": 128,
-    "maxComputeWorkGroupSize[2]": 64,
-    "maxPerStageDescriptorSampledImages": 16,
-    "maxPerStageDescriptorStorageBuffers": 4,
-    "maxPerStageDescriptorStorageImages": 4,
-    "maxPerStageDescriptorUniformBuffers": 12,
-    "maxPushConstantsSize": 128,
-    "maxMeshOutputPrimitives": 256,
-    "maxMeshOutputVertices": 256,
-    "maxMeshPayloadAndSharedMemorySize": 28672,
-    "maxMeshSharedMemorySize": 28672,
-    "maxMeshWorkGroupInvocations": 128,
-    "maxMeshWorkGroupSize[0]": 128,
-    "maxMeshWorkGroupSize[1]": 128,
-    "maxMeshWorkGroupSize[2]": 128,
-    "maxTaskPayloadAndSharedMemorySize": 32768,
-    "maxTaskPayloadSize": 16384,
-    "maxTaskSharedMemorySize": 32768,
-    "maxTaskWorkGroupInvocations": 128,
-    "maxTaskWorkGroupSize[0]": 128,
-    "maxTaskWorkGroupSize[1]": 128,
-    "maxTaskWorkGroupSize[2]": 128,
-    # An empty range, since no one subgroup size is on every device.
-    "minSubgroupSize": 128,
-    "maxSubgroupSize": 0,
-}
+LEAST_LIMITS = {**LIMITS, **MESH_LIMITS, **SUBGROUP_LIMITS}
 _RAISED_BY_1_4 = {
     "maxBoundDescriptorSets": 7,
     "maxComputeWorkGroupInvocations": 256,

@@ -4,40 +4,42 @@ VENDORS = {
     0x5143: "adreno", 0x13B5: "mali", 0x1010: "powervr", 0x10DE: "nvidia",
     0x1002: "amd", 0x8086: "intel", 0x106B: "apple", 0x10005: "cpu",
 }  # fmt: skip
-# The members of VkPhysicalDeviceLimits that a shader can exceed by its declarations alone.
-LIMITS = (
-    "maxBoundDescriptorSets",
-    "maxComputeSharedMemorySize",
-    "maxComputeWorkGroupInvocations",
-    "maxComputeWorkGroupSize[0]",
-    "maxComputeWorkGroupSize[1]",
-    "maxComputeWorkGroupSize[2]",
-    "maxPerStageDescriptorSampledImages",
-    "maxPerStageDescriptorStorageBuffers",
-    "maxPerStageDescriptorStorageImages",
-    "maxPerStageDescriptorUniformBuffers",
-    "maxPushConstantsSize",
-)
+# The members of VkPhysicalDeviceLimits that a shader can exceed by its declarations alone, each
+# with the value that every device has.
+LIMITS = {
+    "maxBoundDescriptorSets": 4,
+    "maxComputeSharedMemorySize": 16384,
+    "maxComputeWorkGroupInvocations": 128,
+    "maxComputeWorkGroupSize[0]": 128,
+    "maxComputeWorkGroupSize[1]": 128,
+    "maxComputeWorkGroupSize[2]": 64,
+    "maxPerStageDescriptorSampledImages": 16,
+    "maxPerStageDescriptorStorageBuffers": 4,
+    "maxPerStageDescriptorStorageImages": 4,
+    "maxPerStageDescriptorUniformBuffers": 12,
+    "maxPushConstantsSize": 128,
+}
 # The same for VkPhysicalDeviceMeshShaderPropertiesEXT.
-MESH_LIMITS = (
-    "maxMeshOutputPrimitives",
-    "maxMeshOutputVertices",
-    "maxMeshPayloadAndSharedMemorySize",
-    "maxMeshSharedMemorySize",
-    "maxMeshWorkGroupInvocations",
-    "maxMeshWorkGroupSize[0]",
-    "maxMeshWorkGroupSize[1]",
-    "maxMeshWorkGroupSize[2]",
-    "maxTaskPayloadAndSharedMemorySize",
-    "maxTaskPayloadSize",
-    "maxTaskSharedMemorySize",
-    "maxTaskWorkGroupInvocations",
-    "maxTaskWorkGroupSize[0]",
-    "maxTaskWorkGroupSize[1]",
-    "maxTaskWorkGroupSize[2]",
-)
+MESH_LIMITS = {
+    "maxMeshOutputPrimitives": 256,
+    "maxMeshOutputVertices": 256,
+    "maxMeshPayloadAndSharedMemorySize": 28672,
+    "maxMeshSharedMemorySize": 28672,
+    "maxMeshWorkGroupInvocations": 128,
+    "maxMeshWorkGroupSize[0]": 128,
+    "maxMeshWorkGroupSize[1]": 128,
+    "maxMeshWorkGroupSize[2]": 128,
+    "maxTaskPayloadAndSharedMemorySize": 32768,
+    "maxTaskPayloadSize": 16384,
+    "maxTaskSharedMemorySize": 32768,
+    "maxTaskWorkGroupInvocations": 128,
+    "maxTaskWorkGroupSize[0]": 128,
+    "maxTaskWorkGroupSize[1]": 128,
+    "maxTaskWorkGroupSize[2]": 128,
+}
 # The range of sizes that a pipeline may require, in VkPhysicalDeviceSubgroupSizeControlProperties.
-SUBGROUP_LIMITS = ("minSubgroupSize", "maxSubgroupSize")
+# The guaranteed one is empty, since no one subgroup size is on every device.
+SUBGROUP_LIMITS = {"minSubgroupSize": 128, "maxSubgroupSize": 0}
 # Outside compute shaders subgroup operations are optional. Each of these limits is 1 or 0, for a
 # bit of `subgroupSupportedStages`. The stages go by their file endings.
 SUBGROUP_STAGES = {

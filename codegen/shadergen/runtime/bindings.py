@@ -13,7 +13,7 @@ from shadergen.spirv.bindings import bindings_of
 from shadergen.spirv.layout import TypeLayouts
 from shadergen.spirv.module import Module
 
-Place = tuple[int, int]  # set, binding
+BindingPoint = tuple[int, int]  # set, binding
 
 _LIMITS = {
     "maxPerStageDescriptorStorageBuffers": ("storage_buffer",),
@@ -24,12 +24,12 @@ _LIMITS = {
 }
 
 
-def bindings_at(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place, Binding]:
+def bindings_at(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[BindingPoint, Binding]:
     """One binding for each place. Where several declarations share it, the longest counts."""
     # A package of the first release has no formulas for its counts, but its code has the lengths.
     is_old = not hasattr(shader, "inputs")
     in_code = largest_in_code(shader, values, "count") if values and is_old else {}
-    placed: dict[Place, Binding] = {}
+    placed: dict[BindingPoint, Binding] = {}
     for binding in interface_of(shader).bindings:
         place = binding.set, binding.binding
         count = in_code.get(place) or binding.count_at(values)
@@ -40,10 +40,12 @@ def bindings_at(shader: ShaderInfo, values: Mapping[int, Any]) -> dict[Place, Bi
     return placed
 
 
-def largest_in_code(shader: ShaderInfo, values: Mapping[int, Any], field: str) -> dict[Place, int]:
+def largest_in_code(
+    shader: ShaderInfo, values: Mapping[int, Any], field: str
+) -> dict[BindingPoint, int]:
     """A field of the bindings at each place, reflected again with these constants."""
     module = Module(shader.spirv, values)
-    found: dict[Place, int] = {}
+    found: dict[BindingPoint, int] = {}
     for binding in bindings_of(module, TypeLayouts(module)).values():
         if field in binding:
             place = binding["set"], binding["binding"]

@@ -12,9 +12,7 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.ops.definition import Op
 from shadergen.ops.fit import block_members
 from shadergen.ops.plan import plan
-from shadergen.registry.internals import (
-    interface_of,
-)
+from shadergen.registry.internals import interface_of
 from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.api import Handle, vk

@@ -16,7 +16,7 @@ from shadergen.diagnostics import KernelFault
 from shadergen.ops.definition import Op
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arrays import Array
-from shadergen.runtime.bindings import Place
+from shadergen.runtime.bindings import BindingPoint
 from shadergen.runtime.device import Device
 from shadergen.runtime.guards import (
     POISONS,
@@ -30,9 +30,8 @@ from shadergen.runtime.memory import Buffer
 
 Contents = list[Array]  # of each tensor's buffer
 History = list[Contents]  # at the start, and after each step
-View = Callable[
-    [GuardedTensor, Array], Array
-]  # what to compare of a content, one item for each element
+# What to compare of a content: one item for each element.
+View = Callable[[GuardedTensor, Array], Array]
 
 # Atomics make results vary by themselves. A difference counts only if it repeats this often.
 _CONFIRMATIONS = 8
@@ -43,7 +42,7 @@ class CheckedStep(NamedTuple):
 
     shader: ShaderInfo
     launch: Launch
-    feeds: dict[Place, int]
+    feeds: dict[BindingPoint, int]
     reads: set[int]
     writes: set[int]
 

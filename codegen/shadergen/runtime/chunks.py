@@ -67,10 +67,8 @@ def patch(spirv: bytes, first_free_id: int) -> PatchedShader:
             pointers[variable] = (vector, None)
 
     words = list(module.words[:HEADER_WORDS])
-    pending = {
-        Opcode.DECORATE: decorations,
-        Opcode.FUNCTION: constants,
-    }  # each goes before the first such
+    # Each goes before the first instruction of its kind.
+    pending = {Opcode.DECORATE: decorations, Opcode.FUNCTION: constants}
     for op, operands in instructions(module.words):
         words += pending.pop(op, [])
         if op in (Opcode.ACCESS_CHAIN, Opcode.IN_BOUNDS_ACCESS_CHAIN) and operands[2] in pointers:

@@ -26,7 +26,6 @@ from shadergen.runtime.memory import Memory, padded
 from shadergen.runtime.pipelines import Pipelines
 from shadergen.runtime.printing import Printer
 from shadergen.runtime.stopwatch import Stopwatch
-from shadergen.runtime.subgroups import subgroup_sizes
 from shadergen.storage import user_folder
 
 __all__ = ["Device", "DeviceArray", "Image", "Sampler", "list_devices"]
@@ -103,7 +102,7 @@ class Device:
         with ExitStack() as cleanup:
             offered = open_devices(cleanup, messages, self.printer if self.check else None)
             physical = self.physical = choose(offered, wanted)
-            self.handle, family, self.profile = open_device(physical, without)
+            self.handle, family, self.profile, self.subgroup_sizes = open_device(physical, without)
             cleanup.callback(vk.vkDestroyDevice, self.handle, NULL)
             self.commands = CommandBuffer(self.handle, family, cleanup)
             staged = _switch(staging, "SHADERGEN_STAGING")
@@ -120,7 +119,6 @@ class Device:
         _devices.add(self)
         self._samplers: dict[tuple[Sampler, bool], Handle] = {}
         self.name = physical.name
-        self.subgroup_sizes = subgroup_sizes(physical, self.profile)
         self.limits = physical.properties.limits
         self.max_workgroups: tuple[int, ...] = tuple(self.limits.maxComputeWorkGroupCount)
 

@@ -10,14 +10,12 @@ import numpy as np
 from shadergen.diagnostics import DeviceError, suggest
 from shadergen.ops.fit import constant_names
 from shadergen.registry.interface import Binding
-from shadergen.registry.internals import (
-    interface_of,
-)
+from shadergen.registry.internals import interface_of
 from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arguments import read_shape
 from shadergen.runtime.arrays import DeviceArray
-from shadergen.runtime.bindings import Place
+from shadergen.runtime.bindings import BindingPoint
 from shadergen.runtime.device import Device
 from shadergen.runtime.guarded_copies import GuardedCopies
 from shadergen.runtime.host_arrays import WritableArrays
@@ -88,7 +86,7 @@ def _sizes(given: Any, label: str, least: int) -> tuple[int, ...]:
     return sizes
 
 
-def _place(shader: ShaderInfo, resources: Resources) -> dict[Place, Any]:
+def _place(shader: ShaderInfo, resources: Resources) -> dict[BindingPoint, Any]:
     places = list(dict.fromkeys((binding.set, binding.binding) for binding in shader.bindings))
     if not isinstance(resources, Mapping):
         if not isinstance(resources, list | tuple) or len(resources) > len(places):
@@ -113,7 +111,7 @@ class _DescriptorFiller:
         self,
         device: Device,
         constants: Mapping[str, Any],
-        least_bytes: Mapping[Place, int],
+        least_bytes: Mapping[BindingPoint, int],
         guarded: GuardedCopies | None,
     ) -> None:
         self._guarded = guarded

@@ -20,6 +20,7 @@ from shadergen.runtime.shader_needs import (
     SHADER_STRUCTS,
     compatible,
 )
+from shadergen.runtime.subgroups import SubgroupSizes, subgroup_sizes
 
 _HEADER = "VkBaseOutStructure"
 
@@ -55,8 +56,8 @@ class _Chain:
 
 def open_device(
     physical: PhysicalDevice, without: Collection[str]
-) -> tuple[Handle, int, DeviceProfile]:
-    """The logical device, the family of its queue, and what was enabled.
+) -> tuple[Handle, int, DeviceProfile, SubgroupSizes]:
+    """The logical device, the family of its queue, what was enabled, and its subgroup sizes.
 
     Features are fixed when a device is made, before its libraries are known. So all that a shader
     can ask for are enabled, and no others: robustness, for one, would slow every kernel.
@@ -95,7 +96,7 @@ def open_device(
         physical.name,
         extensions=usable | extensions,
     )
-    return handle, family, profile
+    return handle, family, profile, subgroup_sizes(profile, properties)
 
 
 def _supported_features(

@@ -13,7 +13,7 @@ import numpy as np
 
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arrays import Array, raw
-from shadergen.runtime.bindings import Place
+from shadergen.runtime.bindings import BindingPoint
 from shadergen.runtime.memory import Buffer, Memory, padded
 from shadergen.spirv.codes import Decoration
 from shadergen.spirv.module import Module, instructions
@@ -93,7 +93,7 @@ def content_of(memory: Memory, buffer: Buffer) -> Array:
     return content
 
 
-def measured_places(shader: ShaderInfo) -> set[Place]:
+def measured_places(shader: ShaderInfo) -> set[BindingPoint]:
     """The buffers whose `.length()` the shader takes. It must not see their guard zones."""
     module = Module(shader.spirv)
     places = set()

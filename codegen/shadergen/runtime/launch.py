@@ -15,7 +15,7 @@ from shadergen.registry.registry import ShaderInfo
 from shadergen.registry.sizes import evaluate
 from shadergen.runtime import chunks
 from shadergen.runtime.api import NULL, Handle, vk
-from shadergen.runtime.bindings import Place, bindings_at, largest_in_code
+from shadergen.runtime.bindings import BindingPoint, bindings_at, largest_in_code
 from shadergen.runtime.device import Device
 from shadergen.runtime.programs import COMPUTE, Program
 from shadergen.spirv.codes import Storage
@@ -88,9 +88,9 @@ def _check_shared_memory(device: Device, shader: ShaderInfo, values: Mapping[int
 
 def block_sizes(
     device: Device, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
-) -> dict[Place, int]:
+) -> dict[BindingPoint, int]:
     """The least bytes for each buffer: those of the largest block that is declared at its place."""
-    sizes: dict[Place, int] = {}
+    sizes: dict[BindingPoint, int] = {}
     for binding in shader.bindings:
         place = binding.set, binding.binding
         sizes[place] = max(sizes.get(place, 0), binding.size)
@@ -133,10 +133,10 @@ class Launch:
         if any(count > most for count, most in zip(groups, device.max_workgroups, strict=True)):
             for chunk in chunks.split(program.patched, groups, local, device.max_workgroups):
                 offsets = {key: struct.pack("<I", value) for key, value in chunk.offsets.items()}
-                pipeline = device.pipelines.get(program, {**values, **offsets}, patched=True)
+                pipeline = device.pipelines.get(program, {**values, **offsets}, local, patched=True)
                 self._dispatches.append((pipeline, chunk.groups))
         elif all(groups):
-            self._dispatches.append((device.pipelines.get(program, values), groups))
+            self._dispatches.append((device.pipelines.get(program, values, local), groups))
 
     def run(self, device: Device, label: str) -> None:
         """Submit this alone, and wait. The descriptors' `infos` must be filled in."""

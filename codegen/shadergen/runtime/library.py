@@ -9,10 +9,7 @@ from typing import Any
 from shadergen.diagnostics import DeviceError, suggest
 from shadergen.languages import DEFAULT, LANGUAGES
 from shadergen.ops.definition import Op
-from shadergen.registry.internals import (
-    language_in,
-    op_definitions,
-)
+from shadergen.registry.internals import language_in, op_definitions
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import direct
 from shadergen.runtime.device import Device

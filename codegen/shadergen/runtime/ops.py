@@ -11,9 +11,7 @@ from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, Shape, compute, plan
 from shadergen.ops.shapes import reads
 from shadergen.ops.specialization import known_values
-from shadergen.registry.internals import (
-    overrides_of,
-)
+from shadergen.registry.internals import overrides_of
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import arguments
 from shadergen.runtime.arrays import DeviceArray, native, raw
@@ -171,8 +169,7 @@ class Operator:
                     self._create(shader, fixed, compute(op, step.local_size, values))
 
     def _create(self, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Shape) -> None:
-        program, values, _ = specialize(self._device, shader, constants, local_size)
-        self._device.pipelines.get(program, values)
+        self._device.pipelines.get(*specialize(self._device, shader, constants, local_size))
 
     def _served(self, case: Case) -> list[list[ShaderInfo]]:
         found = list(

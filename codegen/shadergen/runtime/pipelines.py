@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
 from shadergen.registry.interface import Binding
-from shadergen.registry.internals import (
-    digest_of,
-    interface_of,
-    subgroup_size_of,
-)
+from shadergen.registry.internals import digest_of, interface_of, subgroup_size_of
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api
 from shadergen.runtime.api import NULL, Handle, ffi, vk
-from shadergen.runtime.bindings import Place, check_counts
+from shadergen.runtime.bindings import BindingPoint, check_counts
 from shadergen.runtime.instance import PhysicalDevice
 from shadergen.runtime.loop_guard import LoopGuard
 from shadergen.runtime.loop_probe import add_probe
@@ -26,14 +22,6 @@ from shadergen.storage import digest, read_or_none, seal, unseal, write_atomical
 
 Specialization = Mapping[int, bytes]  # id → value
 _MOST_CACHE_BYTES = 64 << 20
-
-
-def _local_size(shader: ShaderInfo, values: Specialization) -> list[int]:
-    sizes = list(shader.local_size)
-    for axis, number in enumerate(shader.local_size_ids):
-        if number is not None and number in values:
-            sizes[axis] = int.from_bytes(values[number], "little")
-    return sizes
 
 
 def _open_cache(device: Handle, saved: bytes) -> tuple[Handle, int]:
@@ -67,7 +55,7 @@ class Pipelines:
     def __len__(self) -> int:
         return len(self._pipelines)
 
-    def program(self, shader: ShaderInfo, bindings: Mapping[Place, Binding]) -> Program:
+    def program(self, shader: ShaderInfo, bindings: Mapping[BindingPoint, Binding]) -> Program:
         # Optimized shaders can have the same code and yet declare different bindings.
         counts = (binding.count for binding in bindings.values())
         key = (digest_of(shader), interface_of(shader), subgroup_size_of(shader), *counts)
@@ -78,13 +66,19 @@ class Pipelines:
             self._programs[key] = program
         return self._programs[key]
 
-    def get(self, program: Program, values: Specialization, patched: bool = False) -> Handle:
+    def get(
+        self,
+        program: Program,
+        values: Specialization,
+        local_size: Sequence[int],
+        patched: bool = False,
+    ) -> Handle:
         key = (program, patched, *sorted(values.items()))
         if key not in self._pipelines:
             spirv = program.patched.spirv if patched else program.shader.spirv
             if program.probe:
                 place = program.probe.set, program.probe.binding
-                spirv = add_probe(spirv, place, _local_size(program.shader, values))
+                spirv = add_probe(spirv, place, local_size)
             self._pipelines[key] = self._create(program, spirv, values)
         return self._pipelines[key]
 

@@ -12,7 +12,7 @@ from shadergen.registry.interface import Binding
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime import api, chunks
 from shadergen.runtime.api import NULL, Handle, ffi, vk
-from shadergen.runtime.bindings import Place
+from shadergen.runtime.bindings import BindingPoint
 from shadergen.runtime.loop_guard import LoopGuard
 
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
@@ -27,7 +27,7 @@ class Program:
         self,
         device: Handle,
         shader: ShaderInfo,
-        bindings: Mapping[Place, Binding],
+        bindings: Mapping[BindingPoint, Binding],
         cleanup: ExitStack,
         guard: LoopGuard,
     ) -> None:
@@ -86,7 +86,7 @@ class Descriptors:
         self.sets = ffi.new("VkDescriptorSet[]", self.count)
         if self.count:
             self._allocate(program)
-        self.infos: dict[Place, Any] = {}
+        self.infos: dict[BindingPoint, Any] = {}
         self._write_count = len(program.bindings)
         self._writes = ffi.new("VkWriteDescriptorSet[]", self._write_count)
         for write, (place, binding) in zip(self._writes, program.bindings.items(), strict=True):

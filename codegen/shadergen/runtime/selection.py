@@ -12,12 +12,7 @@ from shadergen.ops.plan import solve, unmet
 from shadergen.ops.shapes import case_sizes
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import OVERRIDE, TUNED, asked_tags, split_tags
-from shadergen.registry.internals import (
-    interface_of,
-    overrides_of,
-    subgroup_size_of,
-    trace_lookup,
-)
+from shadergen.registry.internals import interface_of, overrides_of, subgroup_size_of, trace_lookup
 from shadergen.registry.registry import Registry, ShaderInfo
 
 Typing = Mapping[str, str]

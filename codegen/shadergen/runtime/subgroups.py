@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.diagnostics import DeviceError
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.internals import interface_of, subgroup_size_of
 from shadergen.registry.registry import ShaderInfo
-from shadergen.runtime import api
 from shadergen.runtime.api import vk
-from shadergen.runtime.instance import PhysicalDevice
 
 
 class SubgroupSizes(NamedTuple):
@@ -46,16 +44,11 @@ class SubgroupSizes(NamedTuple):
             )
 
 
-def subgroup_sizes(physical: PhysicalDevice, profile: DeviceProfile) -> SubgroupSizes:
-    found = api.new("PhysicalDeviceSubgroupSizeControlProperties")
-    plain = api.new("PhysicalDeviceSubgroupProperties")
-    if "subgroupSizeControl" in profile.features:
-        plain.pNext = found
-    head = api.new("PhysicalDeviceProperties2", pNext=plain)
-    vk.vkGetPhysicalDeviceProperties2(physical.handle, head)
+def subgroup_sizes(profile: DeviceProfile, properties: Mapping[str, int]) -> SubgroupSizes:
     allowed = []
-    if found.requiredSubgroupSizeStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
-        powers = (1 << bit for bit in range(found.maxSubgroupSize.bit_length()))
-        allowed = [size for size in powers if size >= found.minSubgroupSize]
-    most = found.maxComputeWorkgroupSubgroups
-    return SubgroupSizes(physical.name, plain.subgroupSize, tuple(allowed), most)
+    stages = properties.get("requiredSubgroupSizeStages", 0)
+    if "subgroupSizeControl" in profile.features and stages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
+        powers = (1 << bit for bit in range(properties["maxSubgroupSize"].bit_length()))
+        allowed = [size for size in powers if size >= properties["minSubgroupSize"]]
+    most = properties.get("maxComputeWorkgroupSubgroups", 0)
+    return SubgroupSizes(profile.name, properties["subgroupSize"], tuple(allowed), most)

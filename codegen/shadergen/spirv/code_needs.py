@@ -29,6 +29,9 @@ _IMAGE_MASKS = {
 _OFFSET_OPERAND = 0x10
 # An access chain's opcode → which of its operands is the base. The indices follow it.
 _CHAINS = {Opcode.ACCESS_CHAIN: 2, Opcode.IN_BOUNDS_ACCESS_CHAIN: 2, 4419: 3, 4420: 3}
+_WITH_NEEDS = frozenset((_READ_CLOCK, _FMA)).union(
+    _CHAINS, _ATOMICS, _GROUP_OPERATIONS, _BIT_OPERATIONS, _IMAGE_MASKS
+)
 _TYPED = frozenset(number for number, opcode in OPCODES.items() if opcode.has_type)
 _FLOAT_ATOMIC_CAPABILITIES = (5404, 5612, 5613, 5616, 6033, 6034, 6095)
 # The capabilities that several features enable, of which the code tells the right one.
@@ -93,6 +96,8 @@ class _FeatureFinder:
         for op, operands in instructions(module.words, module.code_start):
             if op in _TYPED:
                 self._type_of[operands[1]] = operands[0]
+            if op not in _WITH_NEEDS:
+                continue
             if op in _CHAINS:
                 base = _CHAINS[op]
                 kind = _INDEXED.get(self._arrays.get(operands[base], ""))

@@ -39,9 +39,8 @@ class TypeLayouts:
             return SCALARS["bool"]
         if op not in (Opcode.INT, Opcode.FLOAT):  # a buffer reference, or a handle
             return SCALARS["uint64_t"]
-        if (
-            op == Opcode.FLOAT
-        ):  # a second operand marks bfloat16 and the like, which hosts see as bits
+        if op == Opcode.FLOAT:
+            # A second operand marks bfloat16 and the like, which hosts see as bits.
             kind = "uint" if len(operands) > 1 else "float"
         else:
             kind = "int" if operands[1] else "uint"

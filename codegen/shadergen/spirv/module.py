@@ -37,11 +37,8 @@ _CONSTANTS = frozenset(
     )
 )
 _VARIABLES = frozenset((Opcode.VARIABLE, Opcode.UNTYPED_VARIABLE))
-_ABOUT_FUNCTIONS = {
-    Opcode.FUNCTION: 2,
-    Opcode.ENTRY_POINT: 2,
-    Opcode.FUNCTION_CALL: 3,
-}  # the word of its id
+# Which operand of each is the id of a function.
+_NAME_A_FUNCTION = {Opcode.FUNCTION: 1, Opcode.ENTRY_POINT: 1, Opcode.FUNCTION_CALL: 2}
 _SOURCE_NOTES = frozenset((2, 3, 4, 7, 8, 330))  # of no use here, but common
 
 # By execution model.
@@ -70,9 +67,9 @@ def is_whole(spirv: bytes) -> bool:
     at, size = HEADER_WORDS, len(words)
     while at < size and (first := words[at]) > 0xFFFF:
         end = at + (first >> 16)
-        if (op := first & 0xFFFF) in _ABOUT_FUNCTIONS:
-            function = words[at:end][_ABOUT_FUNCTIONS[op] :][:1]
-            (defined if op == Opcode.FUNCTION else wanted).update(function)
+        if (op := first & 0xFFFF) in _NAME_A_FUNCTION:
+            operands, index = words[at + 1 : end], _NAME_A_FUNCTION[op]
+            (defined if op == Opcode.FUNCTION else wanted).update(operands[index : index + 1])
         at = end
     return at == size and words[-1] == 1 << 16 | Opcode.FUNCTION_END and wanted <= defined
 

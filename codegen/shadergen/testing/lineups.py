@@ -41,7 +41,7 @@ class OpShaders(NamedTuple):
         return list(dict.fromkeys([first, *others]))
 
 
-def roster(
+def shaders_of(
     registry: Registry, profile: DeviceProfile, ops: Mapping[str, Op], op: Op, typing: Typing
 ) -> OpShaders:
     result = OpShaders(op, typing, [], [], {}, {})

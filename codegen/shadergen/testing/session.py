@@ -16,7 +16,7 @@ from shadergen.runtime import arguments
 from shadergen.runtime.selection import Case
 from shadergen.testing import sampling
 from shadergen.testing.bench import BadReference, Bench, CannotRun
-from shadergen.testing.lineups import Lineup, OpShaders, roster
+from shadergen.testing.lineups import Lineup, OpShaders, shaders_of
 from shadergen.testing.outcomes import (
     FAILED,
     FAULT,
@@ -42,29 +42,29 @@ class Session:
         chosen = _chosen(self._ops, request)
         self._request = request
         profile = worker.run(Bench.profile)
-        self._rosters = [
-            roster(registry, profile, self._ops, op, typing)
+        self._served = [
+            shaders_of(registry, profile, self._ops, op, typing)
             for op in chosen
             for typing in op.typings()
         ]
-        known = {s.name for each in self._rosters for shaders in each.usable for s in shaders}
-        known |= {name for each in self._rosters for name in (*each.lacking, *each.unfit)}
+        known = {s.name for each in self._served for shaders in each.usable for s in shaders}
+        known |= {name for each in self._served for name in (*each.lacking, *each.unfit)}
         for pattern in request.shaders:
             if not any(fnmatchcase(name, pattern) for name in known):
                 hint = suggest(pattern, known) or f"there are {some(sorted(known))}"
                 raise fault(f"no shader of these ops matches '{pattern}'", hint=hint)
-        self._fitting = {name for name in known if any(_offers(r, name) for r in self._rosters)}
-        self._rosters = [each for each in self._rosters if _has_dtypes(each, request.dtypes)]
-        if not self._rosters:
+        self._fitting = {name for name in known if any(_offers(r, name) for r in self._served)}
+        self._served = [each for each in self._served if _has_dtypes(each, request.dtypes)]
+        if not self._served:
             offered = {" ".join(t.values()) for op in chosen for t in op.typings()} - {""}
             hint = f"there are: {'; '.join(sorted(offered))}" if offered else "drop --dtype"
             raise fault(f"none of these ops offers {' '.join(request.dtypes)}", hint=hint)
         self.findings = Findings(profile.name, [], [])
-        self.total = sum(len(self._lineups(each)) for each in self._rosters)
+        self.total = sum(len(self._lineups(each)) for each in self._served)
 
     def run(self) -> Iterator[None]:
         """Fills `findings`, and pauses after each of the `total` lineups."""
-        for each in self._rosters:
+        for each in self._served:
             results = {}
             for lineup in self._lineups(each):
                 results[lineup] = self._test(each, lineup)
@@ -77,24 +77,24 @@ class Session:
     def _wanted(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._request.shaders or ["*"])
 
-    def _lineups(self, roster: OpShaders) -> list[Lineup]:
-        lineups = roster.lineups()
+    def _lineups(self, served: OpShaders) -> list[Lineup]:
+        lineups = served.lineups()
         others = [
             lineup
             for lineup in lineups[1:]
             if any(self._wanted(name) for name in _subjects(lineup, lineups[0]))
         ]
         # Another lineup cannot be judged without the first, if it shares shaders with that.
-        needed = others and len(roster.op.steps) > 1
+        needed = others and len(served.op.steps) > 1
         first = [one for one in lineups[:1] if needed or any(self._wanted(s.name) for s in one)]
         return [*first, *others]
 
-    def _test(self, roster: OpShaders, lineup: Lineup) -> ShaderResult:
-        op, dtypes = roster.op.name, tuple(roster.typing.values())
+    def _test(self, served: OpShaders, lineup: Lineup) -> ShaderResult:
+        op, dtypes = served.op.name, tuple(served.typing.values())
         skipped = ShaderResult(op, dtypes, (), NOT_TESTED, note=f"the reference of {op} fails")
         if any(each.op == op for each in self.findings.reference_faults):
             return skipped
-        trial = Trial(self._worker, self._request, roster, lineup, self._references.get(op))
+        trial = Trial(self._worker, self._request, served, lineup, self._references.get(op))
         count, refusals = 0, []
         for point, case in self._cases(trial, lineup):
             try:
@@ -130,18 +130,18 @@ class Session:
             for shapes, attrs in request.given
         ]
 
-    def _left_out(self, roster: OpShaders) -> Iterator[ShaderResult]:
-        op, reasons = roster.op, dict(roster.lacking)
+    def _left_out(self, served: OpShaders) -> Iterator[ShaderResult]:
+        op, reasons = served.op, dict(served.lacking)
         told = {name for o in self.findings.outcomes if o.op == op.name for name in o.shaders}
-        reasons |= {n: why for n, why in roster.unfit.items() if n not in self._fitting | told}
-        if not all(roster.usable):
-            missing = op.steps[roster.usable.index([])].op
+        reasons |= {n: why for n, why in served.unfit.items() if n not in self._fitting | told}
+        if not all(served.usable):
+            missing = op.steps[served.usable.index([])].op
             why = f"no shader of {missing} can run with these dtypes"
-            reasons |= {shader.name: why for shaders in roster.usable for shader in shaders}
+            reasons |= {shader.name: why for shaders in served.usable for shader in shaders}
             reasons = reasons or {missing: why}
         for name, why in reasons.items():
             yield ShaderResult(
-                op.name, tuple(roster.typing.values()), (name,), NOT_TESTED, note=why
+                op.name, tuple(served.typing.values()), (name,), NOT_TESTED, note=why
             )
 
     def _undefined(self) -> Iterator[ShaderResult]:
@@ -176,14 +176,14 @@ def _chosen(ops: Mapping[str, Op], request: Request) -> list[Op]:
     return chosen
 
 
-def _has_dtypes(roster: OpShaders, dtypes: tuple[str, ...]) -> bool:
-    return roster.op.tags(roster.typing)[:1] == dtypes or (
-        tuple(roster.typing.values())[: len(dtypes)] == dtypes
+def _has_dtypes(served: OpShaders, dtypes: tuple[str, ...]) -> bool:
+    return served.op.tags(served.typing)[:1] == dtypes or (
+        tuple(served.typing.values())[: len(dtypes)] == dtypes
     )
 
 
-def _offers(roster: OpShaders, name: str) -> bool:
-    return name in roster.lacking or any(s.name == name for each in roster.usable for s in each)
+def _offers(served: OpShaders, name: str) -> bool:
+    return name in served.lacking or any(s.name == name for each in served.usable for s in each)
 
 
 def _subjects(lineup: Lineup, first: Lineup) -> tuple[str, ...]:
@@ -191,9 +191,9 @@ def _subjects(lineup: Lineup, first: Lineup) -> tuple[str, ...]:
     return tuple(dict.fromkeys(s.name for s in lineup if lineup == first or s not in first))
 
 
-def _blamed(roster: OpShaders, results: Mapping[Lineup, ShaderResult]) -> Iterator[ShaderResult]:
+def _blamed(served: OpShaders, results: Mapping[Lineup, ShaderResult]) -> Iterator[ShaderResult]:
     """The outcome of each shader, given that of each lineup."""
-    first = next(iter(roster.lineups()), ())
+    first = next(iter(served.lineups()), ())
     culprits = _culprits(first, results)
     for lineup, outcome in results.items():
         subjects = _subjects(lineup, first)

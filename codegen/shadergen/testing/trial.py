@@ -31,12 +31,12 @@ _LOSS_COST = 25  # in tries, for a new process
 
 class Trial:
     def __init__(
-        self, worker: Worker, request: Request, roster: OpShaders, lineup: Lineup, path: Path | None
+        self, worker: Worker, request: Request, served: OpShaders, lineup: Lineup, path: Path | None
     ) -> None:
         """`path` is the file of the op's reference."""
-        self._worker, self._request, self._roster = worker, request, roster
-        self._op, self._lineup, self._path = roster.op, lineup, path
-        seen = roster.op.for_shaders(shader.name for shader in lineup)
+        self._worker, self._request, self._served = worker, request, served
+        self._op, self._lineup, self._path = served.op, lineup, path
+        seen = served.op.for_shaders(shader.name for shader in lineup)
         self.space = ShapeSpace(seen, [shader.params for shader in lineup], request.given[0].attrs)
         self.compared = False
         self.broken_standard = ""  # the registered shader, if it fails where it should judge
@@ -103,17 +103,17 @@ class Trial:
 
     def _inputs(self, case: Case, planned: Plan, draw: int, scale: int) -> list[Array]:
         shapes, seed = {**case.shapes, **planned.outputs}, (self._request.seed, draw, scale)
-        return values.random_inputs(self._op, self._roster.typing, shapes, seed, scale)
+        return values.random_inputs(self._op, self._served.typing, shapes, seed, scale)
 
     def _call(self, lineup: Lineup, case: Case, feeds: Arrays) -> Arrays:
-        job = (self._op.name, [shader.name for shader in lineup], self._roster.typing, case, feeds)
+        job = (self._op.name, [shader.name for shader in lineup], self._served.typing, case, feeds)
         return self._worker.run(Bench.call, *job, seconds=self._request.seconds)
 
     def _differences(self, got: list[Array], samples: Arrays) -> tuple[values.Difference, ...]:
         """From the first sample. The others only show how large such results are."""
         found = []
         for at, tensor in enumerate(self._op.outputs):
-            tolerance = values.tolerance(self._op, self._roster.typing, tensor)
+            tolerance = values.tolerance(self._op, self._served.typing, tensor)
             typical = values.typical_size(sample[at] for sample in samples)
             found.append(values.compare(tensor.name, got[at], samples[0][at], tolerance, typical))
         return tuple(difference for difference in found if difference)
@@ -122,7 +122,7 @@ class Trial:
         """Who judges, and the results. There are none if nothing can judge."""
         if self._path:
             return "the reference", self._refer(self._path, case, planned, feeds)
-        standards = itertools.product(*self._roster.registered)
+        standards = itertools.product(*self._served.registered)
         standard = next((each for each in standards if _serves(self._op, each, case)), None)
         if standard is None or standard == self._lineup or self.broken_standard:
             return "", []

@@ -18,7 +18,7 @@ from shadergen.runtime.candidates import UNRELATED, candidates
 from shadergen.runtime.selection import Case, Typing, select, unmet_condition
 from shadergen.tuning.contest import Contest
 
-Lineup = tuple[str, ...]  # the shader of each step
+ShaderNames = tuple[str, ...]  # the shader of each step
 
 _TOLERANCES = {"half": 5e-3, "float": 1e-4, "double": 1e-10}
 
@@ -64,14 +64,14 @@ class Entrants:
         # The standard is what the author registered, not an earlier winner.
         untuned = DeviceProfile(**{**vars(profile), "name": f"{profile.name}, untuned"})
         standard = select(registry, untuned, op, typing, self.case)
-        self.standard: Lineup = tuple(shader.name for shader in standard)
+        self.standard: ShaderNames = tuple(shader.name for shader in standard)
         params = [shader.params for shader in standard]
         values = solve(op, *self.case, params[0])
         refuse_empty(op, values)
         self._sizes = case_sizes(op, values)
         self._flops = plan(op.for_shaders(self.standard), *self.case, params).flops
 
-    def enter(self, steps: list[int]) -> tuple[Contest, dict[str, Lineup]]:
+    def enter(self, steps: list[int]) -> tuple[Contest, dict[str, ShaderNames]]:
         """The contest of these steps, still without timings, and the rivals of its standard."""
         reference = self.standard[steps[0]]
         names, left_out, unrelated = self._candidates(steps)
@@ -118,7 +118,7 @@ class Entrants:
                     unfit[shader.name] = why
         return sorted(names - unfit.keys() - unrelated.keys()), unfit, unrelated
 
-    def _unmet(self, lineup: Lineup) -> str:
+    def _unmet(self, lineup: ShaderNames) -> str:
         shaders = [self._registry.shader(name) for name in lineup]
         try:
             failure = unmet_condition(self._op, shaders, self.case)

@@ -16,7 +16,7 @@ from shadergen.runtime.arrays import Array
 from shadergen.runtime.selection import Case, Typing
 from shadergen.testing.bench import Bench
 from shadergen.tuning.contest import Contest, Timing
-from shadergen.tuning.entrants import Entrants, Lineup, registered_ops, tolerances
+from shadergen.tuning.entrants import Entrants, ShaderNames, registered_ops, tolerances
 from shadergen.workers.worker import Worker, WorkerLost
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ class _Measurement:
                     self._worker.close()  # the device may be lost
                 (faulty if isinstance(error, KernelFault) else left_out)[name] = str(error)
 
-        sound: dict[str, Lineup] = {}
+        sound: dict[str, ShaderNames] = {}
         with blaming(standard):
             expected = self._results(self._standard)
             sound[standard] = self._standard
@@ -99,11 +99,11 @@ class _Measurement:
         timings = _in_turns(list(sound), sample, rounds)
         return contest._replace(timings=timings, faulty=dict(faulty), left_out=left_out)
 
-    def _results(self, lineup: Lineup) -> list[Array]:
+    def _results(self, lineup: ShaderNames) -> list[Array]:
         self._run(Bench.prepare, lineup, max(self._seconds, _TO_PREPARE))
         return self._run(Bench.results, lineup, self._seconds)
 
-    def _run(self, job: Callable[..., T], lineup: Lineup, seconds: float) -> T:
+    def _run(self, job: Callable[..., T], lineup: ShaderNames, seconds: float) -> T:
         return self._worker.run(job, self._op, lineup, self._typing, self._case, seconds=seconds)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 import re
-from typing import Any
 
 from shadergen.diagnostics import DeviceError, Location, fault, some
 from shadergen.ops.definition import Op
@@ -16,8 +15,7 @@ from shadergen.runtime.selection import Case
 from shadergen.tuning.contest import Contest, Timing
 from shadergen.tuning.entrants import Entrants, registered_ops
 from shadergen.tuning.job import FORMAT, FORMAT_KEY
-
-Json = dict[str, Any]
+from shadergen.tuning.reading import Json
 
 _START = re.compile(rf'\{{\s*"{FORMAT_KEY}"\s*:')
 _MEASURE_AGAIN = "write the tuner again with --emit-cpp, then build and run it"
