@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import FORK_SERVERS, REPOSITORY, UNDER_WINE, Project, pinned_folder
+import forks
+from support import REPOSITORY, UNDER_WINE, Project, pinned_folder
 
 settings.register_profile(
     "seeded",
@@ -42,18 +43,26 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def toolchain(tmp_path_factory):
-    """The pinned tools on PATH, and a cache of the test run's own."""
+    """The pinned tools on PATH, a cache of the test run's own, and the fork servers."""
     for name in [name for name in os.environ if name.startswith("SHADERGEN_")]:
         if name != "SHADERGEN_DEVICE":
             del os.environ[name]
     os.environ["SHADERGEN_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["NO_COLOR"] = "1"
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the others spin whenever NumPy is imported
     tools = [] if UNDER_WINE else [pinned_folder()]  # Wine's PATH has relays to them
     folders = [Path(sys.executable).parent, *tools, os.environ["PATH"]]
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
-    FORK_SERVERS.allow(os.environ)
     if UNDER_WINE:  # else Vulkan starts the desktop in a child, whose pipes then stay open
         ctypes.windll.user32.GetDesktopWindow()
+    with forks.serving():
+        yield
+
+
+@pytest.fixture
+def new_interpreters(monkeypatch):
+    """For a test of how a process starts or ends: none is a fork of the tests' servers."""
+    monkeypatch.setenv(forks.NO_FORKS, "1")
 
 
 @pytest.fixture(scope="session")

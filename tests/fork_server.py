@@ -1,6 +1,7 @@
-"""Runs `python -m shadergen` in a fork of a process that has done the slow start already.
+"""`python fork_server.py KIND` does Python's slow start once, and forks for each request.
 
-Each command still has a process of its own, with its folder, environment, pipes and exit status.
+Its stdin is a listening socket. A connection brings a command line, a folder, an environment and
+three streams. It is answered with the fork's process id, and later with its exit status.
 """
 
 import atexit
@@ -10,80 +11,25 @@ import os
 import pickle
 import pkgutil
 import runpy
+import select
 import signal
 import socket
-import subprocess
 import sys
 import threading
-from collections import deque
+from contextlib import suppress
 
-# What a process reads as it starts, so that a fork cannot take up another value.
-_START_VARIABLES = ("PYTHON", "LD_", "LANG", "LC_")
 # These load NumPy, a driver or an extra, or act when they are imported.
-_NOT_PRELOADED = tuple(
+_NOT_FOR_COMMANDS = tuple(
     """__main__ backend cli.test cli.tune cluster runtime store.transfer testing
     toolchain.validators.wgpu_worker torch tuning workers.windows""".split()
 )
+# A build that found these imported would do without its sidecars, so only workers have them.
+_FOR_WORKERS = """shadergen.testing.bench shadergen.store.transfer s3fs shadergen.cluster.client
+    distributed.cli.dask_scheduler distributed.cli.dask_worker""".split()
 _LONGEST_REQUEST = 1 << 20
 
 
-def _start_variables(env):
-    return {name: value for name, value in env.items() if name.startswith(_START_VARIABLES)}
-
-
-class ForkServers:
-    """They take turns, so that two builds in a row have different hash seeds, as real ones do."""
-
-    def __init__(self):
-        self._env = None
-        self._idle = deque()
-
-    def allow(self, env):
-        """They start when first needed, with this environment, whose PATH has the compiler."""
-        self._env = dict(env) if sys.platform == "linux" else None
-
-    def can_run(self, env):
-        return self._env and _start_variables(env) == _start_variables(self._env)
-
-    def run(self, arguments, cwd, env, seconds):
-        """From any thread. Gives a CompletedProcess with text."""
-        server = self._idle.popleft() if len(self._idle) > 1 else _Server(self._env)
-        done = server.run(arguments, cwd, env, seconds)
-        self._idle.append(server)
-        return done
-
-
-class _Server:
-    def __init__(self, env):
-        self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            # Python sets up its streams for what they are at its start, which must be pipes.
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            command = [sys.executable, __file__]
-            self._process = subprocess.Popen(command, stdin=theirs, env=env, text=True, **pipes)
-        atexit.register(self._process.communicate)
-        atexit.register(self._socket.close)
-
-    def run(self, arguments, cwd, env, seconds):
-        (out, to_out), (err, to_err) = os.pipe(), os.pipe()
-        request = pickle.dumps((arguments, str(cwd), env, seconds))
-        socket.send_fds(self._socket, [request], [to_out, to_err])
-        os.close(to_out)
-        os.close(to_err)
-        with open(out, "rb") as stdout, open(err, "rb") as stderr:
-            told = []
-            reader = threading.Thread(target=lambda: told.append(stderr.read()), daemon=True)
-            reader.start()
-            printed = stdout.read()
-            reader.join()
-        try:
-            status = int(self._socket.recv(16))
-        except (OSError, ValueError):
-            raise AssertionError(f"the fork server ended: {self._process.stderr.read()}") from None
-        return subprocess.CompletedProcess(arguments, status, printed.decode(), told[0].decode())
-
-
-def _warm_up():
+def warm_up(kind):
     import shadergen
     from shadergen import storage
     from shadergen.emit import text
@@ -93,8 +39,11 @@ def _warm_up():
     from shadergen.wgsl.syntax import parse
 
     for module in pkgutil.walk_packages(shadergen.__path__, "shadergen."):
-        if not module.name.removeprefix("shadergen.").startswith(_NOT_PRELOADED):
+        if not module.name.removeprefix("shadergen.").startswith(_NOT_FOR_COMMANDS):
             importlib.import_module(module.name)
+    for name in _FOR_WORKERS if kind == "workers" else ():
+        with suppress(Exception):  # an extra or Vulkan is missing, which its own tests will show
+            importlib.import_module(name)
     templates = text._environment()
     for name in templates.list_templates(extensions=["jinja"]):
         templates.get_template(name)
@@ -104,35 +53,57 @@ def _warm_up():
     library.warm_up(find_compiler(load_settings({"config": False}), None))
 
 
-def _serve():
-    """Returns only in a fork, with the arguments of its command."""
-    tests = socket.socket(fileno=os.dup(0))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+def serve(tests):
+    """Until the process `tests` ends. Returns only in a fork, with its request and its streams."""
+    listener, clients = socket.socket(fileno=os.dup(0)), {}
     while True:
-        request, pipes, _, _ = socket.recv_fds(tests, _LONGEST_REQUEST, 2)
-        if not request:
+        ready = select.select([tests, listener, *clients], [], [])[0][0]
+        if ready == tests:
+            for pid, _ in clients.values():
+                os.kill(pid, signal.SIGKILL)
             os._exit(0)
-        pid = os.fork()
-        for number, pipe in enumerate(pipes, 1):
-            if not pid:
-                os.dup2(pipe, number)
-            os.close(pipe)
-        if not pid:
-            tests.close()
-            return pickle.loads(request)
-        tests.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        if ready in clients:
+            pid, client = clients.pop(ready)
+            os.close(ready)
+            with client, suppress(OSError):
+                client.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+            continue
+        client = listener.accept()[0]
+        request, streams, _, _ = socket.recv_fds(client, _LONGEST_REQUEST, 3)
+        if not (pid := os.fork()):
+            for each in (listener, client, *(other for _, other in clients.values())):
+                each.close()
+            for descriptor in (tests, *clients):
+                os.close(descriptor)
+            return *pickle.loads(request), streams
+        for descriptor in streams:
+            os.close(descriptor)
+        process = os.pidfd_open(pid)
+        clients[process] = pid, client
+        with suppress(OSError):
+            socket.send_fds(client, [b"%d" % pid], [process])
 
 
-def _become(arguments, cwd, env, seconds):
-    signal.alarm(seconds)
+def become(arguments, cwd, env, workers, streams):
+    """Does what `python -m ...` or `python -c ...` would, and gives the exit status."""
+    os.setsid()
+    for number, descriptor in enumerate(streams):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    sys.path[0], sys.argv[1:] = os.getcwd(), arguments
+    option, program, *sys.argv[1:] = arguments
+    sys.path[0] = os.getcwd()
     importlib.reload(sys.modules["shadergen.stamp"])  # it notes the time of its import
+    if workers:
+        workers.start_shadergens_workers()
     gc.enable()
     try:
-        runpy.run_module("shadergen", run_name="__main__", alter_sys=True)
+        if option == "-m":
+            runpy.run_module(program, run_name="__main__", alter_sys=True)
+        else:
+            exec(program, {"__name__": "__main__"})
     except SystemExit as end:
         if not isinstance(end.code, int | None):
             raise
@@ -140,7 +111,7 @@ def _become(arguments, cwd, env, seconds):
     return 0
 
 
-def _exit(status):
+def leave(status):
     """As Python does, without taking its modules apart, which takes as long as a build."""
     threading._shutdown()
     atexit._run_exitfuncs()
@@ -150,7 +121,8 @@ def _exit(status):
 
 
 if __name__ == "__main__":
+    parent = os.pidfd_open(os.getppid())
     gc.disable()
-    _warm_up()
+    warm_up(sys.argv[1])
     gc.freeze()  # a fork that collects would copy every page
-    _exit(_become(*_serve()))
+    leave(become(*serve(parent)))

@@ -10,6 +10,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+import forks
 from support import REPOSITORY, freeze, wait_for
 
 RCLONE = REPOSITORY / ".venv/s3/bin/rclone"
@@ -143,6 +144,7 @@ class DaskCluster:
             process.wait()
 
     def _dask(self, *arguments, log="scheduler", env=None):
-        command = [sys.executable, "-m", "dask", *arguments, *_LOOPBACK]
-        env = {**os.environ, **(env or {})}
-        return _start(command, self.folder / f"{log}.log", env=env, cwd=self.folder)
+        arguments, env = [*arguments, *_LOOPBACK], {**os.environ, **(env or {})}
+        log, command = self.folder / f"{log}.log", [sys.executable, "-m", "dask", *arguments]
+        fork = forks.start_dask(arguments, self.folder, env, log)
+        return fork or _start(command, log, env=env, cwd=self.folder)

@@ -18,7 +18,7 @@ import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
-from fork_server import ForkServers
+import forks
 
 REPOSITORY = Path(__file__).parent.parent
 UNDER_WINE = os.name == "nt" and "WINEPREFIX" in os.environ
@@ -31,7 +31,6 @@ CHECK = """#include <cstdio>
 #include <string_view>
 #define CHECK(x) if (!(x)) return std::fprintf(stderr, "line %d: %s\\n", __LINE__, #x), 1
 """
-FORK_SERVERS = ForkServers()
 _SECONDS = 600  # for any command
 _imports = itertools.count()
 
@@ -139,14 +138,19 @@ def heed_ctrl_c():
 def freeze(process):
     """A signal alone is not enough: the process's other threads run on until one has taken it."""
     process.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOWAIT)
+    threads = Path(f"/proc/{process.pid}/task")
+    wait_for(lambda: all(_state(thread) in "TZ" for thread in threads.iterdir()))
 
 
 def alive(pid):
+    return _state(Path(f"/proc/{pid}")) != "Z"
+
+
+def _state(task):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+        return (task / "stat").read_text().rpartition(")")[2].split()[0]
     except OSError:
-        return False
+        return "Z"
 
 
 def doc_files(page):
@@ -179,8 +183,8 @@ class Project:
     def run(self, *arguments, status=0, env=None, **options):
         """In a new interpreter only if an option of `subprocess.run` or a variable needs one."""
         arguments, env = list(map(str, arguments)), {**self.env, **(env or {})}
-        if not options and FORK_SERVERS.can_run(env):
-            return _checked(FORK_SERVERS.run(arguments, self.root, env, _SECONDS), status)
+        if not options and (done := forks.run_command(arguments, self.root, env, _SECONDS)):
+            return _checked(done, status)
         command = [sys.executable, "-m", "shadergen", *arguments]
         return run(command, self.root, status, env=env, **options)
 

@@ -10,6 +10,8 @@ import pytest
 
 from shadergen.workers.worker import Worker, WorkerLost
 
+pytestmark = pytest.mark.usefixtures("new_interpreters")
+
 
 def test_a_worker_keeps_its_state_and_passes_errors_on():
     with Worker(dict) as worker:
