@@ -169,7 +169,7 @@ def _loop_source(source: ast.expr) -> ast.expr:
     return _call("_budget.each", source)
 
 
-class _Guard(ast.NodeTransformer):
+class _Sandboxer(ast.NodeTransformer):
     """Refuses what templates may not do, budgets loops and growth, and gives sets an order."""
 
     def visit(self, node: ast.AST) -> Any:
@@ -207,7 +207,7 @@ class _Guard(ast.NodeTransformer):
 def checked(source: str, mode: str = "eval") -> str:
     """The source with the guards added. Raises SyntaxError for what is not allowed."""
     with python_syntax():
-        return ast.unparse(_Guard().visit(ast.parse(source.strip(), mode=mode)))
+        return ast.unparse(_Sandboxer().visit(ast.parse(source.strip(), mode=mode)))
 
 
 def expression(source: str) -> Any:
@@ -216,12 +216,10 @@ def expression(source: str) -> Any:
         return compile(checked(source), "<expression>", "eval")
 
 
-def describe(
-    error: Exception, known: Iterable[str], hint_for: Callable[[str], str] = lambda name: ""
-) -> tuple[str, str]:
+def describe(error: Exception, known: Iterable[str]) -> tuple[str, str]:
     """The message and the hint for whatever a template's code raised."""
     if isinstance(error, NameError) and error.name:
-        hint = hint_for(error.name) or suggest(error.name, [*known, "True", "False", "None"])
+        hint = suggest(error.name, [*known, "True", "False", "None"])
         return f"unknown name '{error.name}'", hint
     if isinstance(error, LimitExceeded):
         return str(error), error.hint

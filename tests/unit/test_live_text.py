@@ -8,7 +8,7 @@ import pytest
 
 from shadergen.languages.conditions import decide
 from shadergen.languages.live_text import code_digest, live_digest
-from shadergen.render.preamble import Prelude, with_preamble
+from shadergen.render.glsl import Prelude, with_preamble
 from support import run
 
 MACROS = ["A", "B", "C", "D"]

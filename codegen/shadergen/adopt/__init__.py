@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from shadergen.adopt import entries, witness, writing
 from shadergen.adopt.names import name_shaders
-from shadergen.adopt.witness import Seen
+from shadergen.adopt.witness import ObservedCall
 from shadergen.builder import pipeline
 from shadergen.builder.listener import Listener
 from shadergen.calls.database import read_database
@@ -31,8 +31,8 @@ SETTINGS_FILE = "shadergen.toml"
 
 
 class Adoption(NamedTuple):
-    shaders: dict[str, Seen]
-    files: list[Path]
+    shaders: dict[str, ObservedCall]
+    files: list[Path]  # the params and the settings
 
 
 def observe(
@@ -65,7 +65,7 @@ def observe(
             folder / SETTINGS_FILE: writing.settings_text(table, remarks).encode(),
         }
         transaction.write(texts)
-    return Adoption(shaders, [*texts, *copies])
+    return Adoption(shaders, list(texts))
 
 
 def _check_free(folder: Path) -> None:
@@ -75,7 +75,7 @@ def _check_free(folder: Path) -> None:
 
 
 def _keep_sources(
-    shaders: Mapping[str, Seen], folder: Path, report: Report
+    shaders: Mapping[str, ObservedCall], folder: Path, report: Report
 ) -> tuple[dict[str, Call], dict[Path, bytes]]:
     """A source that is gone or has changed since its call gets a copy in `folder`."""
     calls: dict[str, Call] = {}

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
-from shadergen.adopt.folding import Choice, Row, Values, fold
+from shadergen.adopt.folding import Values, VariantRow, fold
+from shadergen.inputs.axes import AxisValue
 from shadergen.inputs.params import DEFAULTS, ENTRY_KEYS, FORALL
 from shadergen.model.variants import READ_BY_SHADERGEN, shader_name, template_at
 from shadergen.toolchain.drivers.call import Call
@@ -16,7 +17,7 @@ from shadergen.toolchain.drivers.call import Call
 _LEVEL = "LEVEL"  # the parameter behind `optimize`, where the variants of a source differ in it
 
 
-class Inline(dict[str, Any]):
+class FlowMapping(dict[str, Any]):
     """A mapping to write on one line."""
 
 
@@ -46,9 +47,8 @@ def make_entries(
     """`calls` is by shader. `home` is the params' folder, and `settings` what all entries share."""
     groups: defaultdict[object, dict[str, Call]] = defaultdict(dict)
     for name, call in sorted(calls.items(), key=lambda item: (item[1].source, item[0])):
-        groups[call.source, call.stage, call.debug, call.target_spv, call.include_dirs, call.flags][
-            name
-        ] = call
+        shared = (call.source, call.stage, call.debug, call.target_spv, call.include_dirs)
+        groups[shared, call.flags][name] = call
     entries: dict[str, Any] = {}
     for group in groups.values():
         name, call = next(iter(group.items()))
@@ -75,7 +75,7 @@ def _entry(
     levels, level = {level_of(call) for call in calls.values()}, unused(_LEVEL, macros)
     if macros:
         simple = len(levels) == 1 and reserved.isdisjoint(macros)
-        listed = [m if m == p else Inline({m: p}) for m, p in parameter_of.items()]
+        listed = [m if m == p else FlowMapping({m: p}) for m, p in parameter_of.items()]
         entry["macros"] = True if simple else listed
     if len(levels) > 1:
         entry["optimize"] = f"${{{level}}}"
@@ -114,13 +114,13 @@ def _variants(key: str, variants: Mapping[str, Values]) -> dict[str, Any]:
     for row in rows:
         item = {"NAME": row.name, **_typed(row.values)}
         own = row.axes and not shared
-        items.append({**item, FORALL: _axes(row, defaults, written)} if own else Inline(item))
+        items.append({**item, FORALL: _axes(row, defaults, written)} if own else FlowMapping(item))
     if excluded:
         result["exclude"] = [{"NAME": excluded}]
     return result
 
 
-def _axes(row: Row, parameters: Iterable[str], written: dict[str, Any]) -> dict[str, Any]:
+def _axes(row: VariantRow, parameters: Iterable[str], written: dict[str, Any]) -> dict[str, Any]:
     axes: dict[str, Any] = {}
     for axis in row.axes:
         names = {name for choice in axis for name in choice.values}
@@ -129,20 +129,20 @@ def _axes(row: Row, parameters: Iterable[str], written: dict[str, Any]) -> dict[
             items = [_plain_item(choice, key) for choice in axis]
         else:
             key = unused("suffix", [*axes, *parameters])
-            items = [Inline(SUFFIX=each.suffix, VALUES=_typed(each.values)) for each in axis]
+            items = [FlowMapping(SUFFIX=each.suffix, VALUES=_typed(each.values)) for each in axis]
         axes[key] = written.setdefault(repr(items), items) if isinstance(items[-1], dict) else items
     return axes
 
 
-def _plain_item(choice: Choice, name: str) -> Any:
+def _plain_item(choice: AxisValue, name: str) -> Any:
     value = _typed(choice.values)[name]
     bare = choice.suffix and choice.values[name] == choice.suffix
-    return value if bare else Inline(VALUE=value, SUFFIX=choice.suffix)
+    return value if bare else FlowMapping(VALUE=value, SUFFIX=choice.suffix)
 
 
-def _typed(values: Values) -> Inline:
+def _typed(values: Values) -> FlowMapping:
     """Whole numbers are written without quotes."""
-    return Inline(
+    return FlowMapping(
         (name, int(text) if text and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text)
         for name, text in values.items()
     )

@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from shadergen.inputs.axes import AxisValue
+
 Value = str | None
 Values = dict[str, Value]
 Name = tuple[str, ...]  # its parts between underscores
@@ -24,15 +26,10 @@ _MOST_GROUPS = 6
 _MOST_INTERSECTED = 12
 
 
-class Choice(NamedTuple):
-    suffix: str
-    values: Values
-
-
-class Row(NamedTuple):
+class VariantRow(NamedTuple):
     name: str
     values: Values
-    axes: tuple[tuple[Choice, ...], ...] = ()
+    axes: tuple[tuple[AxisValue, ...], ...] = ()
 
     def names(self) -> list[str]:
         names = [self.name]
@@ -43,20 +40,20 @@ class Row(NamedTuple):
         return names
 
 
-class Folded(NamedTuple):
+class FoldedVariants(NamedTuple):
     defaults: Values
-    rows: list[Row]
+    rows: list[VariantRow]
     excluded: list[str]
 
 
-def fold(variants: Mapping[str, Values]) -> Folded:
+def fold(variants: Mapping[str, Values]) -> FoldedVariants:
     """A parameter that a variant lacks is None."""
     parameters = list(dict.fromkeys(key for values in variants.values() for key in values))
     items = {
         tuple(re.split(r"(?<=[^_])_(?=[^_])", name)): tuple(map(values.get, parameters))
         for name, values in variants.items()
     }
-    rows = sorted(_Folder(parameters).fold(items, items.__contains__), key=lambda row: row.name)
+    rows = sorted(_rows(items, parameters, items.__contains__), key=lambda row: row.name)
     defaults: Values = {}
     for key in parameters:
         given = Counter(row.values[key] for row in rows if key in row.values)
@@ -67,7 +64,7 @@ def fold(variants: Mapping[str, Values]) -> Folded:
         for row in rows
     ]
     excluded = {name for row in rows for name in row.names()} - variants.keys()
-    return Folded(defaults, short, sorted(excluded))
+    return FoldedVariants(defaults, short, sorted(excluded))
 
 
 class _Product:
@@ -130,80 +127,75 @@ def _left_to_the_head(line: _Vector, by_tail: _Vector) -> Value:
     return next(own, _ANY)
 
 
-class _Folder:
-    def __init__(self, parameters: list[str]) -> None:
-        self._parameters = parameters
+def _rows(
+    items: Mapping[Name, _Vector], parameters: list[str], is_real: Callable[[Name], bool]
+) -> list[VariantRow]:
+    """`is_real` tells the names that a product may not have as a gap."""
 
-    def fold(self, items: Mapping[Name, _Vector], is_real: Callable[[Name], bool]) -> list[Row]:
-        """`is_real` tells the names that a product may not have as a gap."""
-        rest, rows = dict(items), []
-        while product := self._best(rest, is_real):
-            heads, by_tail = product.split()
-            axis = tuple(map(self._choice, product.tails, by_tail))
+    def choice(name: Name, values: _Vector) -> AxisValue:
+        pairs = zip(parameters, values, strict=True)
+        return AxisValue("_".join(name), {key: value for key, value in pairs if value != _ANY})
 
-            def leads_to_real(head: Name, tails: Sequence[Name] = product.tails) -> bool:
-                return any(is_real(head + tail) for tail in tails)
+    rest, rows = dict(items), []
+    while product := _best(rest, is_real):
+        heads, by_tail = product.split()
+        axis = tuple(map(choice, product.tails, by_tail))
 
-            rows += [
-                row._replace(axes=(*row.axes, axis)) for row in self.fold(heads, leads_to_real)
-            ]
-            rest = {name: values for name, values in rest.items() if name not in product.covered}
-        return rows + [Row(*self._choice(name, values)) for name, values in rest.items()]
+        def leads_to_real(head: Name, tails: Sequence[Name] = product.tails) -> bool:
+            return any(is_real(head + tail) for tail in tails)
 
-    def _choice(self, name: Name, values: _Vector) -> Choice:
-        pairs = zip(self._parameters, values, strict=True)
-        return Choice("_".join(name), {key: value for key, value in pairs if value != _ANY})
-
-    def _best(
-        self, items: Mapping[Name, _Vector], is_real: Callable[[Name], bool]
-    ) -> _Product | None:
-        usual = [
-            Counter(column).most_common(1)[0][0] for column in zip(*items.values(), strict=True)
+        rows += [
+            row._replace(axes=(*row.axes, axis)) for row in _rows(heads, parameters, leads_to_real)
         ]
+        rest = {name: values for name, values in rest.items() if name not in product.covered}
+    return rows + [VariantRow(*choice(name, values)) for name, values in rest.items()]
 
-        def cost(values: _Vector) -> int:
-            """Roughly, of writing a row: its name, and each value that is not the default."""
-            return 1 + sum(
-                value not in (_ANY, other) for value, other in zip(values, usual, strict=True)
-            )
 
-        costs = {name: cost(values) for name, values in items.items()}
+def _best(items: Mapping[Name, _Vector], is_real: Callable[[Name], bool]) -> _Product | None:
+    usual = [Counter(column).most_common(1)[0][0] for column in zip(*items.values(), strict=True)]
 
-        def saving(product: _Product) -> float:
-            heads, by_tail = product.split()
-            given = [sum(value != _ANY for value in values) for values in by_tail]
-            tails = len(given) / 2 if set(given) == {1} else len(given) + sum(given)
-            gaps = len(heads) * len(product.tails) - len(product.covered)
-            # Heads count for less, since they will be folded too.
-            written = 0.6 * sum(map(cost, heads.values())) + tails + gaps + 1
-            return sum(map(costs.__getitem__, product.covered)) - written
+    def cost(values: _Vector) -> int:
+        """Roughly, of writing a row: its name, and each value that is not the default."""
+        return 1 + sum(
+            value not in (_ANY, other) for value, other in zip(values, usual, strict=True)
+        )
 
-        scored = ((saving(product), product) for product in self._products(items, is_real))
-        best, product = max(scored, key=lambda pair: pair[0], default=(0, None))
-        return product if best > 0 else None
+    costs = {name: cost(values) for name, values in items.items()}
 
-    def _products(
-        self, items: Mapping[Name, _Vector], is_real: Callable[[Name], bool]
-    ) -> Iterator[_Product]:
-        cut: defaultdict[Name, set[Name]] = defaultdict(set)
-        for name in items:
-            for at in range(1, len(name) + 1):
-                cut[name[:at]].add(name[at:])
-        tails_of = {head: frozenset(tails) for head, tails in cut.items() if len(tails) > 1}
-        blank = (_ANY,) * len(self._parameters)
-        for wanted in _candidates(tails_of):
-            tails, products = sorted(wanted), list[_Product]()
-            for head, has in tails_of.items():
-                gaps = wanted - has
-                if len(gaps) > len(tails) // 3 or any(is_real(head + tail) for tail in gaps):
-                    continue
-                lines = list(zip(*(items.get(head + tail, blank) for tail in tails), strict=True))
-                names = {head + tail for tail in wanted & has}
-                placed = any(product.add(head, lines, names) for product in products)
-                if not placed and len(products) < _MOST_GROUPS:
-                    products.append(_Product(tails, len(blank)))
-                    products[-1].add(head, lines, names)
-            yield from products
+    def saving(product: _Product) -> float:
+        heads, by_tail = product.split()
+        given = [sum(value != _ANY for value in values) for values in by_tail]
+        tails = len(given) / 2 if set(given) == {1} else len(given) + sum(given)
+        gaps = len(heads) * len(product.tails) - len(product.covered)
+        # Heads count for less, since they will be folded too.
+        written = 0.6 * sum(map(cost, heads.values())) + tails + gaps + 1
+        return sum(map(costs.__getitem__, product.covered)) - written
+
+    scored = ((saving(product), product) for product in _products(items, is_real))
+    best, product = max(scored, key=lambda pair: pair[0], default=(0, None))
+    return product if best > 0 else None
+
+
+def _products(items: Mapping[Name, _Vector], is_real: Callable[[Name], bool]) -> Iterator[_Product]:
+    cut: defaultdict[Name, set[Name]] = defaultdict(set)
+    for name in items:
+        for at in range(1, len(name) + 1):
+            cut[name[:at]].add(name[at:])
+    tails_of = {head: frozenset(tails) for head, tails in cut.items() if len(tails) > 1}
+    blank = (_ANY,) * len(next(iter(items.values()), ()))
+    for wanted in _candidates(tails_of):
+        tails, products = sorted(wanted), list[_Product]()
+        for head, has in tails_of.items():
+            gaps = wanted - has
+            if len(gaps) > len(tails) // 3 or any(is_real(head + tail) for tail in gaps):
+                continue
+            lines = list(zip(*(items.get(head + tail, blank) for tail in tails), strict=True))
+            names = {head + tail for tail in wanted & has}
+            placed = any(product.add(head, lines, names) for product in products)
+            if not placed and len(products) < _MOST_GROUPS:
+                products.append(_Product(tails, len(blank)))
+                products[-1].add(head, lines, names)
+        yield from products
 
 
 def _candidates(tails_of: Mapping[Name, frozenset[Name]]) -> list[frozenset[Name]]:

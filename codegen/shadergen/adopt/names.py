@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from shadergen.adopt.witness import Seen
+from shadergen.adopt.witness import ObservedCall
 from shadergen.calls import naming
 from shadergen.diagnostics import Diagnostic, Report, plural, some
 from shadergen.model.variants import shader_name, template_at
@@ -16,7 +16,7 @@ from shadergen.toolchain.drivers.call import STREAM, Call
 _LONGEST = 150
 
 
-def name_shaders(seen: Sequence[Seen], report: Report) -> dict[str, Seen]:
+def name_shaders(seen: Sequence[ObservedCall], report: Report) -> dict[str, ObservedCall]:
     shaders = _without_repeats(seen)
     calls = [each.call for each in shaders]
     writers = Counter(call.output for call in calls)
@@ -45,7 +45,7 @@ def name_shaders(seen: Sequence[Seen], report: Report) -> dict[str, Seen]:
     return dict(sorted(zip(names, shaders, strict=True), key=lambda pair: pair[0]))
 
 
-def _without_repeats(seen: Sequence[Seen]) -> list[Seen]:
+def _without_repeats(seen: Sequence[ObservedCall]) -> list[ObservedCall]:
     """In an order that does not depend on which of two parallel calls came first."""
     distinct = {(each.call.meaning, each.source, each.spirv): each for each in seen}
     return sorted(

@@ -11,7 +11,9 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from shadergen.calls.naming import without_repeats
@@ -20,9 +22,10 @@ from shadergen.storage import read_or_none
 from shadergen.toolchain.drivers import DRIVERS, read_calls, tool_of
 from shadergen.toolchain.drivers.call import STREAM, Call, resolve
 from shadergen.toolchain.find import Compiler
+from shadergen.workers.programs import Scratch
 
 
-class Seen(NamedTuple):
+class ObservedCall(NamedTuple):
     call: Call
     source: bytes  # as the call found it
     spirv: bytes
@@ -30,7 +33,8 @@ class Seen(NamedTuple):
 
 def watch_script(
     command: Sequence[str], compiler: Compiler, log: Path, report: Report
-) -> list[Seen]:
+) -> list[ObservedCall]:
+    """The script has the user's terminal. `log` is an empty folder."""
     shims = _make_shims(compiler, log)
     words = list(command)
     for program, shim in shims.items():
@@ -60,10 +64,8 @@ def _make_shims(compiler: Compiler, log: Path) -> dict[str, str]:
             shim = Path(__file__).with_name("shim.py")
             call = [sys.executable, "-I", "-S", str(shim), str(log), os.path.abspath(real)]
             if os.name == "nt":
-                path, text = (
-                    log / "bin" / f"{program}.bat",
-                    f"@{subprocess.list2cmdline(call)} %*\n",
-                )
+                path = log / "bin" / f"{program}.bat"
+                text = f"@{subprocess.list2cmdline(call)} %*\n"
             else:
                 path, text = log / "bin" / program, f'#!/bin/sh\nexec {shlex.join(call)} "$@"\n'
             path.write_bytes(os.fsencode(text))
@@ -72,10 +74,10 @@ def _make_shims(compiler: Compiler, log: Path) -> dict[str, str]:
     return shims
 
 
-def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Seen]:
+def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[ObservedCall]:
     """The calls that made a shader. The others tried the compiler out, or failed."""
-    written: list[Seen] = []
-    printed: list[Seen] = []
+    written: list[ObservedCall] = []
+    printed: list[ObservedCall] = []
     failed = []
     listings = [note for note in notes if _is_listing(note["command"])]
     if listings:
@@ -100,7 +102,9 @@ def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Seen
                 spirv = _spirv(after[call.output].read_bytes(), call)
                 if call.output == STREAM and note["stdout"].endswith(".spv"):
                     call = call._replace(output=note["stdout"])
-                (printed if call.output == STREAM else written).append(Seen(call, source, spirv))
+                (printed if call.output == STREAM else written).append(
+                    ObservedCall(call, source, spirv)
+                )
     made = {seen.call.output for seen in written}
     if lost := [call for call in failed if call.output not in made]:
         names = some(dict.fromkeys(display(call.source) for call in lost))
@@ -128,24 +132,31 @@ def _spirv(output: bytes, call: Call) -> bytes:
     return b"".join(int(word, 16).to_bytes(4, "little") for word in words)
 
 
-def repeat_calls(calls: Sequence[Call], compiler: Compiler, log: Path, jobs: int) -> list[Seen]:
+def repeat_calls(
+    calls: Sequence[Call], compiler: Compiler, log: Path, jobs: int
+) -> list[ObservedCall]:
     """Runs a database's calls as they are, but with their outputs in `log`."""
+    idle: SimpleQueue[Scratch] = SimpleQueue()
 
-    def repeat(number: int, call: Call) -> Seen:
+    def repeat(number: int, call: Call) -> ObservedCall:
         program, output = shutil.which(call.program), log / f"{number}.spv"
         if program is None and call.tool != compiler.kind:
             raise fault(f"cannot find {call.program}", call.where)
         command = [program or compiler.path, *call.words, call.source, "-o", str(output)]
-        folder = call.directory if os.path.isdir(call.directory) else None
-        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-        if done.returncode or not output.exists():
-            said = (done.stderr + done.stdout).decode(errors="replace").splitlines()
-            raise BuildError(Diagnostic("this call fails", call.where, notes=tuple(said[:5])))
-        return Seen(call, read_or_none(call.source) or b"", output.read_bytes())
+        folder = os.path.abspath(call.directory if os.path.isdir(call.directory) else ".")
+        scratch = idle.get()
+        try:
+            status, said = scratch.run(command, None, folder=folder)
+        finally:
+            idle.put(scratch)
+        if status or not output.exists():
+            notes = tuple(said.splitlines()[:5])
+            raise BuildError(Diagnostic("this call fails", call.where, notes=notes))
+        return ObservedCall(call, read_or_none(call.source) or b"", output.read_bytes())
 
     distinct = without_repeats(calls)
-    pool = ThreadPoolExecutor(jobs)
-    try:
+    # This thread owns the scratches, so that Ctrl-C ends the compilers that the pool waits for.
+    with ThreadPoolExecutor(jobs) as pool, ExitStack() as cleanup:
+        for _ in distinct[:jobs]:
+            idle.put(cleanup.enter_context(Scratch()))
         return list(pool.map(repeat, range(len(distinct)), distinct))
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from shadergen.adopt.entries import Inline
+from shadergen.adopt.entries import FlowMapping
 from shadergen.model.values import read_scalar
 
 _TAG = "tag:yaml.org,2002:"
@@ -35,7 +35,7 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
     return dumper.represent_scalar(f"{_TAG}str", text, style=None if plain else '"')
 
 
-def _inline(dumper: _Dumper, mapping: Inline) -> yaml.Node:
+def _inline(dumper: _Dumper, mapping: FlowMapping) -> yaml.Node:
     return dumper.represent_mapping(f"{_TAG}map", mapping.items(), flow_style=True)
 
 
@@ -45,7 +45,7 @@ def _list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
 
 
 _Dumper.add_representer(str, _text)
-_Dumper.add_representer(Inline, _inline)
+_Dumper.add_representer(FlowMapping, _inline)
 _Dumper.add_representer(list, _list)
 
 

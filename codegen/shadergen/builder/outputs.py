@@ -90,7 +90,6 @@ class OutputFolder(Ending):
     def _gather(self, new: BuildRecord, made: Contents) -> Outputs:
         from shadergen import emit
         from shadergen.emit.emission import Emission
-        from shadergen.emit.pieces import Pieces
         from shadergen.emit.writer import Outputs
 
         settings, language, preset, *_ = self.project
@@ -102,7 +101,7 @@ class OutputFolder(Ending):
             return (settings.output / names.code(shader)).read_bytes()
 
         assert new.catalog
-        pieces = Pieces({n: each for n, each in new.written.layouts.items() if n in self.intact})
+        pieces = {n: each for n, each in new.written.layouts.items() if n in self.intact}
         emission = Emission(settings, language, preset, new.units, new.catalog, pieces, code_of)
         contents, digests = emit.files(emission), {}
         for shader, (source, code) in sorted(made.items()):

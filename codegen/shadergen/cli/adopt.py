@@ -49,7 +49,7 @@ def command(words: tuple[str, ...], folder: str, database: Path | None) -> None:
         adoption = adopt.observe(home, words, database, Listener(say=tell), report)
     finally:
         tell(*report)
-    for path in adoption.files[:2]:
+    for path in adoption.files:
         click.echo(f"wrote {display(path)}")
     with progress() as listener:
         result = adopt.build(home, listener)

@@ -19,7 +19,7 @@ _COMMANDS = (
 ).split()
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
     """Imports only the command that runs."""
 
     def main(self, *args: Any, **options: Any) -> Any:
@@ -52,7 +52,7 @@ def _print_cmake_dir(context: click.Context, parameter: click.Parameter, wanted:
         context.exit()
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="shadergen")
 @click.option(
     "--cmake-dir",

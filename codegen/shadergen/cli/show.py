@@ -9,10 +9,9 @@ import click
 from shadergen.cli.common import built_option, json_option, output_folder, print_json
 from shadergen.diagnostics import fault, suggest
 from shadergen.inspect.built import language_of, read_manifest, registrations
-from shadergen.inspect.diff import describe, spell_needs
+from shadergen.inspect.diff import describe
 from shadergen.inspect.disassemble import disassemble
 from shadergen.model.values import label
-from shadergen.registry.interface import read_interface
 
 
 @click.command("show", short_help="Show one shader: parameters, interface and source.")
@@ -44,7 +43,6 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         print_json(shader)
         return
 
-    interface = read_interface(shader["interface"])
     click.echo(
         f"{name}: {shader['stage']} shader of {shader['template']}, {shader['size']:,} bytes"
     )
@@ -53,9 +51,7 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         "registered": [f"{each['op']}: {each['key']}" for each in shader["keys"]],
         "parameters": [f"{key} = {label(value)}" for key, value in shader["params"].items()],
         "metadata": [f"{key} = {value}" for key, value in shader["metadata"].items()],
-        "interface": list(describe(interface)),
-        "features": spell_needs(interface, interface.required_features),
-        "extensions": spell_needs(interface, interface.required_extensions),
+        **describe(shader["interface"]),
         "subgroup size": [str(shader["subgroup_size"])] if shader.get("subgroup_size") else [],
         "source": [f"{number:4}  {line}".rstrip() for number, line in enumerate(lines, 1)],
         "disassembly": shader.get("disassembly", "").splitlines(),

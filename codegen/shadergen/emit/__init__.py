@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from shadergen.emit.pieces import Content
     from shadergen.model.settings import Settings
     from shadergen.model.shaders import Shader
-    from shadergen.presets.preset import Preset
+    from shadergen.presets import Preset
 
 
-class Format(Protocol):
+class OutputFormat(Protocol):
     SECTION: str
 
     def section(self, shaders: Sequence[Shader], preset: Preset) -> bytes: ...
@@ -27,7 +27,7 @@ class Format(Protocol):
     def files(self, emission: Emission) -> dict[str, Content]: ...
 
 
-def import_formats(settings: Settings) -> list[Format]:
+def import_formats(settings: Settings) -> list[OutputFormat]:
     names = ["drop_in"] if settings.drop_in else ["python", "cpp"]
     names += ["arrays"] if settings.arrays else []
     return [importlib.import_module(f"{__name__}.{name}") for name in names]

@@ -12,7 +12,7 @@ from shadergen.emit.text import byte_array
 from shadergen.model.identifiers import cpp_names
 from shadergen.model.shaders import Shader
 from shadergen.model.units import ShaderCode, Unit
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
 from shadergen.storage import digest
 
 SECTION = "arrays"
@@ -68,7 +68,7 @@ def _source(emission: Emission, file: str, units: Sequence[Unit], symbols: Symbo
     for code in (code for unit in units for code in unit.codes):
         make = partial(_definition, emission, code, *symbols[code.shader])
         key = digest(repr([code.digest, symbols[code.shader]]))
-        content.append(emission.pieces.defer(file, key, make))
+        content.append(emission.piece(file, key, make))
     return content
 
 

@@ -11,7 +11,7 @@ from shadergen.emit.emission import Emission
 from shadergen.emit.pieces import Content
 from shadergen.emit.text import quote, render
 from shadergen.model.shaders import Shader
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
 
 SECTION = "drop_in"
 

@@ -19,7 +19,7 @@ _MOST_IN_A_CHUNK = 32
 _MOST_BYTES_IN_A_CHUNK = 1 << 20
 
 
-class Chunk(NamedTuple):
+class CodeChunk(NamedTuple):
     key: str  # a digest of its modules
     modules: list[ShaderCode]
     template: str
@@ -29,7 +29,7 @@ class Chunk(NamedTuple):
         return sum(module.size for module in self.modules)
 
 
-class Place(NamedTuple):
+class ChunkSlice(NamedTuple):
     chunk: int
     offset: int
     size: int
@@ -56,9 +56,9 @@ class Embedding:
         self.spirv = spirv
         self.compressed = packed
         self.by_words = packed and not target.is_text  # else zlib alone compresses
-        self.chunks: list[Chunk] = []
-        self.places: dict[str, Place] = {}  # by the digest of the SPIR-V
-        self._owned: dict[str, list[Chunk]] = {}
+        self.chunks: list[CodeChunk] = []
+        self.places: dict[str, ChunkSlice] = {}  # by the digest of the SPIR-V
+        self._owned: dict[str, list[CodeChunk]] = {}
         self._packed: dict[str, bytes] = {}
         for unit in units:
             first = len(self.chunks)
@@ -70,16 +70,16 @@ class Embedding:
     def _add(self, modules: list[ShaderCode], template: str) -> None:
         offset = 0
         for module in modules:
-            self.places[module.digest] = Place(len(self.chunks), offset, module.size)
+            self.places[module.digest] = ChunkSlice(len(self.chunks), offset, module.size)
             offset += module.size
         key = digest("".join(module.digest for module in modules))
-        self.chunks.append(Chunk(key, modules, template))
+        self.chunks.append(CodeChunk(key, modules, template))
 
-    def chunks_of(self, unit: Unit) -> list[Chunk]:
+    def chunks_of(self, unit: Unit) -> list[CodeChunk]:
         """They lack the modules that an earlier unit has too."""
         return self._owned[unit.surface]
 
-    def data(self, chunk: Chunk) -> bytes:
+    def data(self, chunk: CodeChunk) -> bytes:
         """As it is stored."""
         if chunk.key in self._packed:
             return self._packed[chunk.key]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from shadergen.emit.embed import Embedding
-from shadergen.emit.pieces import Content, Pieces
+from shadergen.emit.pieces import Content, DeferredPiece, Layout, Piece, as_piece
 from shadergen.languages.language import Language
 from shadergen.model.settings import Settings
 from shadergen.model.units import Catalog, Unit
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
 from shadergen.storage import digest
 
 
@@ -21,16 +21,19 @@ class Emission:
         preset: Preset,
         units: Sequence[Unit],
         catalog: Catalog,
-        pieces: Pieces,
+        layouts: Mapping[str, Layout],
         spirv: Callable[[str], bytes],
     ) -> None:
-        """`spirv` gives a shader's code by its name."""
+        """`spirv` gives a shader's code by its name.
+
+        `layouts` has the pieces of each file that is still as the last build left it.
+        """
         self.settings = settings
         self.preset = preset
         self.language, self.target = language, language.target
         self.names = language.names(settings)
         self.catalog = catalog
-        self.pieces = pieces
+        self._layouts = layouts
         # By name, so that the output does not depend on the order of the params.
         self.units = sorted((unit for unit in units if unit.codes), key=_order)
         self.shaders = sorted(code.shader for unit in self.units for code in unit.codes)
@@ -43,9 +46,15 @@ class Emission:
             catalog.cases,
         )
 
+    def piece(self, file: str, key: str, make: Callable[[], bytes]) -> Piece | DeferredPiece:
+        if place := self._layouts.get(file, {}).get(key):
+            offset, size = place
+            return Piece(key, size, None, offset)
+        return DeferredPiece(key, make)
+
     def cached(self, file: str, depends_on: object, make: Callable[[], bytes]) -> Content:
         """The start or the whole of a file, made only if what it depends on has changed."""
-        return [self.pieces.get(file, digest(repr(depends_on)), make)]
+        return [as_piece(self.piece(file, digest(repr(depends_on)), make))]
 
     def shards(self) -> list[list[Unit]]:
         """By name, so that a template keeps its shard whatever happens to the others."""

@@ -98,7 +98,7 @@ class Ownership:
         for numbered in (names.shard, names.arrays):
             yield from itertools.takewhile(is_marked, map(numbered, itertools.count()))
 
-    def candidates(self, other_than: Iterable[str] = ()) -> list[str]:
+    def candidates(self, other_than: Iterable[str]) -> list[str]:
         """The names that an earlier build may have left, sorted."""
         names = self._proofs.keys() - {*other_than, OWNED_LIST}
         return sorted(name for name in names if {"", ".", ".."}.isdisjoint(name.split("/")))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
@@ -15,43 +15,28 @@ class Piece(NamedTuple):
     offset: int = 0  # its place in that file
 
 
-class Deferred(NamedTuple):
+class DeferredPiece(NamedTuple):
     """A piece that is made when its turn comes, so that a file need not fit in memory."""
 
     key: str
     make: Callable[[], bytes]
 
 
-Content = list[bytes | Piece | Deferred]
+Content = list[bytes | Piece | DeferredPiece]
 Layout = dict[str, list[int]]  # the key of each piece → its offset and size
 
 
-class Pieces:
-    def __init__(self, layouts: Mapping[str, Layout]) -> None:
-        """`layouts` has the pieces of each file that is still as the last build left it."""
-        self._layouts = layouts
-
-    def get(self, file: str, key: str, make: Callable[[], bytes]) -> Piece:
-        return _as_piece(self.defer(file, key, make))
-
-    def defer(self, file: str, key: str, make: Callable[[], bytes]) -> Piece | Deferred:
-        if place := self._layouts.get(file, {}).get(key):
-            offset, size = place
-            return Piece(key, size, None, offset)
-        return Deferred(key, make)
-
-
-def _as_piece(part: bytes | Piece | Deferred) -> Piece:
+def as_piece(part: bytes | Piece | DeferredPiece) -> Piece:
     if isinstance(part, Piece):
         return part
-    key, data = (part.key, part.make()) if isinstance(part, Deferred) else ("", part)
+    key, data = (part.key, part.make()) if isinstance(part, DeferredPiece) else ("", part)
     return Piece(key, len(data), data)
 
 
 def _in_order(content: Content, layout: Layout) -> Iterator[tuple[int, Piece]]:
     """Each piece with its offset, which is also noted in `layout`."""
     offset = 0
-    for piece in map(_as_piece, content):
+    for piece in map(as_piece, content):
         if piece.key:
             layout[piece.key] = [offset, piece.size]
         yield offset, piece

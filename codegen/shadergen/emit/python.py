@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from shadergen import registry
 from shadergen.emit.emission import Emission
-from shadergen.emit.pieces import Content
+from shadergen.emit.pieces import Content, as_piece
 from shadergen.emit.text import render
 from shadergen.languages import LANGUAGES
 from shadergen.model.names import CORE_FOLDER, MANIFEST
 from shadergen.model.shaders import Shader
 from shadergen.model.units import Catalog, ShaderCode
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
 from shadergen.registry.registry import BY_WORDS, DATA_FILE, FORMAT
 
 SECTION = "python"
@@ -24,7 +24,7 @@ MANIFEST_FORMAT = 1
 _to_text = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class _Described(NamedTuple):
+class _ShaderJson(NamedTuple):
     """A shader, with two JSON objects."""
 
     code: ShaderCode
@@ -64,10 +64,10 @@ def _record(shader: Shader) -> dict[str, Any]:
 
 
 def files(emission: Emission) -> dict[str, Content]:
-    shaders: list[_Described] = []
+    shaders: list[_ShaderJson] = []
     for unit in emission.units:
         lines = unit.section(SECTION).split(b"\n")
-        shaders += map(_Described, unit.codes, lines[::2], lines[1::2])
+        shaders += map(_ShaderJson, unit.codes, lines[::2], lines[1::2])
     shaders.sort(key=lambda shader: shader.code.shader)
     path = emission.names.in_package
     modules = sorted(Path(registry.__file__).parent.glob("[a-z]*.py"))
@@ -91,11 +91,11 @@ def _parts(catalog: Catalog) -> dict[str, Any]:
     }
 
 
-def _data(emission: Emission, shaders: list[_Described]) -> Content:
+def _data(emission: Emission, shaders: list[_ShaderJson]) -> Content:
     embedding, catalog = emission.embedding, emission.catalog
     file = emission.names.in_package(DATA_FILE)
     chunks = [
-        emission.pieces.get(file, chunk.key, partial(embedding.data, chunk))
+        as_piece(emission.piece(file, chunk.key, partial(embedding.data, chunk)))
         for chunk in embedding.chunks
     ]
     embedding.check_budget({piece.key: piece.size for piece in chunks}, emission.settings)
@@ -128,7 +128,7 @@ def _data(emission: Emission, shaders: list[_Described]) -> Content:
     return [_to_json({**index, "size": size}) + b"\n", *chunks, b"".join(texts)]
 
 
-def _manifest(emission: Emission, shaders: list[_Described]) -> Content:
+def _manifest(emission: Emission, shaders: list[_ShaderJson]) -> Content:
     """One line for each shader, which keeps a diff of two manifests readable."""
     catalog = emission.catalog
     head = {

@@ -49,8 +49,7 @@ class Writer:
         self._held: list[int] = []
         self.layouts: defaultdict[str, Layout] = defaultdict(dict)  # of the files that it was given
         self._settings = settings
-        self._place = folder
-        self._folder = folder.path
+        self._folder = folder
         self._prefix = folder.prefix
         self._remembered = remembered
         self._intact = intact
@@ -82,7 +81,7 @@ class Writer:
         if changed or stale:
             groups = (("missing or different", changed), ("no longer built", stale))
             notes = tuple(f"{what}: {some(names)}" for what, names in groups if names)
-            message = f"{display(self._folder)} is out of date"
+            message = f"{display(self._folder.path)} is out of date"
             raise BuildError(Diagnostic(message, None, "run `shadergen build`", notes))
 
     @contextmanager
@@ -90,16 +89,16 @@ class Writer:
         staging = self._prefix + STAGING
         try:
             with Transaction(staging) as transaction:
-                self._folder.mkdir(parents=True, exist_ok=True)
-                self._place.lock()
+                self._folder.path.mkdir(parents=True, exist_ok=True)
+                self._folder.lock()
                 yield transaction
         finally:
-            if self._place.is_locked:
+            if self._folder.is_locked:
                 shutil.rmtree(staging, ignore_errors=True)
 
     def write(self, outputs: Outputs, others: Mapping[str, bytes]) -> tuple[tuple[str, ...], str]:
         """`others` are files that the user named. Gives the names that changed, and the list."""
-        list_path = self._folder / OWNED_LIST
+        list_path = self._folder.path / OWNED_LIST
         with self._writing() as transaction:
             shutil.rmtree(self._prefix + STAGING, ignore_errors=True)  # a killed build left it
             owner = Ownership(self._settings, self._remembered)
@@ -171,7 +170,7 @@ class Writer:
         self, transaction: Transaction, proofs: Mapping[str, str | None]
     ) -> dict[str, str]:
         """Gives the digests of all these files, none of which would then be a loss."""
-        self.notes += keep(transaction, self._folder, [n for n in proofs if not proofs[n]])
+        self.notes += keep(transaction, self._folder.path, [n for n in proofs if not proofs[n]])
         return {name: proof or file_digest(self._prefix + name) for name, proof in proofs.items()}
 
     def _swap(
@@ -190,22 +189,22 @@ class Writer:
 
     def _remove_remains(self, removed: Iterable[str]) -> None:
         folders = set()
-        for path in (self._folder / name for name in removed):
+        for path in (self._folder.path / name for name in removed):
             if path.suffix == ".py":  # else the remains of a package would still import
                 for compiled in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
                     with suppress(OSError):
                         compiled.unlink()
                 folders.add(path.with_name("__pycache__"))
             folders.add(path.parent)
-        for folder in sorted(folders - {self._folder}, reverse=True):
+        for folder in sorted(folders - {self._folder.path}, reverse=True):
             with suppress(OSError):
                 folder.rmdir()
 
     def clean(self) -> int:
         """Remove the build's own files, and give their number."""
-        if not self._folder.is_dir():
+        if not self._folder.path.is_dir():
             return 0
-        with closing(self._place):
+        with closing(self._folder):
             with self._writing() as transaction:
                 owner = Ownership(self._settings, self._remembered)
                 stale = self._stale(owner, ())
@@ -214,9 +213,9 @@ class Writer:
                     transaction.remove(self._prefix + name)
             self._remove_remains(stale)
         with suppress(OSError):
-            (self._folder / LOCK).unlink(missing_ok=True)
+            (self._folder.path / LOCK).unlink(missing_ok=True)
             if stale or owner.has_list:
-                self._folder.rmdir()
+                self._folder.path.rmdir()
         return len(stale)
 
 

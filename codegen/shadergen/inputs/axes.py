@@ -13,12 +13,12 @@ Spell = Callable[[Any], str]
 _KINDS = ("VALUE", "VALUES", "RANGE")
 
 
-class Choice(NamedTuple):
+class AxisValue(NamedTuple):
     suffix: str
     values: dict[str, Any]
 
 
-class Span(NamedTuple):
+class AxisRange(NamedTuple):
     """A RANGE."""
 
     name: str
@@ -30,18 +30,18 @@ class Span(NamedTuple):
 class Axis(NamedTuple):
     key: str
     names: tuple[str, ...]
-    parts: list[Choice | Span]
+    parts: list[AxisValue | AxisRange]
     where: Location
 
     @property
     def size(self) -> int:
-        return sum(p.last - p.first + 1 if isinstance(p, Span) else 1 for p in self.parts)
+        return sum(p.last - p.first + 1 if isinstance(p, AxisRange) else 1 for p in self.parts)
 
-    def choices(self) -> Iterator[Choice]:
+    def choices(self) -> Iterator[AxisValue]:
         for part in self.parts:
-            if isinstance(part, Span):
+            if isinstance(part, AxisRange):
                 for number in range(part.first, part.last + 1):
-                    yield Choice(f"{part.prefix}{number}", {part.name: number})
+                    yield AxisValue(f"{part.prefix}{number}", {part.name: number})
             else:
                 yield part
 
@@ -53,7 +53,7 @@ def read_axes(forall: Map, spell: Spell) -> list[Axis]:
             axis = _combination(key, forall.mapping(key), spell)
         else:
             parts = [_part(key, item, where, spell) for item, where in forall.items_of(key)]
-            given = ([part.name] if isinstance(part, Span) else part.values for part in parts)
+            given = ([part.name] if isinstance(part, AxisRange) else part.values for part in parts)
             names = dict.fromkeys(name for each in given for name in each)
             axis = Axis(key, tuple(names), parts, forall.at(key))
         if not axis.parts:
@@ -72,21 +72,23 @@ def _joined(values: Iterable[Any], spell: Spell) -> str:
     return "_".join(text for text in map(spell, values) if text)
 
 
-def _part(name: str, item: Any, where: Location, spell: Spell) -> Choice | Span:
+def _part(name: str, item: Any, where: Location, spell: Spell) -> AxisValue | AxisRange:
     if not isinstance(item, Map):
-        return Choice(spell(item), {name: item})
+        return AxisValue(spell(item), {name: item})
     item.allow((*_KINDS, "SUFFIX"))
     if sum(kind in item for kind in _KINDS) != 1:
         raise fault("an axis item needs either VALUE or RANGE, or else VALUES", where)
     if "VALUES" in item:
         values = dict(item.mapping("VALUES"))
-        return Choice(_suffix(item, "SUFFIX", _joined(values.values(), spell), spell), values)
+        return AxisValue(_suffix(item, "SUFFIX", _joined(values.values(), spell), spell), values)
     if "VALUE" in item:
-        return Choice(_suffix(item, "SUFFIX", spell(item["VALUE"]), spell), {name: item["VALUE"]})
+        return AxisValue(
+            _suffix(item, "SUFFIX", spell(item["VALUE"]), spell), {name: item["VALUE"]}
+        )
     match item["RANGE"]:
         case [int(first), int(last)] if first <= last:
             suffix = _suffix(item, "SUFFIX", "", spell)
-            return Span(name, f"{suffix}_" if suffix else "", int(first), int(last))
+            return AxisRange(name, f"{suffix}_" if suffix else "", int(first), int(last))
     raise fault("RANGE must be [first, last], two whole numbers in order", item.at("RANGE"))
 
 
@@ -95,7 +97,7 @@ def _combination(key: str, entry: Map, spell: Spell) -> Axis:
     names = tuple(name for name, _ in entry.items_of("parameter_names"))
     if not names or not all(isinstance(name, str) for name in names):
         raise fault(f"{key} needs parameter_names, a list of names", entry.at("parameter_names"))
-    parts: list[Choice | Span] = []
+    parts: list[AxisValue | AxisRange] = []
     for item, where in entry.items_of("combos"):
         combo = as_map(item, where, "each of the combos")
         combo.allow(("parameter_values", "suffix"))
@@ -107,5 +109,5 @@ def _combination(key: str, entry: Map, spell: Spell) -> Axis:
                 f"give one for each of {', '.join(names)}",
             )
         suffix = _suffix(combo, "suffix", _joined(values, spell), spell)
-        parts.append(Choice(suffix, dict(zip(names, values, strict=True))))
+        parts.append(AxisValue(suffix, dict(zip(names, values, strict=True))))
     return Axis(key, names, parts, entry.at("parameter_names"))

@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from shadergen.diagnostics import Location, fault, suggest
+from shadergen.diagnostics import fault, suggest
 from shadergen.inputs.yaml_tree import Map
 from shadergen.model import macros
 from shadergen.model.settings import TARGET_SPVS
@@ -66,11 +66,9 @@ def _macro_names(entry: Map, parameters: Collection[str]) -> Iterator[tuple[str,
     """Each macro and its parameter. `{MACRO: PARAMETER}` is for a name that shadergen reads."""
     for item, where in entry.items_of("macros"):
         for macro, name in item.items() if isinstance(item, Map) else [(label(item), item)]:
-            _check_known(label(name), parameters, where)
-            yield macro, label(name)
-
-
-def _check_known(name: str, parameters: Collection[str], where: Location) -> None:
-    if name not in parameters:
-        hint = suggest(name, parameters) or "give it a default value; null leaves it undefined"
-        raise fault(f"macros: unknown parameter '{name}'", where, hint)
+            parameter = label(name)
+            if parameter not in parameters:
+                hint = "give it a default value; null leaves it undefined"
+                message = f"macros: unknown parameter '{parameter}'"
+                raise fault(message, where, suggest(parameter, parameters) or hint)
+            yield macro, parameter

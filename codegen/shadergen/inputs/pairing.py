@@ -28,7 +28,7 @@ class Pairing(NamedTuple):
     params_failed: bool
 
 
-class Named(NamedTuple):
+class EntryOutline(NamedTuple):
     """A top-level key of a params file."""
 
     name: str
@@ -87,7 +87,7 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
 
 
 def _passed_over(
-    named: list[Named], templates: Mapping[str, Template], project: Project
+    named: list[EntryOutline], templates: Mapping[str, Template], project: Project
 ) -> Iterator[Diagnostic]:
     """Of params that only another language has a template for, unless the user chose this one."""
     foreign = _spellings([] if project.settings.language else project.listing.foreign)
@@ -106,7 +106,9 @@ def _spellings(templates: Iterable[Template]) -> set[str]:
     return {name for each in templates for name in (each.name, shader_name(each.name))}
 
 
-def _read_params(project: Project, known: Survey, survey: Survey, report: Report) -> list[Named]:
+def _read_params(
+    project: Project, known: Survey, survey: Survey, report: Report
+) -> list[EntryOutline]:
     """The entries of all params files. Other YAML that lies among the shaders is skipped."""
     listing, found, stray = project.listing, [], []
     names = _spellings([*listing.templates, *listing.excluded]) if listing.params else set()
@@ -131,7 +133,7 @@ def _read_params(project: Project, known: Survey, survey: Survey, report: Report
     return found
 
 
-def _plain_template(entry: Named, project: Project) -> Template:
+def _plain_template(entry: EntryOutline, project: Project) -> Template:
     written = os.path.join(os.path.dirname(entry.where.path), entry.glsl)
     path = project.files.find(written)
     if path is None:
@@ -153,7 +155,7 @@ def _scan(path: str, jinja: bool, project: Project, known: Survey, survey: Surve
     return Scan(*fields)
 
 
-def _entries(path: str, project: Project, known: Survey, survey: Survey) -> list[Named]:
+def _entries(path: str, project: Project, known: Survey, survey: Survey) -> list[EntryOutline]:
     digest = project.files.digest(path)
     before, rows = known.entries.get(path, ("", ()))
     if before != digest:
@@ -161,7 +163,7 @@ def _entries(path: str, project: Project, known: Survey, survey: Survey) -> list
 
         rows = outline(path, project)
     survey.entries[path] = [digest, rows]
-    return [Named(name, Location(path, *place), *rest) for name, place, *rest in rows]
+    return [EntryOutline(name, Location(path, *place), *rest) for name, place, *rest in rows]
 
 
 def _included_parts(
@@ -209,6 +211,6 @@ def _distinct(candidates: list[Template]) -> list[Template]:
     return list(templates.values())
 
 
-def _template_for(entry: Named, templates: Mapping[str, Template]) -> Template | None:
+def _template_for(entry: EntryOutline, templates: Mapping[str, Template]) -> Template | None:
     alike = (each for each in templates.values() if shader_name(each.name) == entry.name)
     return templates.get(entry.name) or next(alike, None)

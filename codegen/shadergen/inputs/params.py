@@ -63,7 +63,7 @@ def only_variant(template: Template) -> Variant:
     return Variant(name, template, params, where, where, has_params=False)
 
 
-class _Row(NamedTuple):
+class _ListedVariant(NamedTuple):
     """A listed variant, before the axes multiply it."""
 
     name: str
@@ -126,7 +126,7 @@ class Entry:
                     raise fault(f"unknown parameter '{name}'", where, f"did you mean '{meant}'?")
         return axes
 
-    def _row(self, item: Map) -> _Row:
+    def _row(self, item: Map) -> _ListedVariant:
         axes = self._read_axes(item) if FORALL in item else self._axes
         varied = [name for axis in (*axes, *self._axes) for name in axis.names]
         variables = [name for name, value in self._globals.items() if not callable(value)]
@@ -137,13 +137,13 @@ class Entry:
             hint = "only REGISTER_FOR takes placeholders; each axis adds its own suffix to the name"
             raise fault("a NAME cannot hold a placeholder", item.at("NAME"), hint)
         if values.get("NAME") is not None:
-            return _Row(self._spell(values["NAME"]), item, axes)
+            return _ListedVariant(self._spell(values["NAME"]), item, axes)
         if "shader_variants" in self._entry:
             raise fault("each of shader_variants needs a NAME", item.where)
         unnamed = {*BOOKKEEPING, FORALL, *(name for axis in axes for name in axis.names)}
         parts = [self._spell(value) for key, value in values.items() if key not in unnamed]
         name = self._template.name
-        return _Row(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
+        return _ListedVariant(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
 
     def variants(self, report: Report) -> Iterator[Variant]:
         known = {*self._defaults, *BOOKKEEPING, *self._globals}

@@ -15,8 +15,7 @@ from shadergen.model.names import Names
 from shadergen.model.settings import Settings
 from shadergen.model.units import Source
 from shadergen.model.variants import Variant
-from shadergen.presets import load_preset
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset, load_preset
 
 
 class Project(NamedTuple):

@@ -14,13 +14,7 @@ from typing import Any
 
 import yaml
 
-from shadergen.diagnostics import (
-    BuildError,
-    Location,
-    Report,
-    fault,
-    limit_hint,
-)
+from shadergen.diagnostics import BuildError, Location, Report, fault, limit_hint
 from shadergen.model.settings import Limits
 from shadergen.model.values import read_scalar
 
@@ -87,7 +81,7 @@ def load_yaml(text: str, path: str, limits: Limits, pyyaml_scalars: bool = False
         where = Location(path, text.count("\n", 0, stray.end()) + 1, len(stray[0]))
         hint = "it comes from pasted text: type a plain space"
         raise fault("YAML does not take this no-break space (U+00A0) for a space", where, hint)
-    builder = _Builder(text, path, limits, pyyaml_scalars)
+    builder = _TreeBuilder(text, path, limits, pyyaml_scalars)
     try:
         for event in yaml.parse(text, _Loader):
             builder.take(event)
@@ -127,7 +121,7 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str, path: str) -> BuildErr
 
 
 @dataclass
-class _Open:
+class _OpenCollection:
     """A collection whose end has not come yet."""
 
     value: Any
@@ -139,14 +133,14 @@ class _Open:
     merged: list[Map] | None = None
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, text: str, path: str, limits: Limits, pyyaml_scalars: bool) -> None:
         self.documents: list[tuple[Any, Location]] = []
         self._text = "" if pyyaml_scalars else text
         self._path = path
         self._limits = limits
         self._scalar = _pyyaml_scalar if pyyaml_scalars else read_scalar
-        self._stack: list[_Open] = []
+        self._stack: list[_OpenCollection] = []
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._size = 0
 
@@ -178,8 +172,7 @@ class _Builder:
             ("yaml_depth", len(self._stack) + height, "the YAML is nested deeper than"),
         ):
             if used > (limit := getattr(self._limits, name)):
-                hint = limit_hint(name)
-                raise fault(f"{what} the limit of {limit:,}", where, hint)
+                raise fault(f"{what} the limit of {limit:,}", where, limit_hint(name))
 
     def _read_scalar(self, event: Any, where: Location) -> Any:
         text = event.value
@@ -207,9 +200,9 @@ class _Builder:
         value: Any = Map() if mapping else Seq()
         value.where = where
         value.places = {} if mapping else []
-        self._stack.append(_Open(value, event, where))
+        self._stack.append(_OpenCollection(value, event, where))
 
-    def _close(self, done: _Open) -> None:
+    def _close(self, done: _OpenCollection) -> None:
         value = done.value
         if done.event.tag == f"{_TAG}python/tuple":
             value = tuple(value)
@@ -244,7 +237,7 @@ class _Builder:
             else:
                 parent.value[key] = value
 
-    def _take_key(self, parent: _Open, key: Any, where: Location) -> None:
+    def _take_key(self, parent: _OpenCollection, key: Any, where: Location) -> None:
         if key is not _MERGE:
             if not isinstance(key, str):
                 hint = "quote a value that starts with { or ["

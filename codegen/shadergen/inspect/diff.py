@@ -77,21 +77,9 @@ def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     if old["size"] != new["size"]:
         changes["size"] = {"old": old["size"], "new": new["size"]}
     if old["interface"] != new["interface"]:
-        was, now = read_interface(old["interface"]), read_interface(new["interface"])
-        for kind, first, second in (
-            ("interface", list(describe(was)), list(describe(now))),
-            (
-                "features",
-                spell_needs(was, was.required_features),
-                spell_needs(now, now.required_features),
-            ),
-            (
-                "extensions",
-                spell_needs(was, was.required_extensions),
-                spell_needs(now, now.required_extensions),
-            ),
-        ):
-            if first != second:
+        was, now = describe(old["interface"]), describe(new["interface"])
+        for kind in was:
+            if (first := was[kind]) != (second := now[kind]):
                 added = [line for line in second if line not in first]
                 changes[kind] = {"added": added, "removed": [x for x in first if x not in second]}
     changes.update({k: {"old": old[k], "new": new[k]} for k in _DESCRIPTIVE if old[k] != new[k]})
@@ -101,13 +89,21 @@ def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     return changes
 
 
-def spell_needs(interface: Interface, names: tuple[str, ...]) -> list[str]:
-    """Each required feature or extension, with those that serve as well."""
-    return [" or ".join((name, *interface.alternatives.get(name, ()))) for name in names]
+def describe(stored: dict[str, Any]) -> dict[str, list[str]]:
+    """A manifest's interface, as one line for each fact."""
+    interface = read_interface(stored)
+
+    def with_alternatives(names: tuple[str, ...]) -> list[str]:
+        return [" or ".join((name, *interface.alternatives.get(name, ()))) for name in names]
+
+    return {
+        "interface": list(_declarations(interface)),
+        "features": with_alternatives(interface.required_features),
+        "extensions": with_alternatives(interface.required_extensions),
+    }
 
 
-def describe(interface: Interface) -> Iterator[str]:
-    """An interface, less its features and extensions, as one line for each fact."""
+def _declarations(interface: Interface) -> Iterator[str]:
     for b in interface.bindings:
         count = "" if b.count == 1 else f"[{b.count or ''}]"
         image = "".join(f", {fact}" for fact in (b.dim, b.format or b.scalar) if fact)

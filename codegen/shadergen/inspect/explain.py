@@ -12,11 +12,7 @@ from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import Limits
 from shadergen.model.verdicts import name_missing_features, version_hint
 from shadergen.registry.device import DeviceProfile
-from shadergen.registry.internals import (
-    interface_of,
-    profiles_of,
-    trace_lookup,
-)
+from shadergen.registry.internals import interface_of, profiles_of, trace_lookup
 from shadergen.registry.registry import Registry
 
 

@@ -12,10 +12,7 @@ from shadergen.inspect.built import Manifest, language_of, open_output, read_man
 from shadergen.inspect.diff import distinct_size
 from shadergen.inspect.explain import explain
 from shadergen.model.values import label
-from shadergen.registry.internals import (
-    interface_of,
-    profiles_of,
-)
+from shadergen.registry.internals import interface_of, profiles_of
 
 
 def report(output: Path) -> str:

@@ -9,8 +9,7 @@ from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.profiles import load_profiles, profile_to_json
 from shadergen.inputs.project import Project
 from shadergen.languages.targets import Target
-from shadergen.link.coverage import check_coverage
-from shadergen.link.default_profile import default_profiles
+from shadergen.link.coverage import check_coverage, default_profiles
 from shadergen.link.table import build_table, warn_of_disagreements
 from shadergen.model.registry import Registry
 from shadergen.model.shaders import Shader

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from shadergen.diagnostics import Diagnostic, Report
+from shadergen.diagnostics import Diagnostic, Location, Report, some
+from shadergen.languages.targets import Target
 from shadergen.model.key_index import KeyIndex
 from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
@@ -26,6 +27,30 @@ from shadergen.registry.interface import Interface
 _WILDCARD = re.compile(r"[*?[]")
 
 
+def default_profiles(
+    registry: Registry, target: Target, report: Report
+) -> dict[str, DeviceProfile]:
+    """The device that a build assumes when the settings name none, if its API defines one.
+
+    It has the default limits and every feature. Warns of each shader that it cannot run.
+    """
+    if not (limits := target.default_limits()):
+        return {}
+    shaders = registry.shaders.values()
+    features = {name for shader in shaders for name in shader.interface.required_features}
+    device = DeviceProfile(features=features, limits=limits)
+    beyond: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for shader in shaders:
+        if missing := device.lacks(shader.interface):
+            beyond[shader.path, ", ".join(missing)].append(shader.name)
+    for (path, needs), names in beyond.items():
+        message = f"a device with {target.api}'s default limits lacks {needs}"
+        hint = "if your devices are asked for more, say so in a profile of the settings"
+        notes = (f"in {some(names)}",)
+        report.add(Diagnostic(message, Location(path, 1), hint, notes, "warning"))
+    return {target.api.lower(): device}
+
+
 def check_coverage(
     registry: Registry,
     definitions: Mapping[str, Op],
@@ -36,7 +61,7 @@ def check_coverage(
     """Report each hole (a request that no shader serves); give the tags each op must serve."""
     wanted: defaultdict[str, list[str]] = defaultdict(list)
     devices: Mapping[str, DeviceProfile | None] = profiles or {"": None}
-    ops = _Ops(registry, definitions)
+    ops = _OpIndex(registry, definitions)
     for pattern, listed in settings.coverage.items():
         where, requests = settings.where("coverage", pattern), listed or (CATCHALL,)
         matches = ops.registered(pattern)
@@ -53,12 +78,12 @@ def check_coverage(
     return {op: tuple(dict.fromkeys(requests)) for op, requests in wanted.items()}
 
 
-class _Hole(NamedTuple):
+class _CoverageHole(NamedTuple):
     notes: tuple[str, ...]
     hint: str = ""
 
 
-class _Ops:
+class _OpIndex:
     """The registry's ops, arranged so that a line of coverage visits only those that it names."""
 
     def __init__(self, registry: Registry, definitions: Mapping[str, Op]) -> None:
@@ -78,13 +103,13 @@ class _Ops:
         named = dict.fromkeys([*_matching(self._registered, pattern), *steps])
         return [op for op in named if op in self._registry.table]
 
-    def hole(self, op: str, tags: str, device: DeviceProfile | None) -> _Hole | None:
+    def hole(self, op: str, tags: str, device: DeviceProfile | None) -> _CoverageHole | None:
         """Why nothing serves a request; None if something does."""
         shaders = self._registry.shaders
         winner = self._winner(op, tags, device)
         if winner is None:
             verdicts = self._keys[op].verdicts([tags], device)
-            return _Hole(
+            return _CoverageHole(
                 tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts),
                 version_hint(verdicts, [tags], device, lambda name: shaders[name].interface),
             )
@@ -97,7 +122,7 @@ class _Ops:
             own = step.under(step.rule_for(winner.name))
             constants = known_constants(definition, own, winner.interface, values)
             notes += _exceeded(definition.name, winner, constants, device)
-        return _Hole(tuple(dict.fromkeys(notes))) if notes else None
+        return _CoverageHole(tuple(dict.fromkeys(notes))) if notes else None
 
     def _winner(self, op: str, tags: str, device: DeviceProfile | None) -> Shader | None:
         if op not in self._registry.table:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from shadergen.model.dtypes import dtype, require
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
 
 
 def extensions(*dtypes: str) -> str:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from shadergen.diagnostics import suggest
 from shadergen.model.dtypes import DTYPES, dtype, require
-from shadergen.presets.script import GET_POS, Script, opaque_types
+from shadergen.presets.script import GET_POS, ScriptPreset, opaque_types
 
 if TYPE_CHECKING:
     from shadergen.model.shaders import Shader
@@ -224,7 +224,7 @@ _FLAGS = (
 )
 
 
-class ExecuTorch(Script):
+class ExecuTorch(ScriptPreset):
     variables = VARIABLES
     added_names = ("macro_define", "YAML_SRC_FULLPATH")
     spv_template = "spv_executorch.cpp"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from shadergen.presets.script import Script
+from shadergen.presets.script import ScriptPreset
 
 _SCALARS = {"float": "f32", "half": "f16"}
 
@@ -23,7 +23,7 @@ def accum_scalar_type(dtype: str) -> str:
     return buffer_scalar_type("float" if dtype == "half" else dtype)
 
 
-class ExecuTorchWebGPU(Script):
+class ExecuTorchWebGPU(ScriptPreset):
     warnings_fail = flat_headers = False
 
     def complete(self, values: dict[str, Any], shared: Mapping[str, Any], params_file: str) -> None:

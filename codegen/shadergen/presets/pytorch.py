@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from shadergen.diagnostics import Location, Report
 from shadergen.model.dtypes import DTYPES
-from shadergen.presets.script import GET_POS, Script, opaque_types
+from shadergen.presets.script import GET_POS, ScriptPreset, opaque_types
 
 if TYPE_CHECKING:
     from shadergen.model.registry import Registry
@@ -46,7 +46,7 @@ def _storage_types(shader: Shader) -> list[str]:
     return [kind or "UNKNOWN" for kind in (shader.weight_storage, shader.bias_storage)]
 
 
-class PyTorch(Script):
+class PyTorch(ScriptPreset):
     target_env = "vulkan1.0"
     variables = VARIABLES
     added_names = ("FORMAT",)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from shadergen.diagnostics import Diagnostic, Location, Report, display
 from shadergen.model.dtypes import DTYPES, dtype
 from shadergen.model.settings import Settings
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
 
 if TYPE_CHECKING:
     from shadergen.model.registry import Registry
@@ -27,7 +27,7 @@ def opaque_types(stem: str, names: Iterable[str] = DTYPES) -> Mapping[int, Mappi
     )
 
 
-class Script(Preset):
+class ScriptPreset(Preset):
     python_values = script_syntax = warnings_fail = flat_headers = True
     refuses_near_misses = reads_stage = False
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from shadergen.diagnostics import Location, fault
+from shadergen.diagnostics import fault
 from shadergen.languages.language import Language
 from shadergen.model.jobs import Text
 from shadergen.model.syntax import python_syntax
@@ -71,7 +71,8 @@ def _comments(text: Text, language: Language) -> Iterator[list[tuple[str, str, i
         entries = []
         for index, line in enumerate(lines):
             if _MISWRITTEN.match(line):
-                raise _miswritten(text.locate(first + index))
+                hint = "write REGISTER_FOR = ('op', ['key'])"
+                raise fault("cannot understand REGISTER_FOR", text.locate(first + index), hint)
             # A registration counts wherever on its line it stands.
             parts = _BEFORE_KEY.split(line) if re.search(r"REGISTER_FOR\s*=", line) else [line]
             for entry in filter(None, map(_ENTRY.match, parts)):
@@ -80,10 +81,6 @@ def _comments(text: Text, language: Language) -> Iterator[list[tuple[str, str, i
                     value = _continued(value, lines[index + 1 : index + 50])
                 entries.append((key, value.strip(), first + index))
         yield entries
-
-
-def _miswritten(where: Location) -> Exception:
-    return fault("cannot understand REGISTER_FOR", where, "write REGISTER_FOR = ('op', ['key'])")
 
 
 def _continued(value: str, following: list[str]) -> str:

@@ -13,16 +13,16 @@ def failure(error: Exception, where: Location, known: Iterable[str]) -> BuildErr
     if isinstance(error, BuildError):
         return error
     names = list(known)
-    message, hint = sandbox.describe(error, names, lambda name: _preset_hint(name, names))
+    message, hint = sandbox.describe(error, names)
     code = ""
     if isinstance(error, sandbox.LimitExceeded):
         code = Code.LIMIT
     elif isinstance(error, NameError):
-        code = Code.UNKNOWN_NAME
+        code, hint = Code.UNKNOWN_NAME, _preset_hint(error.name, names) or hint
     return BuildError(Diagnostic(message, where, hint, code=code))
 
 
-def _preset_hint(name: str, known: list[str]) -> str:
+def _preset_hint(name: str | None, known: list[str]) -> str:
     """For an unknown name that another project's preset defines."""
     others = {each: load_preset(each) for each in sorted(PRESETS) if each != "default"}
     owners = [each for each, it in others.items() if name in (*it.variables, *it.added_names)]

@@ -11,7 +11,7 @@ from shadergen.languages.directives import continues_comments, directives
 from shadergen.model.jobs import Flags, Staged
 from shadergen.model.settings import OPTIMIZE_LEVELS, TARGET_ENVS, Settings
 from shadergen.model.variants import STAGE_NAMES, STAGES, Variant
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
 
 _NEED_VULKAN_1_2 = {"task", "mesh", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"}
 _PRAGMA = re.compile(r"shader_stage[ \t]*\([ \t]*(\w+)")

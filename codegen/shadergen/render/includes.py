@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ from shadergen.storage import digest
 _FAULT = "#error shadergen_fault"
 
 
-class _Node(NamedTuple):
+class _IncludeNode(NamedTuple):
     """A rendered file, and the headers that it includes, each with the line that does."""
 
     file: Staged
@@ -43,7 +43,7 @@ class _Node(NamedTuple):
     warnings: tuple[Diagnostic, ...] = ()
 
 
-class _Reach(NamedTuple):
+class _ReachedHeaders(NamedTuple):
     """All that some includes lead to."""
 
     files: tuple[Staged, ...]
@@ -52,27 +52,26 @@ class _Reach(NamedTuple):
     warnings: list[Diagnostic]
 
 
-class Way(NamedTuple):
-    """How a shader's includes are found and read."""
-
-    plain: bool = False  # as a compiler does, with no templates
-    folders: tuple[str, ...] = ()  # those of its params entry or its compiler call
-
-
 class Includes:
     """What a header is staged as depends on the files alone, not on who asked for it first."""
 
     def __init__(
-        self, search: Search, render: Callable[[str], Text], max_depth: int, way: Way
+        self,
+        search: Search,
+        render: Callable[[str], Text],
+        max_depth: int,
+        plain: bool,
+        folders: Sequence[str],
     ) -> None:
+        """`plain`: as a compiler does it. `folders` are those of a params entry or of a call."""
         self._search = search
         self._render = render
         self._max_depth = max_depth
-        self._way = way
+        self._plain, self._folders = plain, folders
         self._names: dict[str, str] = {}
-        self._headers: dict[str, _Node] = {}
+        self._headers: dict[str, _IncludeNode] = {}
         self._reads: dict[str, Reads] = {}
-        self._reaches: dict[tuple[str, ...], _Reach] = {}
+        self._reaches: dict[tuple[str, ...], _ReachedHeaders] = {}
 
     def stage(
         self, name: str, path: str, text: Text, prelude: str | None = None
@@ -94,11 +93,11 @@ class Includes:
 
     def _find(self, include: Include, includer: str) -> tuple[str | None, str | None]:
         """The header, and the one that glslc would take."""
-        name, folders = include.wanted, self._way.folders
+        name, folders = include.wanted, self._folders
         glslcs = self._search.find_as_glslc(name, includer if include.quoted else None, folders)
-        return glslcs if self._way.plain else self._search.find(name, includer, folders), glslcs
+        return glslcs if self._plain else self._search.find(name, includer, folders), glslcs
 
-    def _rewrite(self, name: str, label: str, path: str, text: Text) -> _Node:
+    def _rewrite(self, name: str, label: str, path: str, text: Text) -> _IncludeNode:
         source = text.text
         children: dict[str, int] = {}
         faults: dict[int, Callable[[], Diagnostic]] = {}
@@ -119,40 +118,42 @@ class Includes:
             line, end = line + height, include.end
         staged = "".join([*parts, source[end:]])
         file = Staged(name, label, staged, digest(staged), text.locate, faults)
-        return _Node(file, children, text.counts_bindings, tuple(warnings))
+        return _IncludeNode(file, children, text.counts_bindings, tuple(warnings))
 
     def _name(self, path: str) -> str:
         if path not in self._names:
             stem = re.sub(r"[^A-Za-z0-9]", "_", os.path.basename(path))[:40]
             # One header may be staged in several ways in a build.
-            folders = (os.path.join(os.path.realpath(each), "") for each in self._way.folders)
-            way = [*["plain"] * self._way.plain, *map(self._search.label, folders)]
+            folders = (os.path.join(os.path.realpath(each), "") for each in self._folders)
+            way = [*["plain"] * self._plain, *map(self._search.label, folders)]
             identity = "\n".join([self._search.label(path), *way])
             self._names[path] = f"h{digest(identity)[:10]}_{stem}.h"
         return self._names[path]
 
-    def _header(self, path: str) -> _Node:
+    def _header(self, path: str) -> _IncludeNode:
         if path not in self._headers:
             with self._search.files.recording() as self._reads[path]:
                 self._headers[path] = self._stage_header(path)
         return self._headers[path]
 
-    def _stage_header(self, path: str) -> _Node:
+    def _stage_header(self, path: str) -> _IncludeNode:
         name, label = self._name(path), self._search.label(path)
         try:
             text = self._render(path)
         except BuildError as error:
-            return _Node(_faulty(name, label, f"{_FAULT}\n", 1, error.diagnostics[0]), {})
+            return _IncludeNode(_faulty(name, label, f"{_FAULT}\n", 1, error.diagnostics[0]), {})
         # Without a final line end, the includer's next line would join the header's last.
         whole = text.text.removesuffix("\n") + "\n"
         if text.counts_bindings:
             whole += f"#define {_counter_macro(name)}\n"
         return self._rewrite(name, label, path, text._replace(text=whole))
 
-    def _reach(self, source: _Node) -> _Reach:
+    def _reach(self, source: _IncludeNode) -> _ReachedHeaders:
         """Walks the includes as a preprocessor does that reaches them all, and finds guards."""
-        seen: dict[str, _Node] = {}
-        nesting: dict[str, tuple[_Node, Iterator[str]]] = {"": (source, iter(source.children))}
+        seen: dict[str, _IncludeNode] = {}
+        nesting: dict[str, tuple[_IncludeNode, Iterator[str]]] = {
+            "": (source, iter(source.children))
+        }
         has_cycle = False
         while nesting:
             includer, children = next(reversed(nesting.values()))
@@ -162,9 +163,7 @@ class Includes:
             elif path in seen:
                 has_cycle = has_cycle or path in nesting
             elif len(nesting) > self._max_depth:
-                message = f"includes are nested deeper than the limit of {self._max_depth}"
-                where = includer.file.locate(includer.children[path])
-                raise fault(message, where, limit_hint("include_depth"))
+                raise too_deep(self._max_depth, includer.file.locate(includer.children[path]))
             else:
                 seen[path] = self._header(path)
                 nesting[path] = (seen[path], iter(seen[path].children))
@@ -177,7 +176,9 @@ class Includes:
             files += self._bounded(node.file, cycles[path]) if path in cycles else [node.file]
         counting = [path for path, node in seen.items() if node.counts_bindings]
         warnings = [each for node in seen.values() for each in node.warnings]
-        return _Reach(tuple(sorted(files, key=lambda file: file.name)), counting, reads, warnings)
+        return _ReachedHeaders(
+            tuple(sorted(files, key=lambda file: file.name)), counting, reads, warnings
+        )
 
     def _bounded(self, body: Staged, cycle: list[str]) -> list[Staged]:
         """Wrap a header that includes itself, since no compiler stops an endless cycle."""
@@ -197,7 +198,7 @@ class Includes:
         label = f"the guard of {body.label}"
         return [inner, _faulty(body.name, label, "\n".join(lines), len(lines) - 2, diagnostic)]
 
-    def _with_one_counter(self, source: _Node, headers: list[str]) -> Staged:
+    def _with_one_counter(self, source: _IncludeNode, headers: list[str]) -> Staged:
         """Each file counts from 0, so the source ends by failing if two that count were reached."""
         reached = {path: f"defined({_counter_macro(self._name(path))})" for path in headers}
         if source.counts_bindings:
@@ -233,6 +234,11 @@ def _not_as_glslc(include: Include, found: str, glslcs: str, where: Location) ->
     message = f'"{include.wanted}" is {display(found)} here, but glslc would take {display(glslcs)}'
     hint = "a file's own folder and the source folders come before -I; rename one of the two"
     return Diagnostic(message, where, hint, severity="warning")
+
+
+def too_deep(limit: int, where: Location) -> BuildError:
+    message = f"includes are nested deeper than the limit of {limit}"
+    return fault(message, where, limit_hint("include_depth"))
 
 
 def missing_include(wanted: str, search: Search) -> Diagnostic:

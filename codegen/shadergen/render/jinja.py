@@ -36,7 +36,7 @@ class _Undefined(jinja2.StrictUndefined):
     __repr__ = jinja2.StrictUndefined._fail_with_undefined_error
 
 
-class _Buffer(list[str]):
+class _BoundedText(list[str]):
     """Where Jinja gathers the text of a macro, or of a `set`, `call` or `filter` block."""
 
     def __init__(self, budget: sandbox.Budget) -> None:
@@ -58,44 +58,7 @@ class _CodeGenerator(CodeGenerator):
         self.writeline(f"{frame.buffer} = environment.new_buffer()")
 
 
-class Dialect:
-    def __init__(
-        self,
-        search: Search,
-        read: Callable[[str], str],
-        limits: Limits,
-        variables: Mapping[str, Any],
-    ) -> None:
-        self._plain = _Environment(search, read, limits, variables, marked=False)
-        self._marked = cache(lambda: _Environment(search, read, limits, variables, marked=True))
-
-    def render(self, path: str, variables: Mapping[str, Any], again: Callable[[], Any]) -> Text:
-        """`again` gives the variables anew, as they were before the template changed any."""
-        text = self._plain.run(path, variables)
-
-        @cache
-        def origins() -> list[Location]:
-            environment = self._marked()
-            try:
-                lines = environment.run(path, again()).split("\n")
-            except BuildError:
-                return []
-            result, where = [], Location(path, 1)
-            for line in lines:
-                if marks := MARK.findall(line):
-                    file, number = marks[-1]
-                    where = Location(environment.paths[int(file)], int(number))
-                result.append(where)
-            return result if len(lines) == text.count("\n") + 1 else []
-
-        def locate(line: int) -> Location:
-            found = origins()
-            return found[min(line, len(found)) - 1] if found else Location(path)
-
-        return Text(text, locate)
-
-
-class _Environment(SandboxedEnvironment):
+class JinjaDialect(SandboxedEnvironment):
     intercepted_binops = frozenset(("+", "*", "**"))
     code_generator_class = _CodeGenerator
 
@@ -105,7 +68,7 @@ class _Environment(SandboxedEnvironment):
         read: Callable[[str], str],
         limits: Limits,
         variables: Mapping[str, Any],
-        marked: bool,
+        marked: bool = False,
     ) -> None:
         super().__init__(
             variable_start_string=OPEN,
@@ -123,6 +86,8 @@ class _Environment(SandboxedEnvironment):
         self.search = search
         self.read = read
         self.marked = marked
+        # With a mark on every line, for `render` to find origins.
+        self._twin = cache(lambda: JinjaDialect(search, read, limits, variables, marked=True))
         self.paths: list[str] = []
         self._used: set[jinja2.Template] = set()
         self._containers = {n: v for n, v in variables.items() if isinstance(v, (list, dict))}
@@ -130,6 +95,31 @@ class _Environment(SandboxedEnvironment):
         del self.filters["random"], self.globals["lipsum"]  # a build must be repeatable
         self.filters.update(_show=_show, _each=budget.each, _sized=self._sized)
         self.globals.update(min=min, max=max, len=len, abs=abs, range=budget.range, **variables)
+
+    def render(self, path: str, variables: Mapping[str, Any], again: Callable[[], Any]) -> Text:
+        """`again` gives the variables anew, as they were before the template changed any."""
+        text = self._run(path, variables)
+
+        @cache
+        def origins() -> list[Location]:
+            environment = self._twin()
+            try:
+                lines = environment._run(path, again()).split("\n")
+            except BuildError:
+                return []
+            result, where = [], Location(path, 1)
+            for line in lines:
+                if marks := MARK.findall(line):
+                    file, number = marks[-1]
+                    where = Location(environment.paths[int(file)], int(number))
+                result.append(where)
+            return result if len(lines) == text.count("\n") + 1 else []
+
+        def locate(line: int) -> Location:
+            found = origins()
+            return found[min(line, len(found)) - 1] if found else Location(path)
+
+        return Text(text, locate)
 
     def join_path(self, template: str, parent: str) -> str:
         found = self.search.find(template, parent)
@@ -150,8 +140,8 @@ class _Environment(SandboxedEnvironment):
             self._budget.check_size(len(value))
         return value
 
-    def new_buffer(self) -> _Buffer:
-        return _Buffer(self._budget)
+    def new_buffer(self) -> _BoundedText:
+        return _BoundedText(self._budget)
 
     def concat(self, pieces: Iterable[str]) -> str:
         """Jinja joins the text of a block with it, as for `super()`."""
@@ -182,7 +172,7 @@ class _Environment(SandboxedEnvironment):
         listed = ", ".join(f'"{name}"' for name in candidates) or "an empty list"
         raise jinja2.TemplatesNotFound(candidates, f"cannot find any template of {listed}")
 
-    def run(self, path: str, variables: Mapping[str, Any]) -> str:
+    def _run(self, path: str, variables: Mapping[str, Any]) -> str:
         self._budget.reset()
         self.globals.update(fresh(self._containers))  # an imported file may have changed them
         try:
@@ -231,7 +221,7 @@ class _Loader(jinja2.BaseLoader):
 _compiled: dict[tuple[str, str, int | None], CodeType] = {}  # spares `--watch` the work
 
 
-def _compile(environment: _Environment, source: str, path: str, mark: int | None) -> CodeType:
+def _compile(environment: JinjaDialect, source: str, path: str, mark: int | None) -> CodeType:
     tree = environment.parse("".join(translate(source, path, mark)), path, path)
 
     def through(name: str, node: nodes.Node) -> nodes.Filter:

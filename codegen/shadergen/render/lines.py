@@ -164,12 +164,9 @@ class _Translator:
         if self._opener:
             number, outer = self._opener
             if len(indent) <= len(outer) or not indent.startswith(outer):
-                mixed = "\t" in indent + outer and " " in indent + outer
-                hint = (
-                    "its lines mix tabs and spaces"
-                    if mixed
-                    else "indent the lines that belong to it"
-                )
+                hint = "indent the lines that belong to it"
+                if "\t" in indent + outer and " " in indent + outer:
+                    hint = "its lines mix tabs and spaces"
                 raise fault("this statement has no block", Location(self._path, number), hint)
             self._blocks.append((indent, self._blocks[-1][1] + len(indent) - len(outer)))
             self._last_word.append("")

@@ -17,14 +17,14 @@ from shadergen.inputs.search import Search
 from shadergen.languages.scan import without_wgsl_comments
 from shadergen.model.jobs import Text
 from shadergen.model.settings import Limits
-from shadergen.render.includes import missing_include
+from shadergen.render.includes import missing_include, too_deep
 
 _DIRECTIVE = re.compile(r"^[ \t]*(#[ \t]*(\w*)[^\n]*?)[ \t]*$", re.MULTILINE)
 _INCLUDE = re.compile(r"""#\s*include\s*(?:"([^"]+)"|<([^>]+)>)""")
 _COST_OF_A_PIECE = 200  # against the size limit, so that it stops endless empty headers too
 
 
-class _Piece(NamedTuple):
+class _PastedLines(NamedTuple):
     """Whole lines of one rendered file."""
 
     text: str
@@ -32,37 +32,30 @@ class _Piece(NamedTuple):
     first_line: int
 
 
-class _Open(NamedTuple):
-    """A file that is being pasted."""
-
-    path: str
-    rest: Iterator[tuple[str, Location]]  # each header that it includes, and where
-
-
-class Pasting:
+class IncludePaster:
     """For one shader."""
 
     def __init__(
         self, search: Search, render: Callable[[str], Text], folders: Sequence[str], limits: Limits
     ) -> None:
         self._search, self._render, self._folders, self._limits = search, render, folders, limits
-        self._pieces: list[_Piece] = []
+        self._pieces: list[_PastedLines] = []
         self._braces = 0  # that are open at the end of the pieces
         self._size = 0
 
     def whole(self, path: str) -> Text:
-        declared, nesting = {path}, [_Open(path, self._paste(path))]
+        declared, nesting = {path}, {path: self._paste(path)}
         while nesting:
-            if not (include := next(nesting[-1].rest, None)):
-                nesting.pop()
+            if not (include := next(next(reversed(nesting.values())), None)):
+                nesting.popitem()
                 continue
             header, where = include
             if self._braces <= 0:
                 if header in declared:
                     continue
                 declared.add(header)
-            self._check(header, [each.path for each in nesting], where)
-            nesting.append(_Open(header, self._paste(header)))
+            self._check(header, list(nesting), where)
+            nesting[header] = self._paste(header)
         return _joined(self._pieces)
 
     def _check(self, header: str, includers: list[str], where: Location) -> None:
@@ -70,22 +63,21 @@ class Pasting:
             chain = " -> ".join(map(display, [*includers[includers.index(header) :], header]))
             raise fault(f"these headers include each other without end: {chain}", where)
         if len(includers) > self._limits.include_depth:
-            message = f"includes are nested deeper than the limit of {self._limits.include_depth}"
-            raise fault(message, where, limit_hint("include_depth"))
+            raise too_deep(self._limits.include_depth, where)
         if self._size > self._limits.rendered_size:
             message = f"with its includes, this is over {self._limits.rendered_size:,} bytes"
             hint = limit_hint("rendered_size")
             raise BuildError(Diagnostic(message, where, hint, code=Code.LIMIT))
 
     def _paste(self, path: str) -> Iterator[tuple[str, Location]]:
-        """Adds a file's pieces, and pauses at each include."""
+        """Adds a file's pieces, and pauses at each include to give its header and its place."""
         file = self._render(path)
         text, code = file.text, without_wgsl_comments(file.text)
         start, line = 0, 1
         for match in _DIRECTIVE.finditer(code):
             # The comments on the directive's line stay: they may start or end on another.
             before = text[start : match.start(1)].rstrip(" \t")
-            self._add(_Piece(before, file, line), code[start : match.start(1)])
+            self._add(_PastedLines(before, file, line), code[start : match.start(1)])
             line += before.count("\n")
             where = file.locate(line)
             start = match.end(1)
@@ -93,9 +85,9 @@ class Pasting:
             if not after.strip():
                 start, line = match.end() + 1, line + 1
             yield self._find(match, path, where), where
-        self._add(_Piece(text[start:], file, line), code[start:])
+        self._add(_PastedLines(text[start:], file, line), code[start:])
 
-    def _add(self, piece: _Piece, code: str) -> None:
+    def _add(self, piece: _PastedLines, code: str) -> None:
         self._pieces.append(piece)
         self._braces += code.count("{") - code.count("}")
         self._size += len(piece.text) + _COST_OF_A_PIECE
@@ -112,7 +104,7 @@ class Pasting:
         raise BuildError(missing_include(wanted, self._search)._replace(where=where))
 
 
-def _joined(pieces: list[_Piece]) -> Text:
+def _joined(pieces: list[_PastedLines]) -> Text:
     pieces = [piece for piece in pieces if piece.text] or pieces[:1]
     texts = [piece.text.removesuffix("\n") + "\n" for piece in pieces[:-1]] + [pieces[-1].text]
     starts = list(accumulate((text.count("\n") for text in texts[:-1]), initial=1))

@@ -14,10 +14,10 @@ from shadergen.model.variants import Registration, Variant, read_register_for
 from shadergen.presets.default import BindingCounter
 from shadergen.render import advice, lines
 from shadergen.render.comment import Comment, read_comment
-from shadergen.render.stray_dollars import escape_stray_dollars
+from shadergen.render.placeholders import escape_stray_dollars
 
 if TYPE_CHECKING:
-    from shadergen.render.jinja import Dialect
+    from shadergen.render.jinja import JinjaDialect
 
 Variables = Callable[[], dict[str, Any]]  # gives those of one rendering, anew each time
 Pairs = list[tuple[str, list[str]]]  # each op of REGISTER_FOR, and its keys
@@ -43,7 +43,7 @@ class Renderer:
             **self._language.helpers(),
             **self._settings.defines,
         }
-        self._dialects: dict[bool, Dialect] = {}
+        self._dialects: dict[bool, JinjaDialect] = {}
 
     def render(self, variant: Variant) -> Rendered:
         raise NotImplementedError
@@ -64,19 +64,36 @@ class Renderer:
         own = [Registration(op, key, variant.register_where) for op, keys in pairs for key in keys]
         return comment, (*own, *comment.registrations) if variant.controls.registers else ()
 
-    def _template(self, path: str, jinja: bool, variables: Variables, has_params: bool) -> Text:
-        if jinja:
-            return self._leniently(partial(self._jinja, path, variables), has_params)
-        return self._leniently(lambda lax: self._lines(path, variables(), lax), has_params)
+    def _of_variant(self, variant: Variant, path: str, jinja: bool, variables: Variables) -> Text:
+        if variant.template.plain:
+            return self._as_it_is(path)
+        return self._template(path, jinja, variables, variant.has_params)
 
-    def _leniently(self, render: Callable[[bool], Text], has_params: bool) -> Text:
+    def _as_it_is(self, path: str) -> Text:
+        return Text(self._search.read(path), partial(Location, path))
+
+    def _template(self, path: str, jinja: bool, variables: Variables, has_params: bool) -> Text:
         """A source without params gets a second try, with the stray `$` of its comments as text."""
         try:
-            return render(False)
+            return self._attempt(path, jinja, variables, lenient=False)
         except BuildError as error:
             if has_params or self._preset.script_syntax or error.diagnostics[0].code == Code.LIMIT:
                 raise
-        return render(True)
+        return self._attempt(path, jinja, variables, lenient=True)
+
+    def _attempt(self, path: str, jinja: bool, variables: Variables, lenient: bool) -> Text:
+        values, preset, limits = variables(), self._preset, self._settings.limits
+        if jinja:
+            if lenient not in self._dialects:
+                from shadergen.render.jinja import JinjaDialect
+
+                read = partial(self._read, lenient=lenient)
+                self._dialects[lenient] = JinjaDialect(self._search, read, limits, self.variables)
+            text = self._dialects[lenient].render(path, values, variables)
+        else:
+            source = preset.source(self._read(path, lenient))
+            text = lines.render(source, path, values, limits, preset.script_syntax)
+        return text._replace(counts_bindings=BindingCounter.was_called(values.get("next_binding")))
 
     def _read(self, path: str, lenient: bool) -> str:
         source = self._search.read(path)
@@ -84,19 +101,6 @@ class Renderer:
             known = self._variables_for({"NAME": "", "VARIANT_NAME": ""})
             source = escape_stray_dollars(source, known)
         return source
-
-    def _jinja(self, path: str, variables: Variables, lenient: bool) -> Text:
-        if lenient not in self._dialects:
-            from shadergen.render.jinja import Dialect
-
-            read, limits = partial(self._read, lenient=lenient), self._settings.limits
-            self._dialects[lenient] = Dialect(self._search, read, limits, self.variables)
-        values = variables()
-        text = self._dialects[lenient].render(path, values, variables)
-        return self._finish_jinja(text, path, values)
-
-    def _finish_jinja(self, text: Text, path: str, values: Mapping[str, Any]) -> Text:
-        return text
 
     def _variables_for(self, params: Mapping[str, Any], params_file: str = "") -> dict[str, Any]:
         """The variables of one rendering. Counters start anew, and nothing in them is shared."""
@@ -106,11 +110,6 @@ class Renderer:
                 values[name] = fresh(value)
         self._preset.complete(values, self.variables, params_file)
         return values
-
-    def _lines(self, path: str, values: Mapping[str, Any], lenient: bool = False) -> Text:
-        source, limits = self._preset.source(self._read(path, lenient)), self._settings.limits
-        text = lines.render(source, path, values, limits, self._preset.script_syntax)
-        return noting_the_counter(text, values)
 
     def ops_in_params(self, variant: Variant) -> list[str]:
         return [op for op, _ in self._register_for(variant)]
@@ -136,7 +135,3 @@ class Renderer:
         if self._preset.refuses_near_misses and not variant.template.plain:
             path, known = variant.template.path, {*variant.params, *self.variables}
             yield from advice.mustaches(path, self._search.read(path), known)
-
-
-def noting_the_counter(text: Text, values: Mapping[str, Any]) -> Text:
-    return text._replace(counts_bindings=BindingCounter.was_called(values.get("next_binding")))

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from copy import copy
-from functools import partial
 from typing import Any
 
-from shadergen.diagnostics import Diagnostic, Location, fault
+from shadergen.diagnostics import Diagnostic, fault
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags, Job, Staged, Text
 from shadergen.model.variants import Controls, Variant
 from shadergen.presets.default import BindingCounter
-from shadergen.render.pasting import Pasting
+from shadergen.render.pasting import IncludePaster
 from shadergen.render.renderer import Rendered, Renderer, Variables
 from shadergen.storage import digest
 
@@ -42,8 +41,6 @@ class WgslRenderer(Renderer):
 
         def render(path: str) -> Text:
             nonlocal counter
-            if variant.template.plain:
-                return Text(self._search.read(path), partial(Location, path))
             before = counter
 
             def variables() -> dict[str, Any]:
@@ -55,12 +52,12 @@ class WgslRenderer(Renderer):
                 return values
 
             jinja = self._language.template_at(path, "").jinja
-            return self._template(path, jinja, variables, variant.has_params)
+            return self._of_variant(variant, path, jinja, variables)
 
-        pasting = Pasting(
+        paster = IncludePaster(
             self._search, render, variant.controls.include_dirs, self._settings.limits
         )
-        return pasting.whole(variant.template.path)
+        return paster.whole(variant.template.path)
 
     def advice(self, variant: Variant) -> Iterator[Diagnostic]:
         yield from super().advice(variant)

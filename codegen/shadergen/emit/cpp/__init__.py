@@ -13,7 +13,8 @@ from shadergen.emit.pieces import Content
 from shadergen.emit.text import render
 from shadergen.model.identifiers import possible_macros
 from shadergen.model.shaders import Shader
-from shadergen.presets.preset import Preset
+from shadergen.presets import Preset
+from shadergen.registry.scalars import SCALARS
 from shadergen.storage import digest
 
 SECTION = "cpp"
@@ -56,7 +57,7 @@ def files(emission: Emission) -> dict[str, Content]:
         names.header("constants"): (emission.surface, constants_header),
         names.header("ops"): ([emission.catalog.ops, shaders], partial(_ops_header, emission)),
         names.header("vulkan"): (None, partial(_vulkan_header, common)),
-        names.header("run"): (None, partial(_run_header, common)),
+        names.header("run"): (None, partial(render, "run.h", scalars=SCALARS, **common)),
         names.header("device"): (None, partial(render, "device.h", **common)),
         names.cpp: (emission.surface, source),
     }
@@ -85,12 +86,6 @@ def _vulkan_header(common: dict[str, Any]) -> bytes:
     from shadergen.emit.cpp import vulkan
 
     return vulkan.header(common)
-
-
-def _run_header(common: dict[str, Any]) -> bytes:
-    from shadergen.registry.scalars import SCALARS
-
-    return render("run.h", scalars=SCALARS, **common)
 
 
 def _refusing_header(emission: Emission, file: str) -> bytes:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import partial
 
-from shadergen.emit.embed import Chunk, Embedding
+from shadergen.emit.embed import CodeChunk, Embedding
 from shadergen.emit.emission import Emission
 from shadergen.emit.pieces import Content
 from shadergen.emit.text import byte_array
@@ -54,9 +54,7 @@ def definitions(emission: Emission, units: Iterable[Unit], file: str, namespace:
     content: Content = [" ".join(["\nnamespace", *filter(None, [namespace]), "{\n"]).encode()]
     for unit in units:
         for chunk in embedding.chunks_of(unit):
-            content.append(
-                emission.pieces.defer(file, chunk.key, partial(_chunk, chunk, embedding))
-            )
+            content.append(emission.piece(file, chunk.key, partial(_chunk, chunk, embedding)))
         content.append(_array(unit, embedding))
     return [*content, b"\n}  // namespace\n"]
 
@@ -65,11 +63,11 @@ def _module_name(spirv_digest: str) -> str:
     return f"spirv_{spirv_digest[:20]}"
 
 
-def _chunk_name(chunk: Chunk) -> str:
+def _chunk_name(chunk: CodeChunk) -> str:
     return f"chunk_{chunk.key[:20]}"
 
 
-def _chunk(chunk: Chunk, embedding: Embedding) -> bytes:
+def _chunk(chunk: CodeChunk, embedding: Embedding) -> bytes:
     if not embedding.compressed:
         modules = ((_module_name(each.digest), each.shader) for each in chunk.modules)
         return b"".join(byte_array(name, embedding.spirv(shader)) for name, shader in modules)

@@ -32,7 +32,7 @@ def function_names(ops: Iterable[str]) -> Mapping[str, str]:
 def header(namespace: str, definitions: Mapping[str, Any], shaders: Collection[str]) -> bytes:
     names = function_names(definitions)
     functions = [
-        _Function(Op.from_json(each), names[name], shaders) for name, each in definitions.items()
+        _OpFunction(Op.from_json(each), names[name], shaders) for name, each in definitions.items()
     ]
     used = (name for f in functions for name in (f.name, *f.names.values()))
     return render(
@@ -44,7 +44,7 @@ def header(namespace: str, definitions: Mapping[str, Any], shaders: Collection[s
     )
 
 
-class _Function:
+class _OpFunction:
     """What the template needs to write one op."""
 
     def __init__(self, op: Op, name: str, shaders: Collection[str]) -> None:

@@ -24,7 +24,7 @@ def braces(*items: Any) -> str:
     return f"{{{', '.join(map(str, items))}}}"
 
 
-class _Arrays:
+class _ArrayPool:
     """Constant arrays, named by content: one that several rows need exists once."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class _Arrays:
 
 def rows(shaders: Sequence[Shader]) -> Any:
     """For one template's shaders: their arrays, the fields of their rows, and their extensions."""
-    writer = _Rows()
+    writer = _RowWriter()
     fields = [writer.shader(shader) for shader in shaders]
     extensions = {
         name
@@ -59,7 +59,7 @@ def rows(shaders: Sequence[Shader]) -> Any:
     return writer.arrays, fields, sorted(extensions)
 
 
-class _Rows(_Arrays):
+class _RowWriter(_ArrayPool):
     def __init__(self) -> None:
         super().__init__()
         self._interfaces: dict[str, str] = {}
@@ -152,11 +152,11 @@ class _Rows(_Arrays):
 @lru_cache(maxsize=4096)  # a tree has few distinct ones
 def _binding_row(binding: Binding) -> tuple[str, Mapping[str, str]]:
     """With the arrays that it needs."""
-    writer = _Rows()
+    writer = _RowWriter()
     return writer.binding(binding), writer.arrays
 
 
-class Tables(_Arrays):
+class Tables(_ArrayPool):
     """The initializers of the shaders' and the ops' tables."""
 
     def __init__(self, emission: Emission, rows_of_each_unit: Sequence[Any]) -> None:
