@@ -226,7 +226,6 @@ def vulkan_tables(xml: VulkanXml) -> dict[str, Table]:
     return {
         "FEATURE_STRUCTS": feature_structs(xml),
         "PROPERTY_STRUCTS": {name: property_struct(xml, name) for name in PROPERTY_STRUCTS},
-        "EXTENSIONS": extensions(xml),
     }
 
 
@@ -271,9 +270,7 @@ def registry_tables(xml: VulkanXml) -> dict[str, Table]:
     for_shaders.update(("VK_KHR_relaxed_block_layout", "VK_KHR_maintenance4"))
     return {
         "EXTENSIONS": {
-            name: (facts[1], " ".join(owned.get(name, ())))
-            for name, facts in extensions(xml).items()
-            if name in for_shaders or (facts[0] and facts[1] is not None)
+            name: (*facts, " ".join(owned.get(name, ()))) for name, facts in extensions(xml).items()
         },
         "PROMISES": {
             " ".join(key): " ".join(sorted(features))

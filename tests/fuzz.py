@@ -39,7 +39,6 @@ from shadergen.render.glsl import GlslRenderer
 from shadergen.spirv.module import InvalidSpirv
 from shadergen.spirv.reflect import reflect
 from shadergen.tuning.reading import load_tuning
-from shadergen.wgsl.errors import WgslError
 from shadergen.wgsl.reflect import reflect as reflect_wgsl
 
 HANG_SECONDS = 10
@@ -250,8 +249,9 @@ def read_wgsl(data):
     source = data.decode(errors="replace")
     try:
         interface = json.loads(reflect_wgsl(source))
-    except WgslError as error:
-        assert 1 <= error.column <= len(source.split("\n")[error.line - 1]) + 1
+    except BuildError as error:
+        _, line, column = error.diagnostics[0].where
+        assert 1 <= column <= len(source.split("\n")[line - 1]) + 1
         raise
     del interface["stage"], interface["entry_points"]
     read_interface(interface).shared_memory_at({1: 5})
@@ -335,7 +335,7 @@ def fuzz(name, seed, go_on):
         data = mutate(good, rng)
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         try:
-            with contextlib.suppress(BuildError, InvalidSpirv, WgslError):
+            with contextlib.suppress(BuildError, InvalidSpirv):
                 read(data)
         except (Exception, Hang) as error:
             place = tuple(traceback.extract_tb(error.__traceback__)[-1])[:2]

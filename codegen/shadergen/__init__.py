@@ -75,12 +75,10 @@ def load(
     """
     from types import ModuleType
 
-    from shadergen.diagnostics import DeviceError
+    from shadergen.diagnostics import needing_the_run_extra
 
-    try:
+    with needing_the_run_extra():
         from shadergen.runtime.library import Library
-    except ModuleNotFoundError as missing:
-        raise DeviceError.extra_missing(missing) from None
 
     if isinstance(project, ModuleType):
         if options:

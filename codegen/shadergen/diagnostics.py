@@ -105,12 +105,15 @@ class BuildError(Exception):
 class DeviceError(RuntimeError):
     """No usable Vulkan device, or the device cannot do what was asked."""
 
-    @classmethod
-    def extra_missing(cls, missing: ModuleNotFoundError) -> "DeviceError":
-        return cls(
-            f"running ops needs the package '{missing.name}', a part of shadergen's extra `run`: "
-            "pip install numpy vulkan"
-        )
+
+@contextmanager
+def needing_the_run_extra() -> Iterator[None]:
+    """Around the imports of NumPy and Vulkan."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        extra = "a part of shadergen's extra `run`: pip install numpy vulkan"
+        raise DeviceError(f"running ops needs the package '{missing.name}', {extra}") from None
 
 
 class KernelFault(DeviceError):

@@ -11,7 +11,7 @@ import zlib
 
 TYPE_CHECKING = False  # importing typing for it would not be cheap
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterator
     from pathlib import Path
 
 # A user can set a file's mtime back, but not its ctime. On Windows that is the time of creation.
@@ -123,9 +123,7 @@ def write_file(path: str | Path, data: bytes) -> None:
         raise
 
 
-def write_atomically(
-    path: str | Path, data: bytes, replace: Callable[[str, str], None] | None = None
-) -> None:
+def write_atomically(path: str | Path, data: bytes) -> None:
     """A reader sees the old content or the new, never a part. An OSError names `path`."""
     folder = os.path.dirname(os.path.abspath(path))
     temporary = os.path.join(folder, temporary_name())
@@ -133,21 +131,13 @@ def write_atomically(
         os.makedirs(folder, exist_ok=True)
     try:
         write_file(temporary, data)
-        (replace or os.replace)(temporary, os.fspath(path))
+        os.replace(temporary, path)
     except BaseException as error:
         if isinstance(error, OSError):
             error.filename = os.fspath(path)
         if os.path.lexists(temporary):
             os.unlink(temporary)
         raise
-
-
-def write_named(path: str | Path, data: bytes) -> None:
-    """To a path that the user chose, where a link, a pipe or a device must stay what it is."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        write_file(path, data)
-    elif read_or_none(path) != data:
-        write_atomically(os.path.realpath(path), data, replace_patiently)
 
 
 def seal(data: bytes) -> bytes:

@@ -1,16 +1,18 @@
 """The generated tables agree with each other, and with facts that are known apart from them."""
 
 from shadergen.khronos import spirv, vulkan
-from shadergen.registry import vulkan_tables
-from shadergen.registry.guarantees import guaranteed_features
+from shadergen.registry.guarantees import guaranteed_features, signs_of_extension
 from shadergen.registry.hardware import ALL_LIMITS, LIMITS
 
 
 def test_every_enable_names_something_that_a_profile_can_list():
     enables = set().union(*spirv.CAPABILITIES.values(), *spirv.EXTENSIONS.values())
     assert {e.name for e in enables if e.kind in ("feature", "property")} <= vulkan.FEATURE_NAMES
-    extensions = {each.name for each in enables if each.kind == "extension"}
-    assert extensions & vulkan.EXTENSIONS.keys() <= vulkan_tables.EXTENSIONS.keys()
+
+
+def test_a_generated_package_knows_the_signs_of_an_extension():
+    assert signs_of_extension("VK_KHR_shader_float16_int8") == (2, ["shaderFloat16", "shaderInt8"])
+    assert signs_of_extension("VK_no_such_thing") == (None, [])
 
 
 def test_structures_have_their_values_and_members_in_order():

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
+from shadergen.diagnostics import BuildError
 from shadergen.registry.interface import read_interface
-from shadergen.wgsl.errors import WgslError
 from shadergen.wgsl.limits import DEFAULTS
 from shadergen.wgsl.reflect import reflect
 
@@ -211,8 +211,8 @@ def test_valid_text_is_accepted(source):
     ],
 )  # fmt: skip
 def test_errors_name_place_and_cause(marked, message):
-    with pytest.raises(WgslError) as caught:
+    with pytest.raises(BuildError) as caught:
         reflect(marked.replace("§", ""))
-    error = pickle.loads(pickle.dumps(caught.value))
+    (error,) = pickle.loads(pickle.dumps(caught.value)).diagnostics
     lines = marked.partition("§")[0].split("\n")
-    assert (error.message, error.line, error.column) == (message, len(lines), len(lines[-1]) + 1)
+    assert (error.message, *error.where[1:]) == (message, len(lines), len(lines[-1]) + 1)

@@ -17,7 +17,6 @@ from shadergen.builder import pipeline
 from shadergen.builder.listener import Listener
 from shadergen.calls.database import read_database
 from shadergen.diagnostics import Diagnostic, Report, display, fault, plural, some
-from shadergen.emit.transaction import Transaction
 from shadergen.inputs.files import Files
 from shadergen.inputs.settings import load_settings
 from shadergen.model.names import Names
@@ -26,6 +25,7 @@ from shadergen.storage import read_or_none
 from shadergen.toolchain import half_constants
 from shadergen.toolchain.drivers.call import STREAM, Call, resolve
 from shadergen.toolchain.find import Compiler, find_compiler
+from shadergen.transaction import Transaction
 
 SETTINGS_FILE = "shadergen.toml"
 

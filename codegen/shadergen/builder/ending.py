@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from shadergen.builder.listener import Listener
 from shadergen.builder.record import BuildRecord, Context
 from shadergen.diagnostics import Report
 from shadergen.inputs.pairing import Pairing
@@ -13,8 +14,20 @@ from shadergen.inputs.project import Project
 from shadergen.model.result import Traffic
 from shadergen.model.units import Reads, Unit
 from shadergen.store.local import Store
+from shadergen.workers.pool import Pool
 
 Contents = Mapping[str, tuple[bytes, bytes]]  # shader → its rendered source and its code
+
+
+class Build(NamedTuple):
+    """What every step of one build works with."""
+
+    project: Project
+    store: Store
+    pool: Pool
+    listener: Listener
+    report: Report
+    afterwards: ExitStack  # for what need not be done before the result is given
 
 
 class BuiltUnits(NamedTuple):
@@ -36,21 +49,14 @@ class Ending:
     intact: Collection[str] = ()  # the outputs that are as it left them
     signatures: Mapping[str, int | None] = {}  # of the finished outputs, by path
 
-    def begin(self, project: Project, store: Store, context: Context) -> BuildRecord:
-        self.project, self.store = project, store
+    def begin(self, build: Build, context: Context) -> BuildRecord:
+        self.build = build
         return self.last
 
     def adjusted(self, pairing: Pairing) -> Pairing:
         return pairing
 
-    def finish(
-        self,
-        new: BuildRecord,
-        made: Contents,
-        surveyed: Reads,
-        report: Report,
-        afterwards: ExitStack,
-    ) -> tuple[str, ...]:
+    def finish(self, new: BuildRecord, made: Contents, surveyed: Reads) -> tuple[str, ...]:
         """Gives the files written or removed. With a store that may not write, it only checks."""
         return ()
 

@@ -10,31 +10,20 @@ from shadergen import emit
 from shadergen.builder import record
 from shadergen.builder.ending import BuiltUnits, Ending
 from shadergen.builder.expansion import expand, offer_headers
-from shadergen.builder.listener import Listener
 from shadergen.builder.tasks import Tasks
 from shadergen.builder.tools import Tools
 from shadergen.builder.units import BuiltVariant
-from shadergen.diagnostics import Diagnostic, Report, display
+from shadergen.diagnostics import Diagnostic, display
 from shadergen.inputs.pairing import Pairing
-from shadergen.inputs.project import Project
 from shadergen.model.units import Source, Unit
 from shadergen.model.variants import HEADER
-from shadergen.store.local import Store
-from shadergen.workers.pool import Pool
 
 
 def make_units(
-    project: Project,
-    tools: Tools,
-    store: Store,
-    pool: Pool,
-    ending: Ending,
-    pairing: Pairing,
-    unchanged: Mapping[Source, Unit],
-    listener: Listener,
-    report: Report,
+    tools: Tools, ending: Ending, pairing: Pairing, unchanged: Mapping[Source, Unit]
 ) -> BuiltUnits:
     """Make every unit but the `unchanged` ones whose headers' names still mean the same."""
+    project, store, pool, listener, report, _ = ending.build
     settings, names, last = project.settings, project.names, ending.last
     renderer, _ = tools.open(project, store, in_process=False)
     offer_headers(project, pairing.sources, renderer.variables, report)

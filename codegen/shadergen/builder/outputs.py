@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from shadergen.builder.ending import Contents, Ending
+from shadergen.builder.ending import Build, Contents, Ending
 from shadergen.builder.record import BuildRecord, Context, load_record, record_key
-from shadergen.diagnostics import Diagnostic, Report
 from shadergen.emit.folder import Folder
-from shadergen.inputs.project import Project
 from shadergen.model.names import OWNED_LIST
 from shadergen.model.units import Reads, Written
 from shadergen.storage import known_signature, read_or_none
-from shadergen.store.local import Store
 
 if TYPE_CHECKING:
     from shadergen.emit.writer import Outputs
@@ -23,41 +19,33 @@ if TYPE_CHECKING:
 
 class OutputFolder(Ending):
     links = True
+    _folder: Folder | None = None
 
-    def __init__(self, say: Callable[[Diagnostic], None]) -> None:
-        self._say = say
-        self._folder: Folder | None = None
-
-    def begin(self, project: Project, store: Store, context: Context) -> BuildRecord:
-        self._folder = Folder(project.settings.output, self._say)
+    def begin(self, build: Build, context: Context) -> BuildRecord:
+        project, store = build.project, build.store
+        self._folder = Folder(project.settings.output, build.listener.say)
         if store.writable:
             with suppress(OSError):  # a folder that is not there has nothing to reuse
                 self._folder.lock()
-        self.stored = load_record(project.settings)
-        self.last = BuildRecord(context) if store.force else self.stored.usable_in(context)
+        stored = load_record(project.settings)
+        self.last = BuildRecord(context) if store.force else stored.usable_in(context)
         self.intact = self._folder.intact(self.last.written.signatures)
-        return super().begin(project, store, context)
+        return super().begin(build, context)
 
     def close(self) -> None:
         if self._folder:
             self._folder.close()
 
-    def finish(
-        self,
-        new: BuildRecord,
-        made: Contents,
-        surveyed: Reads,
-        report: Report,
-        afterwards: ExitStack,
-    ) -> tuple[str, ...]:
+    def finish(self, new: BuildRecord, made: Contents, surveyed: Reads) -> tuple[str, ...]:
         assert self._folder and new.catalog
-        settings, folder, last = self.project.settings, self._folder, self.last
+        project, store, _, _, report, afterwards = self.build
+        settings, folder, last = project.settings, self._folder, self.last
         others = {}
         if settings.depfile:
             from shadergen.builder.depfile import depfile
 
             reads = [surveyed, new.catalog.reads, *(unit.reads for unit in new.units)]
-            others[str(settings.depfile)] = depfile(self.project, reads)
+            others[str(settings.depfile)] = depfile(project, reads)
         changed: tuple[str, ...] = ()
         if not (
             new.units is last.units
@@ -69,7 +57,7 @@ class OutputFolder(Ending):
 
             outputs = self._gather(new, made)
             writer = Writer(settings, folder, self.stored.written.listing, self.intact)
-            if not self.store.writable:
+            if not store.writable:
                 writer.require_current(outputs)
                 return ()
             afterwards.callback(writer.let_go)
@@ -80,7 +68,7 @@ class OutputFolder(Ending):
             signatures.update(folder.signatures([*outputs.contents, OWNED_LIST]))
             layouts = {name: each for name, each in writer.layouts.items() if each}
             new = new._replace(written=Written(listing, signatures, layouts))
-            afterwards.callback(self.store.put, record_key(settings), new)
+            afterwards.callback(store.put, record_key(settings), new)
         self.signatures = {
             **{folder.prefix + name: each for name, each in new.written.signatures.items()},
             **{path: known_signature(path, time.time_ns()) for path in others},
@@ -92,8 +80,8 @@ class OutputFolder(Ending):
         from shadergen.emit.emission import Emission
         from shadergen.emit.writer import Outputs
 
-        settings, language, preset, *_ = self.project
-        names = self.project.names
+        settings, language, preset, *_ = self.build.project
+        names = self.build.project.names
 
         def code_of(shader: str) -> bytes:
             if shader in made:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from shadergen.builder import advice, record
-from shadergen.builder.ending import BuiltUnits, Ending
+from shadergen.builder.ending import Build, BuiltUnits, Ending
 from shadergen.builder.listener import Listener
 from shadergen.builder.outputs import OutputFolder
 from shadergen.builder.record import BuildRecord, Context
@@ -48,7 +48,7 @@ def run(
     if check or not may_shard:
         settings = settings._replace(shard=None)
     listener, files, report = listener or Listener(), Files(settings.limits.file_size), Report()
-    ending = ending or (Ending() if settings.shard else OutputFolder(listener.say))
+    ending = ending or (Ending() if settings.shard else OutputFolder())
     store = Store(settings.cache_dir, writable=not check, force=force)
     try:
         with ExitStack() as cleanup:
@@ -57,7 +57,7 @@ def run(
             project = _open(settings, files)
             pool = pool or cleanup.enter_context(Pool())
             cleanup.callback(ending.close)
-            return _build(project, store, pool, ending, listener, report, afterwards)
+            return _build(Build(project, store, pool, listener, report, afterwards), ending)
     except BuildError as error:
         found = dict.fromkeys([*report, *error.diagnostics])
         raise BuildError(*(files.quote(each, settings) for each in found)) from None
@@ -68,22 +68,15 @@ def run(
         listener.read(files.touched)
 
 
-def _build(
-    project: Project,
-    store: Store,
-    pool: Pool,
-    ending: Ending,
-    listener: Listener,
-    report: Report,
-    afterwards: ExitStack,
-) -> Result:
+def _build(build: Build, ending: Ending) -> Result:
+    project, _, pool, listener, report, _ = build
     settings, files = project.settings, project.files
     tools = tools_for(project, listener.say)
     can_be_stamped = _watch_places(project, tools)
     report.add(*unused_inputs(settings, project.listing, project.language))
     report.stop_on_errors()
 
-    last = ending.begin(project, store, Context.of(project, tools.identity))
+    last = ending.begin(build, Context.of(project, tools.identity))
     unchanged = record.unchanged_units(project, last.units, ending.intact)
     is_stale = len(unchanged) < len(last.units) or not unchanged
     pool.start(int(is_stale), tools.identity, tools.warm_up)  # it starts while params are read
@@ -95,9 +88,7 @@ def _build(
         if not _all_current(project, pairing, last, unchanged):
             from shadergen.builder.making import make_units
 
-            made = make_units(
-                project, tools, store, pool, ending, pairing, unchanged, listener, report
-            )
+            made = make_units(tools, ending, pairing, unchanged)
 
     report.add(*advice.diagnostics_of(project, made.units))
     if report.failed and (cause := advice.common_cause(project, made.units)):
@@ -107,7 +98,7 @@ def _build(
     report.stop_on_errors()
 
     new = last._replace(survey=pairing.survey, units=made.units, catalog=catalog)
-    changed = ending.finish(new, made.contents, surveyed, report, afterwards)
+    changed = ending.finish(new, made.contents, surveyed)
     return Result(
         output=settings.output,
         shaders=sum(len(unit.codes) for unit in made.units),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -45,24 +44,17 @@ class _Headers(Ending):
     def adjusted(self, pairing: Pairing) -> Pairing:
         return pairing._replace(sources=list(map(_plain_without_params, pairing.sources)))
 
-    def finish(
-        self,
-        new: BuildRecord,
-        made: Contents,
-        surveyed: Reads,
-        report: Report,
-        afterwards: ExitStack,
-    ) -> tuple[str, ...]:
-        root, banner = self._root, self._banner
+    def finish(self, new: BuildRecord, made: Contents, surveyed: Reads) -> tuple[str, ...]:
+        root, banner, report, store = self._root, self._banner, self.build.report, self.build.store
         built = [each for unit in new.units for each in decode_shaders(unit.section(SHADERS))]
         shaders = list(_embedded(built, made, report))
         report.stop_on_errors()
         wanted = wgsl_headers.files(root, shaders, banner, report)
         changed = wgsl_headers.outdated(root, wanted, report)
         report.stop_on_errors()
-        if self.store.writable:
-            report.add(*write_unlisted(root, wanted, self.store.folder))
-        for path in () if self.store.writable else changed:
+        if store.writable:
+            report.add(*write_unlisted(root, wanted, store.folder))
+        for path in () if store.writable else changed:
             state = "out of date" if path.exists() else "missing"
             hint = "" if banner else "if the files start with a licence, name it with --banner"
             report.error(f"this file is {state}", Location(str(path)), hint)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from shadergen.builder.tools import Compiled
 from shadergen.builder.validation import validated
-from shadergen.diagnostics import Diagnostic, Location
+from shadergen.diagnostics import BuildError, Diagnostic, Location
 from shadergen.inputs.files import Files
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Outcome, Staged
@@ -37,16 +37,14 @@ def _read(rendered: Rendered, files: Files, store: Store) -> Compiled:
     result = Compiled(None, "", "", "", [], (key,), keys.inputs_of(rendered.job, ""))
     outcome = store.get(key, Outcome)
     if outcome is None:
-        from shadergen.wgsl.errors import WgslError
         from shadergen.wgsl.reflect import reflect
 
         store.usage.made.add(key)
         code = source.text.encode("utf-8", "replace")
         try:
             outcome = Outcome(code, interface=reflect(source.text), digest=digest(code))
-        except WgslError as error:
-            where = _locate(source, error.line or 1, error.column, files)
-            return result._replace(diagnostics=[Diagnostic(error.message, where)])
+        except BuildError as error:
+            return result._replace(diagnostics=[_located(error.diagnostics[0], source, files)])
         store.put(key, outcome)
     interface = json.loads(outcome.interface)
     if not interface["entry_points"]:
@@ -59,13 +57,14 @@ def _read(rendered: Rendered, files: Files, store: Store) -> Compiled:
     )
 
 
-def _locate(source: Staged, line: int, column: int, files: Files) -> Location:
+def _located(found: Diagnostic, source: Staged, files: Files) -> Diagnostic:
     """With the column, if rendering changed no more than the line's indentation."""
+    _, line, column = found.where or Location("", 1)
     where = source.locate(line)
     made, written = _line(source.text, line), _line(files.read(where.path), where.line)
-    if not column or not made.strip() or made.lstrip() != written.lstrip():
-        return where
-    return where._replace(column=max(column + len(written) - len(made), 0))
+    if column and made.strip() and made.lstrip() == written.lstrip():
+        where = where._replace(column=max(column + len(written) - len(made), 0))
+    return found._replace(where=where)
 
 
 def _no_entry_point(rendered: Rendered) -> Diagnostic:

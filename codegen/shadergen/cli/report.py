@@ -8,7 +8,7 @@ import click
 
 from shadergen.cli.common import built_option, output_folder
 from shadergen.inspect.report import report
-from shadergen.storage import write_named
+from shadergen.transaction import Transaction
 
 
 @click.command("report", short_help="Write an HTML page about the built shaders.")
@@ -32,5 +32,6 @@ def command(page: str, built: Path | None) -> None:
     if page == "-":
         click.echo(data, nl=False)
     else:
-        write_named(page, data)
+        with Transaction() as transaction:
+            transaction.write_named(page, data)
         click.echo(f"wrote {page}", err=True)

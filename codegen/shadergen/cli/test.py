@@ -10,7 +10,7 @@ import click
 from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import progress, tell
-from shadergen.diagnostics import DeviceError
+from shadergen.diagnostics import needing_the_run_extra
 from shadergen.inputs.settings import load_settings
 from shadergen.ops.reading import find_references
 
@@ -59,15 +59,13 @@ def command(
       shadergen test
       shadergen test matmul --shape a=5,3 --shape b=3,7
     """
-    try:
+    with needing_the_run_extra():
         from shadergen.runtime.selection import Case
         from shadergen.testing.bench import Bench
         from shadergen.testing.outcomes import Request
         from shadergen.testing.reporting import Reporter
         from shadergen.testing.session import Session
         from shadergen.workers.worker import Worker
-    except ModuleNotFoundError as missing:
-        raise DeviceError.extra_missing(missing) from None
 
     given = [Case(*case) for case in op_options.cases(shapes, attrs)]
     if len(given) > 1 and not shapes[0]:

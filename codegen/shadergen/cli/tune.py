@@ -14,7 +14,7 @@ from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import tell
 from shadergen.cli.tune_table import print_contests
-from shadergen.diagnostics import DeviceError, display, fault, suggest
+from shadergen.diagnostics import display, fault, needing_the_run_extra, suggest
 from shadergen.inputs.settings import load_settings
 from shadergen.ops.definition import Op
 from shadergen.registry.internals import op_definitions
@@ -79,11 +79,9 @@ def command(
       shadergen tune --import phone.json
     """
     _check_options(click.get_current_context())
-    try:
+    with needing_the_run_extra():
         from shadergen.runtime.selection import Case
         from shadergen.tuning import job, results
-    except ModuleNotFoundError as missing:
-        raise DeviceError.extra_missing(missing) from None
 
     cases = [Case(*case) for case in op_options.cases(shapes, attrs)]
     settings = load_settings({"config": config})
@@ -104,12 +102,10 @@ def command(
                 tell(*notes)
                 _tell_written(folder, files, as_json)
                 return
-            try:  # the other two ways need no Vulkan
+            with needing_the_run_extra():  # the other two ways need no Vulkan
                 from shadergen.testing.bench import Bench
                 from shadergen.tuning.measure import measure
                 from shadergen.workers.worker import Worker
-            except ModuleNotFoundError as missing:
-                raise DeviceError.extra_missing(missing) from None
             with Worker(Bench, registry, device, settings.cache_dir, None) as worker:
                 device, measured = measure(worker, registry, op, typing, cases, rounds, timeout)
         except (TypeError, ValueError) as error:

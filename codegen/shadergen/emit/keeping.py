@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from shadergen.diagnostics import Diagnostic, Location, display, plural, some
-from shadergen.emit.transaction import Transaction
 from shadergen.model.names import KEPT
 from shadergen.storage import digest, read_or_none, write_atomically
+from shadergen.transaction import Transaction
 
 
 def keep(transaction: Transaction, folder: Path, names: Sequence[str]) -> list[Diagnostic]:

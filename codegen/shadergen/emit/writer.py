@@ -21,10 +21,10 @@ from shadergen.emit.folder import Folder
 from shadergen.emit.keeping import keep
 from shadergen.emit.ownership import Ownership, lines_of, listing
 from shadergen.emit.pieces import Content, Layout
-from shadergen.emit.transaction import Transaction
 from shadergen.model.names import LOCK, OWNED_LIST, STAGING, Names
 from shadergen.model.settings import Settings
 from shadergen.storage import file_digest, read_or_none
+from shadergen.transaction import Transaction
 
 _MOST_HELD = 8
 

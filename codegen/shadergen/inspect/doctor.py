@@ -8,7 +8,12 @@ from contextlib import closing
 from typing import Any
 
 from shadergen import __version__
-from shadergen.diagnostics import BuildError, DeviceError, without_credentials
+from shadergen.diagnostics import (
+    BuildError,
+    DeviceError,
+    needing_the_run_extra,
+    without_credentials,
+)
 from shadergen.model.settings import Settings
 from shadergen.storage import seal
 from shadergen.store.eviction import cached_files
@@ -46,11 +51,9 @@ def _compiler(settings: Settings) -> dict[str, Any]:
 
 def _vulkan() -> dict[str, Any]:
     try:
-        from shadergen.runtime.device import list_devices
-
+        with needing_the_run_extra():
+            from shadergen.runtime.device import list_devices
         return {"devices": list_devices()}
-    except ModuleNotFoundError as missing:
-        return {"devices": [], "problem": str(DeviceError.extra_missing(missing))}
     except DeviceError as error:
         return {"devices": [], "problem": str(error)}
 

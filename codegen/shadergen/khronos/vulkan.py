@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from shadergen.khronos import vulkan_tables
+from shadergen.registry.vulkan_tables import EXTENSIONS as _ROWS
 from shadergen.registry.vulkan_tables import PROPERTY_FLAGS, SUBGROUP_BITS
 
 NEVER = 99  # as a minor version
@@ -34,7 +35,7 @@ class ChainedStruct(NamedTuple):
         return brought and minor < self.until
 
 
-EXTENSIONS = {name: Extension._make(row) for name, row in vulkan_tables.EXTENSIONS.items()}
+EXTENSIONS = {name: Extension(*row[:3]) for name, row in _ROWS.items()}
 FEATURE_STRUCTS = {n: ChainedStruct(*row) for n, row in vulkan_tables.FEATURE_STRUCTS.items()}
 PROPERTY_STRUCTS = {n: ChainedStruct(*row) for n, row in vulkan_tables.PROPERTY_STRUCTS.items()}
 # All that a profile can list as a feature, which includes the properties that are yes or no.

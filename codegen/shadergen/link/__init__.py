@@ -11,8 +11,7 @@ from shadergen.inputs.project import Project
 from shadergen.languages.targets import Target
 from shadergen.link.coverage import check_coverage, default_profiles
 from shadergen.link.table import build_table, warn_of_disagreements
-from shadergen.model.registry import Registry
-from shadergen.model.shaders import Shader
+from shadergen.model.shaders import Shader, ShaderTable
 from shadergen.model.units import Catalog
 from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
@@ -33,7 +32,7 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
         profiles = load_profiles(settings, target, files, report)
         measured = load_tuning(str(settings.tuning), files, report) if target.runs_ops else []
     by_name = {shader.name: shader for shader in sorted(shaders, key=lambda shader: shader.name)}
-    registry = Registry(by_name, build_table(shaders, report))
+    registry = ShaderTable(by_name, build_table(shaders, report))
     for op in ops.values():
         with report.collecting():
             check_definition(op, ops, report)
@@ -82,7 +81,7 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
     )
 
 
-def _feature_tags(registry: Registry, target: Target) -> dict[str, str]:
+def _feature_tags(registry: ShaderTable, target: Target) -> dict[str, str]:
     names = {name.lower(): name for name in target.feature_names()}
     tags = split_tags(key for keys in registry.table.values() for key in keys)
     return {tag: names[tag] for tag in tags if tag in names}

@@ -14,9 +14,8 @@ from typing import NamedTuple
 from shadergen.diagnostics import Diagnostic, Location, Report, some
 from shadergen.languages.targets import Target
 from shadergen.model.key_index import KeyIndex
-from shadergen.model.registry import Registry
 from shadergen.model.settings import Settings
-from shadergen.model.shaders import Shader
+from shadergen.model.shaders import Shader, ShaderTable
 from shadergen.model.verdicts import version_hint
 from shadergen.ops.definition import Op, Step
 from shadergen.ops.specialization import known_constants, known_values
@@ -28,7 +27,7 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 def default_profiles(
-    registry: Registry, target: Target, report: Report
+    registry: ShaderTable, target: Target, report: Report
 ) -> dict[str, DeviceProfile]:
     """The device that a build assumes when the settings name none, if its API defines one.
 
@@ -52,7 +51,7 @@ def default_profiles(
 
 
 def check_coverage(
-    registry: Registry,
+    registry: ShaderTable,
     definitions: Mapping[str, Op],
     profiles: Mapping[str, DeviceProfile],
     settings: Settings,
@@ -86,7 +85,7 @@ class _CoverageHole(NamedTuple):
 class _OpIndex:
     """The registry's ops, arranged so that a line of coverage visits only those that it names."""
 
-    def __init__(self, registry: Registry, definitions: Mapping[str, Op]) -> None:
+    def __init__(self, registry: ShaderTable, definitions: Mapping[str, Op]) -> None:
         self._registry = registry
         self._definitions = definitions
         self._registered, self._defined = sorted(registry.table), sorted(definitions)

@@ -8,7 +8,7 @@ from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.pairing import pair
 from shadergen.inputs.params import Entry, only_variant
 from shadergen.inputs.project import Project
-from shadergen.model.registry import Registry
+from shadergen.model.shaders import ShaderTable
 from shadergen.model.units import Survey
 from shadergen.model.variants import HEADER, Variant
 from shadergen.ops.definition import Op
@@ -17,7 +17,7 @@ from shadergen.render.glsl import GlslRenderer
 
 
 def served_ops(
-    ops: Mapping[str, Op], registry: Registry, project: Project, report: Report
+    ops: Mapping[str, Op], registry: ShaderTable, project: Project, report: Report
 ) -> dict[str, Op]:
     """Those with a shader for each step. Reports a step that a whole build would not serve."""
     known = set(registry.table)

@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from shadergen.diagnostics import Diagnostic, Location, Report, some
-from shadergen.model.registry import Registry
-from shadergen.model.shaders import Shader
+from shadergen.model.shaders import Shader, ShaderTable
 from shadergen.model.variants import Registration
 from shadergen.registry.dispatch import CATCHALL, OVERRIDE, make_key, split_tags
 
@@ -97,7 +96,7 @@ def _signature(shader: Shader, other: Shader) -> dict[str, str]:
     return facts
 
 
-def warn_of_disagreements(registry: Registry, report: Report) -> None:
+def warn_of_disagreements(registry: ShaderTable, report: Report) -> None:
     for op, keys in registry.table.items():
         first, *others = (registry.shaders[name] for name in dict.fromkeys(keys.values()))
         for other in others:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from shadergen.model.registry import Registry
+from shadergen.model.shaders import ShaderTable
 from shadergen.model.verdicts import KeyVerdict, name_missing_features
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import OVERRIDE, asked_tags, decide, split_tags
@@ -12,7 +12,7 @@ from shadergen.registry.interface import Interface
 
 
 class KeyIndex:
-    def __init__(self, registry: Registry, op: str) -> None:
+    def __init__(self, registry: ShaderTable, op: str) -> None:
         self._shaders = registry.shaders
         self._keys = registry.table[op]
         self._by_tags = {tuple(sorted(split_tags([key]))): key for key in self._keys}

@@ -43,6 +43,13 @@ class Shader(NamedTuple):
         return self._replace(digest="", size=0, path="", where=Location(""), registrations=())
 
 
+class ShaderTable(NamedTuple):
+    """The shaders of a build, and the table that leads to them."""
+
+    shaders: Mapping[str, Shader]
+    table: Mapping[str, Mapping[str, str]]  # op → key → shader, sorted
+
+
 @lru_cache(maxsize=4096)  # many variants share one
 def parse_interface(text: str) -> Interface:
     return read_interface(json.loads(text))

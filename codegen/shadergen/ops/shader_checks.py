@@ -10,15 +10,14 @@ from fnmatch import fnmatchcase
 from shadergen.diagnostics import Diagnostic, Report, suggest
 from shadergen.model.dtypes import DTYPES
 from shadergen.model.key_index import KeyIndex
-from shadergen.model.registry import Registry
-from shadergen.model.shaders import Shader
+from shadergen.model.shaders import Shader, ShaderTable
 from shadergen.ops import fit
 from shadergen.ops.definition import BUFFER, Op, Step, aliases
 from shadergen.ops.shapes import input_parts
 from shadergen.registry.dispatch import split_tags
 
 
-def check_against_shaders(op: Op, registry: Registry, pruned: bool, report: Report) -> None:
+def check_against_shaders(op: Op, registry: ShaderTable, pruned: bool, report: Report) -> None:
     candidates = []
     for index, step in enumerate(op.steps):
         keys = registry.table.get(step.op)
@@ -57,7 +56,7 @@ def report_no_shader(op: Op, index: int, registered: Iterable[str], report: Repo
     report.error(f"no shader is registered for '{name}'", op.where("steps", index, "op"), hint)
 
 
-def _matched(step: Step, registry: Registry) -> list[Shader]:
+def _matched(step: Step, registry: ShaderTable) -> list[Shader]:
     """What the rules apply to, less the shaders of other ops that a wide pattern catches too."""
     if not step.shaders:
         return []
@@ -73,7 +72,7 @@ def _matched(step: Step, registry: Registry) -> list[Shader]:
     return matched
 
 
-def _idle_rules(op: Op, index: int, registry: Registry) -> Iterator[Diagnostic]:
+def _idle_rules(op: Op, index: int, registry: ShaderTable) -> Iterator[Diagnostic]:
     step = op.steps[index]
     for rule in step.shaders:
         where = op.where("steps", index, "shaders", rule.pattern)
@@ -105,7 +104,7 @@ def _wrong_targets(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagno
             yield Diagnostic(f"'{first[target]}' and '{name}' are both bound to {target!r}", where)
 
 
-def _warn_of_hidden_parameters(op: Op, registry: Registry, report: Report) -> None:
+def _warn_of_hidden_parameters(op: Op, registry: ShaderTable, report: Report) -> None:
     shaders = [registry.shaders[name] for name in registry.table[op.steps[0].op].values()]
     for tensor, parts in input_parts(op):
         for name in (part.binds for part in parts if part.binds):
@@ -142,7 +141,7 @@ def _unused(op: Op, index: int, shaders: list[Shader], which: str) -> Iterator[D
 
 
 def _wrong_types(
-    op: Op, index: int, registry: Registry, keys: Mapping[str, str], pruned: bool
+    op: Op, index: int, registry: ShaderTable, keys: Mapping[str, str], pruned: bool
 ) -> Iterator[Diagnostic]:
     """Each shader must fit the dtypes for which a look-up can give it."""
     step = op.steps[index]

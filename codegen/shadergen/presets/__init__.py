@@ -10,8 +10,7 @@ from shadergen.diagnostics import Diagnostic, Report
 from shadergen.model.settings import DropIn, Settings
 
 if TYPE_CHECKING:
-    from shadergen.model.registry import Registry
-    from shadergen.model.shaders import Shader
+    from shadergen.model.shaders import Shader, ShaderTable
 
 # The name of each preset's module → its class. Only the one in use is imported.
 PRESETS = {
@@ -57,7 +56,7 @@ class Preset:
         """The end of a shader's row in spv.cpp, for the fields that `spv_template` declares."""
         return ""
 
-    def check_spv(self, registry: Registry, report: Report) -> None:
+    def check_spv(self, registry: ShaderTable, report: Report) -> None:
         """Report what the runtime that links spv.cpp cannot take."""
 
 

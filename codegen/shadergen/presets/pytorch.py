@@ -11,8 +11,7 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.presets.script import GET_POS, ScriptPreset, opaque_types
 
 if TYPE_CHECKING:
-    from shadergen.model.registry import Registry
-    from shadergen.model.shaders import Shader
+    from shadergen.model.shaders import Shader, ShaderTable
 
 _STORAGE_TYPES = ("TEXTURE_2D", "TEXTURE_3D", "BUFFER", "UNKNOWN")
 _TYPES = {name: DTYPES[name] for name in ("float", "half", "int", "uint", "int8", "uint8")}
@@ -58,7 +57,7 @@ class PyTorch(ScriptPreset):
     def spv_fields(self, shader: Shader) -> str:
         return ", ".join(f"api::StorageType::{kind}" for kind in _storage_types(shader))
 
-    def check_spv(self, registry: Registry, report: Report) -> None:
+    def check_spv(self, registry: ShaderTable, report: Report) -> None:
         for shader in registry.shaders.values():
             for kind in _storage_types(shader):
                 if kind not in _STORAGE_TYPES:

@@ -14,7 +14,7 @@ from shadergen.model.settings import Settings
 from shadergen.presets import Preset
 
 if TYPE_CHECKING:
-    from shadergen.model.registry import Registry
+    from shadergen.model.shaders import ShaderTable
 
 GET_POS = MappingProxyType({3: lambda pos: pos, 2: lambda pos: f"{pos}.xy"})
 _DISPATCH_KEYS = ("catchall", "adreno", "mali", "override")
@@ -42,7 +42,7 @@ class ScriptPreset(Preset):
             f"run `shadergen build {folders} --target-env vulkan1.0`",
         )
 
-    def check_spv(self, registry: Registry, report: Report) -> None:
+    def check_spv(self, registry: ShaderTable, report: Report) -> None:
         for op, keys in registry.table.items():
             for key in (key for key in keys if key not in _DISPATCH_KEYS):
                 registrations = registry.shaders[keys[key]].registrations

@@ -56,5 +56,5 @@ def guaranteed_features(minor: int, listed: Collection[str]) -> set[str]:
 
 def signs_of_extension(name: str) -> tuple[int | None, list[str]]:
     """The Vulkan 1.x that includes an extension, and the features that only it brings."""
-    minor, features = EXTENSIONS.get(name, (None, ""))
+    _, minor, _, features = EXTENSIONS.get(name, (True, None, (), ""))
     return minor, features.split()

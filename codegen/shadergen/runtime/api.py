@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import cache
 from typing import Any
 
-from shadergen.diagnostics import DeviceError
+from shadergen.diagnostics import DeviceError, needing_the_run_extra
 from shadergen.runtime.loader import import_vulkan
 
 INSTALL_HINT = (
@@ -21,9 +21,8 @@ INSTALL_HINT = (
 )
 
 try:
-    vulkan = import_vulkan()
-except ModuleNotFoundError as missing:
-    raise DeviceError.extra_missing(missing) from None
+    with needing_the_run_extra():
+        vulkan = import_vulkan()
 except OSError:
     raise DeviceError(f"found no Vulkan loader: {INSTALL_HINT}") from None
 

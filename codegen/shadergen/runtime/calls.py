@@ -36,7 +36,7 @@ def shaped_constants(shader: ShaderInfo, flat: Mapping[str, tuple[Any, ...]]) ->
     return shaped
 
 
-class Call:
+class OpCall:
     def __init__(
         self,
         device: Device,

@@ -15,7 +15,7 @@ from shadergen.registry.internals import overrides_of
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import arguments
 from shadergen.runtime.arrays import DeviceArray, native, raw
-from shadergen.runtime.calls import Call
+from shadergen.runtime.calls import OpCall
 from shadergen.runtime.candidates import pin
 from shadergen.runtime.device import Device
 from shadergen.runtime.launch import specialize
@@ -39,7 +39,7 @@ class Operator:
         self._pinned = pinned
         self._variants: dict[tuple[str, ...], Operator] = {}
         self._overrides = overrides_of(registry)
-        self._calls: dict[Any, Call] = {}
+        self._calls: dict[Any, OpCall] = {}
         self._attrs_optional = all(attr.default is not None for attr in definition.attrs)
 
     def __call__(self, /, *positional: Any, **named: Any) -> Any:
@@ -98,12 +98,12 @@ class Operator:
             facts += (array.shape, array.dtype)
         return tuple(facts), arrays, attrs, resident
 
-    def _remember(self, key: Any, arrays: list[Any], attrs: Mapping[str, Any]) -> Call:
+    def _remember(self, key: Any, arrays: list[Any], attrs: Mapping[str, Any]) -> OpCall:
         op, device = self.definition, self._device
         typing = arguments.choose_types(op, (array.dtype.name for array in arrays))
         shapes = {t.name: array.shape for t, array in zip(op.inputs, arrays, strict=True)}
         shaders = self.shaders(typing, Case(shapes, attrs))
-        call = self._calls[key] = Call(device, op, shaders, typing, shapes, attrs)
+        call = self._calls[key] = OpCall(device, op, shaders, typing, shapes, attrs)
         if len(self._calls) > _MOST_CALLS:
             del self._calls[next(iter(self._calls))]
         return call

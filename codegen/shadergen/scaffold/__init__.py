@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from shadergen.diagnostics import display, fault, some
-from shadergen.emit.transaction import Transaction
+from shadergen.transaction import Transaction
 
 _FILES = {
     "pyproject.toml": "pyproject.toml",

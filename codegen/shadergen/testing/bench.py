@@ -19,7 +19,7 @@ from shadergen.registry.device import DeviceProfile
 from shadergen.registry.internals import op_definitions
 from shadergen.registry.registry import Registry
 from shadergen.runtime.arrays import Array
-from shadergen.runtime.calls import Call
+from shadergen.runtime.calls import OpCall
 from shadergen.runtime.device import Device
 from shadergen.runtime.memory import Buffer
 from shadergen.runtime.selection import Case, Typing
@@ -49,7 +49,7 @@ class Bench:
         self._device = Device(device, check=check, cache_dir=cache_dir)
         self._modules: dict[Path, dict[str, Any]] = {}
         self._prepared = ""  # the op, dtypes and case that the next two are for
-        self._calls: dict[Sequence[str], Call] = {}
+        self._calls: dict[Sequence[str], OpCall] = {}
         self._inputs: list[list[Buffer]] = []
 
     def profile(self) -> DeviceProfile:
@@ -113,10 +113,10 @@ class Bench:
         message = f"the reference of {op} is missing: this file has no function '{name}'"
         raise BadReference(Diagnostic(message, Location(str(path)), hint))
 
-    def _call(self, op: str, names: Sequence[str], typing: Typing, case: Case) -> Call:
+    def _call(self, op: str, names: Sequence[str], typing: Typing, case: Case) -> OpCall:
         shaders = [self._registry.shader(name) for name in names]
         shapes = {name: tuple(shape) for name, shape in case.shapes.items()}
-        return Call(self._device, self._ops[op], shaders, typing, shapes, case.attrs)
+        return OpCall(self._device, self._ops[op], shaders, typing, shapes, case.attrs)
 
     def _upload(self, arrays: Iterable[Array]) -> list[Buffer]:
         return [self._device.array(array).buffer for array in arrays]

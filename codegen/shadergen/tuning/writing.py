@@ -11,7 +11,7 @@ from shadergen.inputs.files import Files
 from shadergen.model.settings import Settings
 from shadergen.registry.internals import digest_of
 from shadergen.registry.registry import Registry
-from shadergen.storage import write_named
+from shadergen.transaction import Transaction
 from shadergen.tuning.contest import Contest
 from shadergen.tuning.entry import BuiltShaders, TunedCase, best_overall
 from shadergen.tuning.reading import Json, read_case, read_document, subject, winner
@@ -40,7 +40,8 @@ def record(
     if entries == before:
         return False
     entries.sort(key=subject)
-    write_named(path, f"{json.dumps(document, indent=2)}\n".encode())
+    with Transaction() as transaction:
+        transaction.write_named(path, f"{json.dumps(document, indent=2)}\n".encode())
     return True
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from shadergen.model.terms import Term, compute
 from shadergen.wgsl import functions, types, values
-from shadergen.wgsl.errors import Fault
 from shadergen.wgsl.syntax import PRECEDENCE, Node, fault, items
+from shadergen.wgsl.tokens import Fault
 from shadergen.wgsl.types import Type
 from shadergen.wgsl.values import Number, Value
 

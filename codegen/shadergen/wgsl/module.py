@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from shadergen.model.terms import Term, compute
 from shadergen.wgsl import functions, types, values
-from shadergen.wgsl.errors import Fault
 from shadergen.wgsl.evaluation import Evaluator, word
 from shadergen.wgsl.scopes import Resolver
 from shadergen.wgsl.syntax import Node, fault, items, parse
+from shadergen.wgsl.tokens import Fault
 from shadergen.wgsl.types import StructMember, Type
 from shadergen.wgsl.values import Number
 

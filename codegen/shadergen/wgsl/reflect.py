@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import json
 
+from shadergen.diagnostics import Location, fault
 from shadergen.wgsl.bindings import Json, binding_of, members_of
-from shadergen.wgsl.errors import Fault, WgslError
 from shadergen.wgsl.extensions import extensions_of
 from shadergen.wgsl.module import EntryPoint, TranslationUnit
 from shadergen.wgsl.requirements import features_of, limits_of, workgroup_memory
+from shadergen.wgsl.tokens import Fault
 from shadergen.wgsl.types import SCALARS, StructMember
 
 _NO_ENTRY_POINT = EntryPoint("", "comp", [1, 1, 1], [None] * 3, [], [], [])
 
 
 def reflect(source: str) -> str:
-    """Raises WgslError.
+    """Raises BuildError, with a line and a column of the source.
 
     Bindings and overrides are all that are declared, and limits suffice for every entry point.
     The rest describes `main`, or else the first entry point.
@@ -23,9 +24,11 @@ def reflect(source: str) -> str:
     try:
         return json.dumps(_interface(TranslationUnit(source)), separators=(",", ":"))
     except Fault as error:
-        raise error.located(source) from None
+        line = source.count("\n", 0, error.offset) + 1
+        column = error.offset - source.rfind("\n", 0, error.offset)
+        raise fault(error.message, Location("", line, column)) from None
     except RecursionError:
-        raise WgslError("the shader is nested too deeply", 1, 1) from None
+        raise fault("the shader is nested too deeply", Location("", 1, 1)) from None
 
 
 def _interface(module: TranslationUnit) -> Json:

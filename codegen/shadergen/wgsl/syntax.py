@@ -10,8 +10,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedToken
 from lark.lexer import Lexer
 
-from shadergen.wgsl.errors import Fault
-from shadergen.wgsl.tokens import tokenize
+from shadergen.wgsl.tokens import Fault, tokenize
 
 Node = Any  # a Tree, whose `children` are as its rule says, or a Token; None for a part left out
 

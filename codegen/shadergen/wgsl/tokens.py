@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from shadergen.wgsl.errors import Fault
-
 Word = tuple[str, str, int]  # kind, text and offset; a keyword or a symbol is its own kind
 
 _KEYWORDS = frozenset("""
@@ -52,6 +50,13 @@ _UPDATES = frozenset("+= -= *= /= %= &= |= ^= <<= >>=".split())
 _ENDS_OF_EXPRESSIONS = _UPDATES | {"=", ";", "{", ":"}
 _OPERATORS = frozenset("/ % + | ^ << >> < > <= >= == != && ||".split())  # never a prefix
 _KINDS = {**dict.fromkeys(_UPDATES, "UPDATE"), **dict.fromkeys(_OPERATORS, "OPERATOR")}
+
+
+class Fault(Exception):
+    """An error inside this package, which knows places as offsets into the text."""
+
+    def __init__(self, message: str, offset: int) -> None:
+        self.message, self.offset = message, offset
 
 
 def tokenize(source: str) -> list[Word]:
