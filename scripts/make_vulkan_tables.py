@@ -237,7 +237,7 @@ def spirv_tables(xml: VulkanXml, grammar: Any) -> dict[str, Table | list[int]]:
         has_type, has_result = "IdResultType" in kinds, "IdResult" in kinds
         if only_ids and has_type:
             plain.append(item["opcode"])
-        elif has_result or not only_ids:
+        elif (has_result or not only_ids) and item["class"] != "@exclude":  # OpenCL's, for FPGAs
             opcodes[item["opcode"]] = (item["opname"], item["class"], has_type, has_result)
     return {
         "CAPABILITIES": capabilities(xml, grammar),

@@ -95,7 +95,7 @@ def become(arguments, cwd, env, workers, streams):
     os.environ.update(env)
     option, program, *sys.argv[1:] = arguments
     sys.path[0] = os.getcwd()
-    importlib.reload(sys.modules["shadergen.stamp"])  # it notes the time of its import
+    importlib.reload(sys.modules["shadergen.cli.stamp"])  # it notes the time of its import
     if workers:
         workers.start_shadergens_workers()
     gc.enable()

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -66,7 +67,7 @@ def children(pid):
 def build(project, monkeypatch):
     """In this process and with one pool, as a watcher does."""
     monkeypatch.chdir(project.write(FILES).root)
-    with Pool() as pool:
+    with closing(Pool()) as pool:
 
         def build(**flags):
             result = pipeline.run(load_settings({"cache_dir": project.cache, **flags}), pool=pool)

@@ -6,7 +6,7 @@ A step that has nothing to do is not imported.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from shadergen.builder import advice, record
 from shadergen.builder.ending import Build, BuiltUnits, Ending
@@ -55,7 +55,7 @@ def run(
             afterwards = afterwards or cleanup
             afterwards.callback(lambda: trim(store.folder, store.usage.growth, settings.cache_size))
             project = _open(settings, files)
-            pool = pool or cleanup.enter_context(Pool())
+            pool = pool or cleanup.enter_context(closing(Pool()))
             cleanup.callback(ending.close)
             return _build(Build(project, store, pool, listener, report, afterwards), ending)
     except BuildError as error:

@@ -6,7 +6,7 @@ import gc
 import importlib
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from shadergen.builder import pipeline
@@ -30,7 +30,7 @@ def builds(flags: Mapping[str, Any]) -> Iterator[Callable[[], Result]]:
         hint = "it is shadergen's extra `watch`: pip install watchfiles"
         raise fault("--watch needs the package watchfiles", hint=hint) from None
 
-    with Pool() as pool, ExitStack() as afterwards:
+    with closing(Pool()) as pool, ExitStack() as afterwards:
         yield from _rounds(_WatchedProject(flags, pool, afterwards), watchfiles)
 
 

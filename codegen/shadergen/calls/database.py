@@ -11,7 +11,7 @@ from typing import Any
 from shadergen.calls.shell import PIPE, UNEXPANDED, Command, commands_of
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, fault, some
 from shadergen.inputs.files import Files
-from shadergen.inputs.profiles import read_json
+from shadergen.inputs.profiles import lines_of_key, read_json
 from shadergen.toolchain.drivers import DRIVERS, read_calls, tool_of
 from shadergen.toolchain.drivers.call import STREAM, Call, program_name, resolve
 
@@ -36,7 +36,9 @@ def read_database(path: str, files: Files, report: Report) -> list[Call]:
         raise fault("this is not a compilation database", Location(path, 1), hint)
     calls = []
     problems: defaultdict[Diagnostic, list[int]] = defaultdict(list)  # most entries are alike
-    for entry, line in zip(entries, _entry_lines(files.read(path), len(entries)), strict=True):
+    lines = lines_of_key("directory", files.read(path))
+    lines = lines if len(lines) == len(entries) else [0] * len(entries)
+    for entry, line in zip(entries, lines, strict=True):
         try:
             for command in _commands(entry, os.path.dirname(path)):
                 for found in _read(command):
@@ -58,16 +60,6 @@ def read_database(path: str, files: Files, report: Report) -> list[Call]:
         raise BuildError(*said, Diagnostic(message, Location(path)))
     report.add(*said)
     return calls
-
-
-def _entry_lines(text: str, count: int) -> list[int]:
-    """The line of each entry's "directory"; 0 for all if they cannot be matched up."""
-    lines, line, position = [], 1, 0
-    for key in re.finditer(r'"directory"\s*:', text):
-        line += text.count("\n", position, key.start())
-        position = key.start()
-        lines.append(line)
-    return lines if len(lines) == count else [0] * count
 
 
 def _commands(entry: Any, home: str) -> Iterator[Command]:

@@ -8,7 +8,7 @@ def main(prog_name: str | None = None) -> None:
     if sys.argv[1:2] in (["build"], ["gen-vulkan-spv"]):
         import atexit
 
-        from shadergen import stamp
+        from shadergen.cli import stamp
 
         if stamp.replay():
             return

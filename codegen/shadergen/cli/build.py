@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from shadergen import stamp
 from shadergen.builder import pipeline
+from shadergen.cli import stamp
 from shadergen.cli.common import config_option, json_option, setting_options
 from shadergen.cli.printing import progress, summary, tell
 from shadergen.diagnostics import BuildError, Diagnostic, display, plural, some
@@ -55,7 +55,7 @@ def command(check: bool, explain: bool, watch: bool, as_json: bool, **flags: Any
         if not (check or result.diagnostics):
             again = result.repeated()
             text = _json(again, (), explain) if as_json else summary(again, stamp.SECONDS)
-            stamp.save(settings.cache_dir, result.signatures, text)
+            stamp.save(settings, result.signatures, text)
         return result
 
     raise SystemExit(0 if _report(once, as_json, explain, "check" if check else "") else 1)

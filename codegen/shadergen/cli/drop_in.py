@@ -10,8 +10,8 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from shadergen import stamp
 from shadergen.builder import pipeline
+from shadergen.cli import stamp
 from shadergen.cli.printing import (
     echo,
     progress,
@@ -82,4 +82,4 @@ def run(arguments: Sequence[str]) -> None:
     tell(*result.diagnostics)
     echo(summary(result, f"{time.perf_counter() - started:.2f}"))
     if not (result.diagnostics or options.force_rebuild):
-        stamp.save(settings.cache_dir, result.signatures, summary(result.repeated(), stamp.SECONDS))
+        stamp.save(settings, result.signatures, summary(result.repeated(), stamp.SECONDS))

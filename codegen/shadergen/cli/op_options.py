@@ -11,7 +11,8 @@ import click
 
 from shadergen.builder import pipeline
 from shadergen.cli.printing import progress, tell
-from shadergen.inspect.built import open_output, require_ops
+from shadergen.diagnostics import fault
+from shadergen.inspect.built import language_of, open_output, read_manifest
 from shadergen.model.settings import Settings
 from shadergen.registry.registry import Registry
 
@@ -22,7 +23,8 @@ def build(settings: Settings) -> Registry:
     with progress() as listener:
         built = pipeline.run(settings, listener=listener)
     tell(*built.diagnostics)
-    require_ops(built.output)
+    if not (target := language_of(read_manifest(built.output)).target).runs_ops:
+        raise fault(target.why_no_ops)
     return open_output(built.output)
 
 

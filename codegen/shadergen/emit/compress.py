@@ -43,9 +43,10 @@ from shadergen.registry.decompress import (
     kinds_of,
     results_before_each_id,
 )
+from shadergen.spirv.codes import Opcode
+from shadergen.spirv.module import HEADER_WORDS
 
 _MAGIC = 0x07230203
-_HEADER_WORDS = 5
 # How many ids come before the literals, by an opcode's name or category. Others have only ids.
 _LEADING_IDS = {
     "Annotation": 1,
@@ -66,7 +67,6 @@ _LEADING_IDS = {
     "OpVariable": 0,
     "OpVectorShuffle": 2,
 }
-_FUNCTION = next(code for code, opcode in OPCODES.items() if opcode.name == "OpFunction")
 
 Form = tuple[int, int, int, int, int]
 
@@ -115,7 +115,7 @@ def _streams(module: bytes, forms: dict[Form, int]) -> list[Iterable[int]]:
     first_local, end = 0, len(names)
     for head in heads:
         first_local += own[head][RESULT]
-        if head & 0xFFFF == _FUNCTION:
+        if head & 0xFFFF == Opcode.FUNCTION:
             break
     names += sorted({*types, *ids}.difference(names))
     place_of = dict(zip(names, count())).__getitem__
@@ -133,7 +133,7 @@ def _instructions(words: Sequence[int]) -> tuple[list[int], Form | None]:
     at, end = 0, len(words)
     while at < end:
         head = words[at]
-        length = _HEADER_WORDS if head == _MAGIC else head >> 16
+        length = HEADER_WORDS if head == _MAGIC else head >> 16
         if not 0 < length <= end - at:
             return heads, (head, 0, 0, 0, end - at - 1)
         heads.append(head)
@@ -144,7 +144,7 @@ def _instructions(words: Sequence[int]) -> tuple[list[int], Form | None]:
 @lru_cache(maxsize=4096)
 def _form(head: int) -> Form:
     if head == _MAGIC:
-        return head, 0, 0, 0, _HEADER_WORDS - 1
+        return head, 0, 0, 0, HEADER_WORDS - 1
     operands = (head >> 16) - 1
     opcode = OPCODES.get(head & 0xFFFF)
     if opcode is None or operands < opcode.has_type + opcode.has_result:

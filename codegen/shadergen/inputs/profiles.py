@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import Any
 
 from shadergen.diagnostics import (
@@ -61,6 +62,12 @@ def read_json(path: str, files: Files) -> Any:
         raise fault(
             "invalid JSON: it is too deep or a number is too long", Location(path)
         ) from None
+
+
+def lines_of_key(key: str, text: str) -> list[int]:
+    """Each line of a JSON text on which a member has this key: `json` keeps no positions."""
+    before = re.split(rf'(?="{key}"\s*:)', text)[:-1]
+    return list(accumulate((part.count("\n") for part in before), initial=1))[1:]
 
 
 def profile_to_json(profile: DeviceProfile) -> dict[str, Any]:

@@ -43,14 +43,6 @@ def language_of(manifest: Manifest) -> Language:
     return LANGUAGES[manifest.get("language", DEFAULT.name)]
 
 
-def require_ops(output: Path) -> None:
-    """For a command that runs them."""
-    target = language_of(read_manifest(output)).target
-    if not target.runs_ops:
-        message = f"these shaders are {target.name}, and ops run only on Vulkan"
-        raise fault(message, hint=f"give each shader's source to a {target.api} library")
-
-
 def open_output(output: Path) -> Registry:
     """The registry, without importing any generated code."""
     path = output / Names(read_manifest(output)["name"]).in_package(DATA_FILE)

@@ -18,6 +18,11 @@ class Target:
     is_text: bool
     runs_ops: bool  # shadergen's runtime, tuning and Vulkan glue serve it
 
+    @property
+    def why_no_ops(self) -> str:
+        hint = f"give each shader's source to a {self.api} library"
+        return f"these shaders are {self.name}, and ops run only on Vulkan: {hint}"
+
     def feature_names(self) -> frozenset[str]:
         raise NotImplementedError
 

@@ -27,8 +27,7 @@ class Library:
     ) -> None:
         target = LANGUAGES.get(language_in(registry), DEFAULT).target
         if not target.runs_ops:
-            message = f"these shaders are {target.name}, and ops run only on Vulkan"
-            raise DeviceError(f"{message}: give each shader's source to a {target.api} library")
+            raise DeviceError(target.why_no_ops)
         self.registry = registry
         self._owns_device = not isinstance(device, Device)
         self.device = device if isinstance(device, Device) else Device(device, cache_dir=cache_dir)

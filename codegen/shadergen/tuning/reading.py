@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from shadergen.diagnostics import Location, Report, fault
 from shadergen.inputs.files import Files
-from shadergen.inputs.profiles import read_json
+from shadergen.inputs.profiles import lines_of_key, read_json
 from shadergen.registry.dispatch import make_key
 from shadergen.tuning.entry import FORMATS, TUNING_FORMAT, RankedShader, TunedCase, TuningEntry
 
@@ -108,11 +107,8 @@ def _problem(case: Any) -> str:
 
 
 def _lines(document: Json, text: str) -> dict[int, int]:
-    """The line of each object's "shader" key, by the object's id: `json` keeps no positions."""
-    lines, line, at = [], 1, 0
-    for match in re.finditer(r'"shader"\s*:', text):
-        line, at = line + text.count("\n", at, match.start()), match.start()
-        lines.append(line)
+    """The line of each object's "shader" key, by the object's id."""
+    lines = lines_of_key("shader", text)
     return dict(zip(map(id, _holders(document["entries"])), lines, strict=False))
 
 

@@ -20,12 +20,6 @@ class Pool:
         self._identity = ""
         self._warm_up: Callable[[], object] = int
 
-    def __enter__(self) -> Pool:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def close(self) -> None:
         for worker in self.workers:
             worker.kill()  # so that they end side by side

@@ -15,6 +15,7 @@ class Driver(ABC):
     """A compiler runs in the folder of its sources, whose parent holds the headers."""
 
     programs: tuple[str, ...]  # the names to look for
+    reader: type[ArgumentReader]  # of a command line of the user's, from `--commands` or `adopt`
     batches = False  # one process takes many sources, and finishes each before it reads the next
     advice = ""  # a note for every build that had to run it
     library = ""  # how the name of the library starts that does all of its work
@@ -27,10 +28,6 @@ class Driver(ABC):
     @abstractmethod
     def arguments(self, flags: Flags, names: Sequence[str]) -> list[str]:
         """To compile each source to its `output_name`."""
-
-    @abstractmethod
-    def reader(self, directory: str, arguments: Sequence[str]) -> ArgumentReader:
-        """For a command line of the user's, from `--commands` or `adopt`."""
 
     @abstractmethod
     def read_messages(self, log: str, job: Job) -> tuple[Diagnostic, ...]:

@@ -19,45 +19,6 @@ _SEPARATOR = "shadergen-separator"
 _LEVELS = {"none": [], "performance": ["-O"], "size": ["-Os"]}
 
 
-class Glslc(Driver):
-    programs = ("glslc",)
-    batches = True
-    library = "shaderc"
-    optimizer_library = "SPIRV-Tools-opt"
-
-    def recognizes(self, version: str) -> bool:
-        return bool(re.search(r"^shaderc\b|^Target: SPIR-V", version, re.MULTILINE))
-
-    def arguments(self, flags: Flags, names: Sequence[str]) -> list[str]:
-        debug = ["-g"] if flags.debug else []
-        target = [f"--target-env={flags.target_env}"]
-        target += [f"--target-spv=spv{flags.target_spv}"] if flags.target_spv else []
-        stage = [f"-fshader-stage={flags.stage}"] if flags.stage else []
-        options = [*debug, *_LEVELS[flags.optimize], *target, *stage, *flags.extra.split()]
-        return ["-I..", *options, "-c", *names]
-
-    def reader(self, directory: str, arguments: Sequence[str]) -> ArgumentReader:
-        return _GlslcArguments(directory, arguments)
-
-    def read_messages(self, log: str, job: Job) -> tuple[Diagnostic, ...]:
-        return tuple(map(_with_severity, front_end.read_messages(log, job)))
-
-    def refuses_target(self, log: str) -> bool:
-        return bool(re.search(r"invalid value .* in '--target-(env|spv)", log))
-
-    def separate(self, names: Sequence[str]) -> list[str]:
-        return [word for name in names for word in (name, _SEPARATOR)]
-
-    def split_log(self, log: str) -> list[str]:
-        return re.split(rf"^.*{_SEPARATOR}.*\n", log, flags=re.MULTILINE)[:-1]
-
-
-def _with_severity(found: Diagnostic) -> Diagnostic:
-    if found.message.startswith("shaderc: internal error"):  # the optimizer, for one
-        return found._replace(severity="error")
-    return found
-
-
 class _GlslcArguments(ArgumentReader):
     no_code = {"--version", "--help", "-h", "--show-limits", "-E", "-M", "-MM"}
     _LEVELS = {"-O": "performance", "-Os": "size", "-O0": "none"}
@@ -114,3 +75,40 @@ class _GlslcArguments(ArgumentReader):
         if not self._separately or source == STREAM:
             return "a.spv"
         return output_name(os.path.basename(source))
+
+
+class Glslc(Driver):
+    programs = ("glslc",)
+    reader = _GlslcArguments
+    batches = True
+    library = "shaderc"
+    optimizer_library = "SPIRV-Tools-opt"
+
+    def recognizes(self, version: str) -> bool:
+        return bool(re.search(r"^shaderc\b|^Target: SPIR-V", version, re.MULTILINE))
+
+    def arguments(self, flags: Flags, names: Sequence[str]) -> list[str]:
+        debug = ["-g"] if flags.debug else []
+        target = [f"--target-env={flags.target_env}"]
+        target += [f"--target-spv=spv{flags.target_spv}"] if flags.target_spv else []
+        stage = [f"-fshader-stage={flags.stage}"] if flags.stage else []
+        options = [*debug, *_LEVELS[flags.optimize], *target, *stage, *flags.extra.split()]
+        return ["-I..", *options, "-c", *names]
+
+    def read_messages(self, log: str, job: Job) -> tuple[Diagnostic, ...]:
+        return tuple(map(_with_severity, front_end.read_messages(log, job)))
+
+    def refuses_target(self, log: str) -> bool:
+        return bool(re.search(r"invalid value .* in '--target-(env|spv)", log))
+
+    def separate(self, names: Sequence[str]) -> list[str]:
+        return [word for name in names for word in (name, _SEPARATOR)]
+
+    def split_log(self, log: str) -> list[str]:
+        return re.split(rf"^.*{_SEPARATOR}.*\n", log, flags=re.MULTILINE)[:-1]
+
+
+def _with_severity(found: Diagnostic) -> Diagnostic:
+    if found.message.startswith("shaderc: internal error"):  # the optimizer, for one
+        return found._replace(severity="error")
+    return found

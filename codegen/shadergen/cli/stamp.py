@@ -15,7 +15,8 @@ from shadergen import storage
 TYPE_CHECKING = False  # importing typing for it would not be cheap
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from pathlib import Path
+
+    from shadergen.model.settings import Settings
 
 SECONDS = "\1"  # in a stamp's text, stands for the time taken
 _VARIABLES = ("SHADERGEN_", "PATH", "VULKAN_SDK", "HOME", "XDG_")
@@ -37,18 +38,21 @@ def replay() -> bool:
     return True
 
 
-def save(cache: Path, signatures: Mapping[str, int | None], text: str) -> None:
+def save(settings: Settings, signatures: Mapping[str, int | None], text: str) -> None:
     """`text` is what a build with nothing to do would print."""
-    path = _path()
+    from contextlib import suppress
+
+    from shadergen.store.eviction import trim
+
+    path, cache = _path(), settings.cache_dir
     if not (signatures and text.isascii() and path.startswith(os.path.join(cache, "builds", ""))):
         return
     own = {file: storage.known_signature(file, _STARTED) for file in storage.own_files()}
     signatures = {**signatures, **own}
     data = os.fsencode("\0".join([text, str(list(signatures.values())), *signatures]))
-    try:  # noqa: SIM105, since contextlib is not cheap either
+    with suppress(OSError):
         storage.write_atomically(path, storage.seal(data))
-    except OSError:
-        pass
+        trim(cache, len(data), settings.cache_size)
 
 
 def _path() -> str:
