@@ -80,8 +80,7 @@ class OutputFolder(Ending):
         from shadergen.emit.emission import Emission
         from shadergen.emit.writer import Outputs
 
-        settings, language, preset, *_ = self.build.project
-        names = self.build.project.names
+        settings, names = self.build.project.settings, self.build.project.names
 
         def code_of(shader: str) -> bytes:
             if shader in made:
@@ -90,7 +89,7 @@ class OutputFolder(Ending):
 
         assert new.catalog
         pieces = {n: each for n, each in new.written.layouts.items() if n in self.intact}
-        emission = Emission(settings, language, preset, new.units, new.catalog, pieces, code_of)
+        emission = Emission(self.build.project, new.units, new.catalog, pieces, code_of)
         contents, digests = emit.files(emission), {}
         for shader, (source, code) in sorted(made.items()):
             contents[names.source(shader)] = [source]

@@ -6,19 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 from shadergen.emit.embed import Embedding
 from shadergen.emit.pieces import Content, DeferredPiece, Layout, Piece, as_piece
-from shadergen.languages.language import Language
-from shadergen.model.settings import Settings
+from shadergen.inputs.project import Project
 from shadergen.model.units import Catalog, Unit
-from shadergen.presets import Preset
 from shadergen.storage import digest
 
 
 class Emission:
     def __init__(
         self,
-        settings: Settings,
-        language: Language,
-        preset: Preset,
+        project: Project,
         units: Sequence[Unit],
         catalog: Catalog,
         layouts: Mapping[str, Layout],
@@ -28,16 +24,14 @@ class Emission:
 
         `layouts` has the pieces of each file that is still as the last build left it.
         """
-        self.settings = settings
-        self.preset = preset
-        self.language, self.target = language, language.target
-        self.names = language.names(settings)
+        self.settings, self.preset = project.settings, project.preset
+        self.language, self.target, self.names = project.language, project.target, project.names
         self.catalog = catalog
         self._layouts = layouts
         # By name, so that the output does not depend on the order of the params.
         self.units = sorted((unit for unit in units if unit.codes), key=_order)
         self.shaders = sorted(code.shader for unit in self.units for code in unit.codes)
-        self.embedding = Embedding(self.units, spirv, settings.compress, self.target)
+        self.embedding = Embedding(self.units, spirv, self.settings.compress, self.target)
         # All that the tables show, which an edit of a template's body leaves as it is.
         self.surface = (
             [unit.surface for unit in self.units],
