@@ -27,13 +27,15 @@ from shadergen.inputs.discovery import Listing
 from shadergen.inputs.files import Files, decode
 from shadergen.inputs.pairing import pair
 from shadergen.inputs.profiles import load_profiles
-from shadergen.inputs.project import open_project
+from shadergen.inputs.project import Project
+from shadergen.inputs.search import Search
 from shadergen.languages import DEFAULT
 from shadergen.model.units import Survey
 from shadergen.model.variants import template_at
 from shadergen.ops import formulas
 from shadergen.ops.checks import check_definition
 from shadergen.ops.reading import load_ops
+from shadergen.presets import load_preset
 from shadergen.registry.interface import read_interface
 from shadergen.render.glsl import GlslRenderer
 from shadergen.spirv.module import InvalidSpirv
@@ -197,7 +199,9 @@ class MemoryFiles(Files):
 def render_project(settings, contents, ending):
     """Each variant of /p/k.<ending> and /p/k.yaml, rendered."""
     listing = Listing([], [template_at(f"/p/k.{ending}")], [], ["/p/k.yaml"], [], [])
-    project, report = open_project(settings, MemoryFiles(contents), listing), Report()
+    files, preset, report = MemoryFiles(contents), load_preset(settings.preset), Report()
+    search = Search(files, settings, [], preset.flat_headers)
+    project = Project(settings, DEFAULT, preset, listing, files, search)
     renderer = GlslRenderer(project, bool)
     pairing = pair(project, Survey({}, {}), report)
     expansions = expand(project, pairing, [], {}, renderer.variables, report)

@@ -142,7 +142,8 @@ def test_each_further_header_in_a_cycle_costs_the_same(project, monkeypatch):
         walks = ("includes.py", "cycles.py")
         sys.settrace(lambda frame, *_: count if frame.f_code.co_filename.endswith(walks) else None)
         try:
-            shadergen.build(cache_dir=project.cache, jobs=1)
+            # A function cannot travel to a worker, so the rendering stays in this process.
+            shadergen.build(cache_dir=project.cache, defines={"length": len})
         finally:
             sys.settrace(before)
         return len(lines)

@@ -140,6 +140,7 @@ def test_a_file_that_finds_no_room_is_named(here, arguments, name):
 @pytest.mark.parametrize("name", ["build", "clean"])
 def test_waiting_for_the_lock_is_told(here, name):
     command("build")
+    here.write({"templates/k.glslt": f"{FILL}// else there is nothing to wait for\n"})
     other = Folder(here.output, print)
     other.lock()
     arguments = [sys.executable, "-m", "shadergen", name]

@@ -157,7 +157,7 @@ def test_a_scheduler_of_another_version_is_named(machine, tmp_path, monkeypatch,
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(
         "import distributed.scheduler\n"
-        "distributed.__version__ = '2020.1.0'\n"
+        "distributed.versions.version = lambda package: '2020.1.0'\n"
         "distributed.scheduler.Scheduler.update_graph = lambda self, of_another_version: None\n"
     )
     with monkeypatch.context() as patch:

@@ -94,14 +94,18 @@ class Worker:
                 with suppress(OSError):
                     pipe.close()
 
-    def _finish_setup(self) -> None:
+    def _finish_setup(self, may_retry: bool = True) -> None:
+        """It may have been killed while it was idle, and not have ended yet when `start` looked."""
         if not self._is_setting_up:
             return
         self._is_setting_up = False
         try:
             self._receive(_START_SECONDS)
         except WorkerLost as lost:  # no call is to blame
-            raise fault(f"a worker process did not start: {lost}") from None
+            if isinstance(lost, WorkerHung) or not may_retry:
+                raise fault(f"a worker process did not start: {lost}") from None
+            self.start()
+            self._finish_setup(may_retry=False)
         except BaseException:
             self.close()
             raise
