@@ -50,9 +50,10 @@ def save(settings: Settings, signatures: Mapping[str, int | None], text: str) ->
     own = {file: storage.known_signature(file, _STARTED) for file in storage.own_files()}
     signatures = {**signatures, **own}
     data = os.fsencode("\0".join([text, str(list(signatures.values())), *signatures]))
-    with suppress(OSError):
-        storage.write_atomically(path, storage.seal(data))
-        trim(cache, len(data), settings.cache_size)
+    if len(data) < settings.cache_size / 2:  # else it would push out what is worth more
+        with suppress(OSError):
+            storage.write_atomically(path, storage.seal(data))
+            trim(cache, len(data), settings.cache_size)
 
 
 def _path() -> str:
