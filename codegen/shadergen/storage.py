@@ -8,11 +8,13 @@ from __future__ import annotations
 import os
 import time
 import zlib
+from _blake2 import blake2b  # hashlib's, which would also load OpenSSL
 
 TYPE_CHECKING = False  # importing typing for it would not be cheap
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from pathlib import Path
+    from typing import Any
 
 # A user can set a file's mtime back, but not its ctime. On Windows that is the time of creation.
 CTIME_SHOWS_CHANGES = os.name != "nt"
@@ -27,22 +29,27 @@ _CHECKSUM_SIZE = 20
 _fingerprint = ""
 
 
-def digest(data: bytes | str) -> str:
-    import hashlib
+def _hash(long: bool, data: bytes = b"") -> Any:
+    if not long:
+        return blake2b(data, digest_size=16)
+    from hashlib import sha256
 
+    return sha256(data)
+
+
+def digest(data: bytes | str, long: bool = False) -> str:
+    """32 digits. A `long` one is SHA-256, which most processors work out three times faster."""
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
-    return hashlib.blake2b(raw, digest_size=16).hexdigest()
+    return str(_hash(long, raw).hexdigest())
 
 
-def file_digest(path: str | Path) -> str:
+def file_digest(path: str | Path, long: bool = False) -> str:
     """The `digest` of a file that need not fit in memory. Raises OSError."""
-    import hashlib
-
-    state = hashlib.blake2b(digest_size=16)
+    state = _hash(long)
     with open(path, "rb", buffering=0) as file:
         while block := file.read(1 << 16):
             state.update(block)
-    return state.hexdigest()
+    return str(state.hexdigest())
 
 
 def read_all(path: str, expected_size: int = 1 << 16) -> bytes:

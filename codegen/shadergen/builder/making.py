@@ -25,6 +25,7 @@ def make_units(
     """Make every unit but the `unchanged` ones whose headers' names still mean the same."""
     project, store, pool, listener, report, _ = ending.build
     settings, names, last = project.settings, project.names, ending.last
+    pool.start(1, tools.identity, tools.warm_up)  # it starts while params are read
     renderer, _ = tools.open(project, store, in_process=False)
     offer_headers(project, pairing.sources, renderer.variables, report)
     units = {key: unit for key, unit in unchanged.items() if project.search.unchanged(unit.reads)}

@@ -27,8 +27,8 @@ class OutputFolder(Ending):
         if store.writable:
             with suppress(OSError):  # a folder that is not there has nothing to reuse
                 self._folder.lock()
-        stored = load_record(project.settings)
-        self.last = BuildRecord(context) if store.force else stored.usable_in(context)
+        self.stored = load_record(project.settings)
+        self.last = BuildRecord(context) if store.force else self.stored.usable_in(context)
         self.intact = self._folder.intact(self.last.written.signatures)
         return super().begin(build, context)
 

@@ -27,6 +27,7 @@ from shadergen.model.units import SHADERS, Catalog, Source, Unit
 from shadergen.store.eviction import trim
 from shadergen.store.local import Store
 from shadergen.workers.pool import Pool
+from shadergen.workers.worker import may_fork
 
 
 def run(
@@ -72,14 +73,13 @@ def _build(build: Build, ending: Ending) -> Result:
     project, _, pool, listener, report, _ = build
     settings, files = project.settings, project.files
     tools = tools_for(project, listener.say)
+    pool.start(int(may_fork()), tools.identity, tools.warm_up)  # the compiler is slow to start
     can_be_stamped = _watch_places(project, tools)
     report.add(*unused_inputs(settings, project.listing, project.language))
     report.stop_on_errors()
 
     last = ending.begin(build, Context.of(project, tools.identity))
     unchanged = record.unchanged_units(project, last.units, ending.intact)
-    is_stale = len(unchanged) < len(last.units) or not unchanged
-    pool.start(int(is_stale), tools.identity, tools.warm_up)  # it starts while params are read
     with files.recording() as surveyed:
         if settings.commands:
             files.digest(str(settings.commands))  # for the depfile

@@ -26,13 +26,12 @@ _STARTED = time.time_ns()
 
 def replay() -> bool:
     """Print the last build's text, if nothing has changed since."""
-    if not storage.CTIME_SHOWS_CHANGES or not (path := _path()):
-        return False
-    data = storage.unseal(storage.read_or_none(path))
+    data = storage.unseal(storage.read_or_none(_path())) if storage.CTIME_SHOWS_CHANGES else None
     if data is None:
         return False
-    text, signatures, *paths = os.fsdecode(data).split("\0")
-    if str(list(map(storage.signature, paths))) != signatures:
+    text, *rest = os.fsdecode(data).split("\0")
+    now = map(str, map(storage.signature, rest[::2]))
+    if any(map(str.__ne__, now, rest[1::2])):
         return False
     print(text.replace(SECONDS, f"{(time.time_ns() - _STARTED) / 1e9:.2f}"), flush=True)
     return True
@@ -48,8 +47,8 @@ def save(settings: Settings, signatures: Mapping[str, int | None], text: str) ->
     if not (signatures and text.isascii() and path.startswith(os.path.join(cache, "builds", ""))):
         return
     own = {file: storage.known_signature(file, _STARTED) for file in storage.own_files()}
-    signatures = {**signatures, **own}
-    data = os.fsencode("\0".join([text, str(list(signatures.values())), *signatures]))
+    pairs = (f"{file}\0{signature}" for file, signature in {**signatures, **own}.items())
+    data = os.fsencode("\0".join([text, *pairs]))
     if len(data) < settings.cache_size / 2:  # else it would push out what is worth more
         with suppress(OSError):
             storage.write_atomically(path, storage.seal(data))

@@ -163,7 +163,7 @@ class Writer:
         digests = dict(outputs.digests)
         for name in outputs.contents.keys() - digests.keys():
             known = name not in staged and name in self._intact and self._proof(name, owner)
-            digests[name] = known or file_digest(staged.get(name, self._prefix + name))
+            digests[name] = known or file_digest(staged.get(name, self._prefix + name), long=True)
         return digests
 
     def _keep_unproven(

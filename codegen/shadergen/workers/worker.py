@@ -63,7 +63,7 @@ class Worker:
             self.close()
         if not self._process:
             self._guard = Guard()
-            self._process = _Forked() if self._fork and _may_fork() else _spawn(self._quiet)
+            self._process = _Forked() if self._fork and may_fork() else _spawn(self._quiet)
             self._guard.watch(self._process.pid)
         if not self._has_setup:
             self._send((*self._setup, True))
@@ -146,7 +146,7 @@ def _spawn(quiet: bool) -> subprocess.Popen[bytes]:
     )
 
 
-def _may_fork() -> bool:
+def may_fork() -> bool:
     """Another thread could hold a lock at that moment, which the copy would wait for."""
     with suppress(OSError):
         return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
