@@ -50,7 +50,8 @@ def warm_up(kind):
     parse("")
     storage.own_fingerprint()
     storage.user_folder("data")
-    library.warm_up(find_compiler(load_settings({"config": False}), None))
+    if starting := library.warm_up(find_compiler(load_settings({"config": False}), None)):
+        starting.join()
 
 
 def serve(tests):

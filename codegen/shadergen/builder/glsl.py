@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -37,12 +36,9 @@ class GlslTools(Tools):
     def warm_up(self) -> None:
         from shadergen.toolchain import library
 
-        # The library's start needs no Python, so the imports go on beside it.
-        starting = threading.Thread(target=library.warm_up, args=[self.compiler])
-        starting.start()
-        for module in ("render.glsl", "builder.spirv_shaders", "builder.units"):
+        library.warm_up(self.compiler)
+        for module in ("render.glsl", "builder.spirv_shaders", "builder.tasks"):
             importlib.import_module(f"shadergen.{module}")
-        starting.join()
 
     def open(self, project: Project, store: Store, in_process: bool) -> tuple[Renderer, Compile]:
         from shadergen.builder.spirv_shaders import compile_all

@@ -210,11 +210,16 @@ def _checked_code(text: str) -> str:
         or ".#" in joined
         or _ODD_CHARACTER.search(code)
         or not all(map(_is_plain, comments(text)))
-        or not all(map(_GOOD_LITERAL.fullmatch, set(_LITERAL.findall(joined))))
-        or max(map(len, joined.split()), default=0) > _LONGEST_TOKEN
+        or not all(map(_has_good_tokens, joined.split("\n")))
     ):
         raise _DoubtError
     return code
+
+
+@lru_cache(maxsize=8192)  # a template's variants share most of their lines
+def _has_good_tokens(line: str) -> bool:
+    is_short = max(map(len, line.split()), default=0) <= _LONGEST_TOKEN
+    return is_short and all(map(_GOOD_LITERAL.fullmatch, _LITERAL.findall(line)))
 
 
 def _is_plain(comment: re.Match[str]) -> bool:
@@ -222,6 +227,7 @@ def _is_plain(comment: re.Match[str]) -> bool:
     return "\\\n" not in comment[0] and (comment[0][1] == "/" or comment[0].endswith("*/", 2))
 
 
+@lru_cache(maxsize=4096)
 def _tidy(code: str, line_end: str = "") -> str:
     """With single spaces, other than in a line that has a string, and with no blank lines."""
     lines = filter(None, map(str.strip, code.replace(JOIN, "").split("\n")))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import faulthandler
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -22,17 +23,17 @@ from shadergen.toolchain.shaderc import Shaderc
 class CompilerLibrary:
     def __init__(self, compiler: Compiler) -> None:
         self._driver = compiler.driver
-        self._shaderc = Shaderc(compiler.library)
+        self.shaderc = Shaderc(compiler.library)
         path = compiler.optimizer_library
         self._optimizer = Optimizer(path) if path else None
         self._agrees: dict[Flags, bool] = {}
 
     def takes(self, flags: Flags) -> bool:
-        return self._shaderc.takes(flags)
+        return self.shaderc.takes(flags)
 
     def compile(self, job: Job, seconds: int) -> Outcome:
         with _ending_the_process_after(seconds):
-            code, log = self._shaderc.compile(job)
+            code, log = self.shaderc.compile(job)
         return Outcome(code, self._driver.read_messages(log, job))
 
     def optimize(self, job: Job, plain: bytes, seconds: int) -> Outcome:
@@ -63,10 +64,17 @@ def load(compiler: Compiler) -> CompilerLibrary | None:
     return library if _loaded_libraries() <= set(compiler.parts) else None
 
 
-def warm_up(compiler: Compiler) -> None:
-    """The first shader builds glslang's tables of built-in names, which is the slow start."""
-    if library := load(compiler):
-        library.compile(job_of("#version 450\nvoid main() {}\n", Flags("comp", "vulkan1.1")), 60)
+def warm_up(compiler: Compiler) -> threading.Thread | None:
+    """The first shader builds glslang's tables of built-in names, which is the slow start.
+
+    That needs no Python, so a thread does it while the worker imports and renders.
+    """
+    if not (library := load(compiler)):
+        return None
+    job = job_of("#version 450\nvoid main() {}\n", Flags("comp", "vulkan1.1"))
+    starting = threading.Thread(target=library.shaderc.compile, args=[job], daemon=True)
+    starting.start()
+    return starting
 
 
 def _loaded_libraries() -> set[str]:
