@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from shadergen.model.values import spell
 
 
+@lru_cache(maxsize=1024)
 def check_name(name: str) -> None:
     """Raises ValueError. A name may have a list of arguments, as in `SQUARE(x)`."""
     if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, ]*\))?", name, re.ASCII):

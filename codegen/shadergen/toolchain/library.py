@@ -6,6 +6,7 @@ the worker with it, and the build gives that task to the program.
 
 from __future__ import annotations
 
+import ctypes
 import faulthandler
 import os
 import threading
@@ -57,11 +58,14 @@ class CompilerLibrary:
 def load(compiler: Compiler) -> CompilerLibrary | None:
     if not compiler.library:
         return None
+    _prefer_jemalloc(os.path.dirname(compiler.library))
     try:
         library = CompilerLibrary(compiler)
     except (OSError, AttributeError):
         return None
-    return library if _loaded_libraries() <= set(compiler.parts) else None
+    # A process that has another glslang or SPIRV-Tools already would go on with that one.
+    loaded = {path for path in _loaded_files() if LIBRARY.match(os.path.basename(path))}
+    return library if loaded <= set(compiler.parts) else None
 
 
 def warm_up(compiler: Compiler) -> threading.Thread | None:
@@ -77,11 +81,16 @@ def warm_up(compiler: Compiler) -> threading.Thread | None:
     return starting
 
 
-def _loaded_libraries() -> set[str]:
-    """A process that has another glslang or SPIRV-Tools already would go on with that one."""
+def _prefer_jemalloc(folder: str) -> None:
+    """Its `new` and `delete` take a fifth off the optimizer. All C++ code must use the same."""
+    if not any("c++" in os.path.basename(path) for path in _loaded_files()):
+        with suppress(OSError):
+            ctypes.CDLL(os.path.join(folder, "libjemalloc.so.2"), ctypes.RTLD_GLOBAL)
+
+
+def _loaded_files() -> set[str]:
     with suppress(OSError), open("/proc/self/maps", errors="surrogateescape") as maps:
-        paths = {line.rstrip("\n").split(maxsplit=5)[-1] for line in maps}
-        return {path for path in paths if LIBRARY.match(os.path.basename(path))}
+        return {line.rstrip("\n").split(maxsplit=5)[-1] for line in maps}
     return set()
 
 

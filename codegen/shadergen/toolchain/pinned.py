@@ -72,6 +72,7 @@ def _download(folder: Path) -> None:
 
     shutil.rmtree(folder, ignore_errors=True)
     specs = [f"{name}=={version}" for name, version in PACKAGES.items()]
+    specs += ["libjemalloc>=5.3"] if sys.platform == "linux" else []  # for library.py
     command = [sys.executable, str(Path(__file__).with_name("conda_install.py")), str(folder)]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with Scratch() as scratch:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from shadergen.emit.cpp.code import array_name
@@ -18,6 +18,10 @@ from shadergen.registry.nearness import logarithm
 from shadergen.storage import digest
 
 _to_json = json.JSONEncoder().encode
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else "null" if value is None else _to_json(value)
 
 
 def braces(*items: Any) -> str:
@@ -63,6 +67,7 @@ class _RowWriter(_ArrayPool):
     def __init__(self) -> None:
         super().__init__()
         self._interfaces: dict[str, str] = {}
+        self._entry = cache(self._new_entry)  # variants share most of their parameters
 
     def shader(self, shader: Shader) -> str:
         """All the fields of a ShaderInfo but the last, which points to its code."""
@@ -85,8 +90,10 @@ class _RowWriter(_ArrayPool):
         return ", ".join(fields)
 
     def _entries(self, values: Mapping[str, Any]) -> str:
-        texts = {k: v if isinstance(v, str) else _to_json(v) for k, v in values.items()}
-        return self._span("Entry", (braces(*map(self._text, pair)) for pair in texts.items()))
+        return self._span("Entry", map(self._entry, values, map(_spelled, values.values())))
+
+    def _new_entry(self, key: str, text: str) -> str:
+        return braces(self._text(key), self._text(text))
 
     def _interface(self, interface: Interface) -> str:
         limits = (braces(quote(name), value) for name, value in interface.required_limits)
