@@ -128,7 +128,7 @@ def test_doctor_and_clean(project):
     project.write({"templates/k.glslt": "void main() {}"}).build()
     facts = data(project, "doctor")
     assert facts["compiler"]["batches"] and facts["vulkan"]["devices"] and facts["cache"]["size"]
-    assert "fast: batches" in project.run("doctor").stdout
+    assert "fastest: its library" in project.run("doctor").stdout
     assert data(project, "clean", "--cache")["cache_bytes"] == facts["cache"]["size"]
     assert not project.output.exists() and project.build()["compiled"] == 1
 

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("new_interpreters")
 
 
 def test_a_worker_keeps_its_state_and_passes_errors_on():
-    with Worker(dict) as worker:
+    with closing(Worker(dict)) as worker:
         worker.run(operator.setitem, "a", 1)
         with pytest.raises(KeyError):
             worker.run(operator.getitem, "b")
@@ -23,7 +24,7 @@ def test_a_worker_keeps_its_state_and_passes_errors_on():
 
 @pytest.mark.posix
 def test_a_crash_or_a_hang_ends_only_that_job():
-    with Worker(os.getpid) as worker:
+    with closing(Worker(os.getpid)) as worker:
         first = worker.run(int)
         with pytest.raises(WorkerLost, match="SIGSEGV"):
             worker.run(os.kill, signal.SIGSEGV)

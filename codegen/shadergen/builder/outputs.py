@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from shadergen.builder.ending import Build, Contents, Ending
-from shadergen.builder.record import BuildRecord, Context, load_record, record_key
+from shadergen.builder.record import BuildRecord, Context, load_record
 from shadergen.emit.folder import Folder
 from shadergen.model.names import OWNED_LIST
 from shadergen.model.units import Reads, Written
 from shadergen.storage import known_signature, read_or_none
+from shadergen.store.keys import record_key
 
 if TYPE_CHECKING:
     from shadergen.emit.writer import Outputs
@@ -45,6 +46,10 @@ class OutputFolder(Ending):
             from shadergen.builder.depfile import depfile
 
             reads = [surveyed, new.catalog.reads, *(unit.reads for unit in new.units)]
+            bare = (
+                path for unit in new.units if not unit.provisional for path in unit.bare_headers
+            )
+            reads.append(Reads({path: project.files.digest(path) for path in bare}, {}, {}))
             others[str(settings.depfile)] = depfile(project, reads)
         changed: tuple[str, ...] = ()
         if not (
@@ -68,7 +73,7 @@ class OutputFolder(Ending):
             signatures.update(folder.signatures([*outputs.contents, OWNED_LIST]))
             layouts = {name: each for name, each in writer.layouts.items() if each}
             new = new._replace(written=Written(listing, signatures, layouts))
-            afterwards.callback(store.put, record_key(settings), new)
+            afterwards.callback(store.put, record_key(settings.output), new)
         self.signatures = {
             **{folder.prefix + name: each for name, each in new.written.signatures.items()},
             **{path: known_signature(path, time.time_ns()) for path in others},
@@ -78,6 +83,7 @@ class OutputFolder(Ending):
     def _gather(self, new: BuildRecord, made: Contents) -> Outputs:
         from shadergen import emit
         from shadergen.emit.emission import Emission
+        from shadergen.emit.ownership import check_unread
         from shadergen.emit.writer import Outputs
 
         settings, names = self.build.project.settings, self.build.project.names
@@ -98,6 +104,7 @@ class OutputFolder(Ending):
             digests[names.source(each.shader)] = each.source_digest
             digests[names.code(each.shader)] = each.digest
         outputs = Outputs(contents, digests)
+        check_unread(settings.output, outputs.names, (unit.reads for unit in new.units))
         if settings.depfile:
             from shadergen.builder.depfile import check_place
 

@@ -99,6 +99,7 @@ def _build(build: Build, ending: Ending) -> Result:
 
     new = last._replace(survey=pairing.survey, units=made.units, catalog=catalog)
     changed = ending.finish(new, made.contents, surveyed)
+    can_be_stamped &= not any(unit.provisional for unit in made.units)
     return Result(
         output=settings.output,
         shaders=sum(len(unit.codes) for unit in made.units),
@@ -126,10 +127,10 @@ def _watch_places(project: Project, tools: Tools) -> bool:
     """Note what was looked at but not read. Gives whether that is all that a build depends on."""
     settings, folders = project.settings, project.listing.folders
     places = tools.places(settings)
-    if places is None or settings.commands or settings.shard:
+    if places is None or settings.commands or settings.shard or settings.has_detour:
         return False
     others = map(str, (*settings.sources, *settings.include_dirs, *places_of_settings(settings)))
-    project.files.watch([*places, *folders, *links_in(folders), *others])
+    project.files.watch([*places, *folders, *links_in(folders), *others, *project.listing.marks])
     return True
 
 

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from shadergen.inputs.project import Project
 from shadergen.model.settings import Settings
 from shadergen.model.units import FINDINGS, INPUTS, Catalog, Source, Survey, Unit, Written
+from shadergen.model.values import is_plain
 from shadergen.storage import digest, own_fingerprint
 from shadergen.store import keys
 from shadergen.store.local import Store
 
 # They cannot change what a build makes, or they count by what they lead to.
 _NOT_IN_THE_CONTEXT = (
-    "root file file_text jobs cache_dir cache_size offline compiler tuning "
+    "root file file_text has_detour jobs cache_dir cache_size offline compiler tuning "
     "remote_cache remote_read_only cluster shard"
 ).split()
 
@@ -32,6 +33,7 @@ class Context(NamedTuple):
     def of(cls, project: Project, tools: str) -> Context:
         settings = project.settings
         values = [v for key, v in settings._asdict().items() if key not in _NOT_IN_THE_CONTEXT]
+        values += [] if is_plain(settings.defines) else [os.urandom(8)]  # a function may change
         return cls(
             own_fingerprint(),
             digest(repr([values, project.search.real_roots, project.language.name, tools])),
@@ -57,14 +59,8 @@ class BuildRecord(NamedTuple):
 
 
 def load_record(settings: Settings) -> BuildRecord:
-    return (
-        Store(settings.cache_dir, writable=False).get(record_key(settings), BuildRecord)
-        or BuildRecord()
-    )
-
-
-def record_key(settings: Settings) -> str:
-    return keys.record_key(settings.output)
+    store = Store(settings.cache_dir, writable=False)
+    return store.get(keys.record_key(settings.output), BuildRecord) or BuildRecord()
 
 
 def unchanged_units(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from shadergen.builder import findings
 from shadergen.builder.expansion import Expansion, encode_names
@@ -14,7 +14,7 @@ from shadergen.builder.units import BuiltSlice, BuiltVariant, Slice, Task, UnitM
 from shadergen.diagnostics import Code, Location, fault
 from shadergen.inputs.project import Project
 from shadergen.model.units import FINDINGS, VARIANTS, Reads, ShaderCode, Unit, pack_sections
-from shadergen.model.values import WrittenNumber
+from shadergen.model.values import is_plain
 from shadergen.store.local import Store
 from shadergen.workers.pool import Pool
 from shadergen.workers.worker import Worker, WorkerLost
@@ -60,7 +60,7 @@ class Tasks:
         """Each task with its result, as they finish."""
         store = Store(self._store.folder, self._store.writable, self._store.force)
         about = (self._project, self._tools, store)
-        if not _is_plain(self._project.settings.defines):  # a caller's functions cannot travel
+        if not is_plain(self._project.settings.defines):  # a caller's functions cannot travel
             maker = UnitMaker(*about, in_process=False)
             return ((task, method(maker, task)) for task in tasks)
         pickled = pickle.dumps(about) if tasks else b""
@@ -151,10 +151,3 @@ class Tasks:
 def _maker(pickled: bytes, in_process: bool) -> UnitMaker:
     project, tools, store = pickle.loads(pickled)
     return UnitMaker(project, tools, store, in_process)
-
-
-def _is_plain(value: Any) -> bool:
-    """Whether it is data, as a file or a flag gives it."""
-    if type(value) in (list, tuple, dict):
-        return all(map(_is_plain, value.items() if type(value) is dict else value))
-    return type(value) in (str, int, float, bool, type(None)) or isinstance(value, WrittenNumber)

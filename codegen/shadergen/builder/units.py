@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from shadergen import emit
@@ -152,14 +153,9 @@ def summarize(project: Project, built: Sequence[BuiltVariant]) -> UnitSummary:
 
 def _portable(job: Job) -> Job:
     """Without the way back to the author's lines, which stays on this machine."""
-    source, *headers = (
-        file._replace(locate=_nowhere, faults={}) for file in (job.source, *job.headers)
-    )
+    nowhere, files = partial(Location, ""), (job.source, *job.headers)
+    source, *headers = (file._replace(locate=nowhere, faults={}) for file in files)
     return Job(source, tuple(headers), job.flags)
-
-
-def _nowhere(line: int) -> Location:
-    return Location("", line)
 
 
 def _shader(rendered: Rendered, compiled: Compiled, language: str) -> Shader:

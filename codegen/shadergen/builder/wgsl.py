@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -24,9 +23,6 @@ class WgslTools(Tools):
         self.identity = " ".join(each.identity for each in self._validators)
         if settings.remote_cache or settings.cluster:
             self.notes = ["WGSL is not compiled, so a remote cache and a cluster are not used"]
-
-    def warm_up(self) -> None:
-        importlib.import_module("shadergen.builder.wgsl_shaders")
 
     def open(self, project: Project, store: Store, in_process: bool) -> tuple[Renderer, Compile]:
         from shadergen.builder.wgsl_shaders import read_all

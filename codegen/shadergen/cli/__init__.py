@@ -5,6 +5,8 @@ import sys
 
 
 def main(prog_name: str | None = None) -> None:
+    if sys.argv[1:2] == ["--"]:
+        del sys.argv[1]
     if sys.argv[1:2] in (["build"], ["gen-vulkan-spv"]):
         import atexit
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from shadergen.builder.record import load_record, record_key
+from shadergen.builder.record import load_record
 from shadergen.cli.common import config_option, json_option, print_json, setting_options
 from shadergen.cli.printing import tell
 from shadergen.diagnostics import display, plural
@@ -14,6 +14,7 @@ from shadergen.emit.folder import Folder
 from shadergen.emit.writer import Writer
 from shadergen.inputs.settings import load_settings
 from shadergen.store.eviction import clear
+from shadergen.store.keys import record_key
 from shadergen.store.local import Store
 
 
@@ -36,7 +37,7 @@ def command(cache: bool, as_json: bool, **flags: Any) -> None:
     removed = writer.clean()
     tell(*writer.notes)
     freed = clear(settings.cache_dir) if cache else 0
-    Store(settings.cache_dir).forget(record_key(settings))
+    Store(settings.cache_dir).forget(record_key(settings.output))
     if as_json:
         print_json({"files": removed, "cache_bytes": freed})
     else:

@@ -36,6 +36,7 @@ def command(as_json: bool, **flags: Any) -> None:
             lines.append(("compiler", compiler["problem"]))
         else:
             path = "fast: batches" if compiler["batches"] else "slow: a process for each shader"
+            path = "fastest: its library, from memory" if compiler["library"] else path
             lines.append(("compiler", f"{compiler['path']} ({compiler['version']})"))
             lines.append(("speed", f"{path}, {facts['jobs']} at a time"))
         for index, device in enumerate(vulkan["devices"]):

@@ -36,6 +36,9 @@ class _LazyGroup(click.Group):
             if not ctx.resilient_parsing and (meant := nearest(cmd_name, _COMMANDS)):
                 ctx.fail(f"No such command '{cmd_name}'. Did you mean '{meant}'?")
             return None
+        if cmd_name == "gen-vulkan-spv":  # only for the list: `main` gives it a parser of its own
+            text = "Stand in for ExecuTorch's or PyTorch's gen_vulkan_spv.py."
+            return click.Command(cmd_name, short_help=text, no_args_is_help=True)
         module = importlib.import_module(f"shadergen.cli.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
         return command

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any
 
 from shadergen.builder.listener import Listener
 from shadergen.diagnostics import BuildError, DeviceError, Diagnostic, Location, display, plural
@@ -35,11 +35,6 @@ def tell(*diagnostics: Diagnostic) -> None:
         click.echo(str(diagnostic).replace(f" {label} ", f" {styled} ", 1), err=True)
 
 
-def fail(*diagnostics: Diagnostic) -> NoReturn:
-    tell(*diagnostics)
-    raise SystemExit(1)
-
-
 @contextmanager
 def reporting_errors() -> Iterator[None]:
     """Ends the process with a message and an exit code, in place of a traceback."""
@@ -48,19 +43,20 @@ def reporting_errors() -> Iterator[None]:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
+        return
     except BuildError as error:
-        fail(*error.diagnostics)
+        tell(*error.diagnostics)
     except DeviceError as error:
-        fail(Diagnostic(str(error)))
+        tell(Diagnostic(str(error)))
     except BrokenPipeError:  # the reader has gone; Python must not flush to it on the way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise SystemExit(1) from None
     except OSError as error:
         where = Location(str(error.filename)) if error.filename else None
-        fail(Diagnostic(error.strerror or str(error), where))
+        tell(Diagnostic(error.strerror or str(error), where))
     except KeyboardInterrupt:
         print("shadergen: interrupted", file=sys.stderr)
         raise SystemExit(130) from None
+    raise SystemExit(1)
 
 
 def summary(result: Result, seconds: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from contextlib import closing
 from typing import Any
 
 import click
@@ -73,7 +74,7 @@ def command(
     request = Request(ops, shaders, dtypes, given, cases, seed, timeout)
     settings = load_settings({"config": config})
     registry = op_options.build(settings)
-    with Worker(Bench, registry, device, settings.cache_dir, True) as worker:
+    with closing(Worker(Bench, registry, device, settings.cache_dir, True)) as worker:
         session = Session(worker, registry, find_references(settings), request)
         with progress("testing") as listener:
             listener.start(session.total)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,11 +15,10 @@ from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import tell
 from shadergen.cli.tune_table import print_contests
-from shadergen.diagnostics import display, fault, needing_the_run_extra, suggest
+from shadergen.diagnostics import display, fault, needing_the_run_extra
 from shadergen.inputs.settings import load_settings
-from shadergen.ops.definition import Op
+from shadergen.ops.definition import Op, no_such_op
 from shadergen.registry.internals import op_definitions
-from shadergen.registry.registry import Registry
 from shadergen.tuning.contest import decide
 from shadergen.tuning.writing import record
 
@@ -90,7 +90,9 @@ def command(
     if printed:
         device, measured = results.read(printed.read(), printed.name, registry, name)
     else:
-        op = _definition(registry, str(name))
+        if name not in (definitions := op_definitions(registry)):
+            raise fault(no_such_op(str(name), registry))
+        op = Op.from_json(definitions[name])
         typing = _typing(op, dtypes)
         try:
             if folder:
@@ -106,7 +108,7 @@ def command(
                 from shadergen.testing.bench import Bench
                 from shadergen.tuning.measure import measure
                 from shadergen.workers.worker import Worker
-            with Worker(Bench, registry, device, settings.cache_dir, None) as worker:
+            with closing(Worker(Bench, registry, device, settings.cache_dir, None)) as worker:
                 device, measured = measure(worker, registry, op, typing, cases, rounds, timeout)
         except (TypeError, ValueError) as error:
             raise click.UsageError(str(error)) from None
@@ -148,16 +150,6 @@ def _tell_written(folder: Path, files: list[str], as_json: bool) -> None:
     else:
         click.echo(f"wrote the tuner to {display(folder)}; its CMakeLists.txt says how to build it")
         click.echo("on the device, run `tuner > FILE`; then here, `shadergen tune --import FILE`")
-
-
-def _definition(registry: Registry, name: str) -> Op:
-    definitions = op_definitions(registry)
-    if name not in definitions:
-        hint = suggest(name, definitions) or "ops are defined in *.ops.yaml files"
-        if name in registry.table():
-            hint = "it has shaders but no definition: write one in a *.ops.yaml file"
-        raise fault(f"no op named {name!r}; {hint}")
-    return Op.from_json(definitions[name])
 
 
 def _typing(op: Op, dtypes: tuple[str, ...]) -> dict[str, str]:

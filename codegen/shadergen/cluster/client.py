@@ -19,7 +19,7 @@ from shadergen.cluster.dispatch import ClusterResults
 from shadergen.cluster.worker import OTHER_SHADERGEN, run_batch
 from shadergen.diagnostics import fault
 from shadergen.model.settings import Limits
-from shadergen.workers.causes import cause_of
+from shadergen.store.causes import cause_of
 
 _WATCH_SECONDS = 0.5
 _RUN_BATCH = f"{run_batch.__module__}:{run_batch.__name__}"

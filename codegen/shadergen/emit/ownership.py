@@ -10,14 +10,17 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from shadergen import registry
+from shadergen.diagnostics import Location, fault
 from shadergen.languages import DEFAULT, LANGUAGES
 from shadergen.model.names import CORE_FOLDER, MANIFEST, OWNED_LIST, SPV_CPP, Names
 from shadergen.model.settings import Settings
+from shadergen.model.units import Reads
 from shadergen.registry.registry import DATA_FILE
 from shadergen.storage import digest, file_digest, read_all, read_or_none
 
@@ -50,6 +53,17 @@ def listing(digests: Mapping[str, str]) -> str:
 def lines_of(digests: Mapping[str, str]) -> str:
     """A list may have several lines for one name, each with the digest of another build."""
     return "".join([f"{digests[name]} {name}\n" for name in sorted(digests)])
+
+
+def check_unread(output: Path, names: Collection[str], all_reads: Iterable[Reads]) -> None:
+    """A source may equal the output that has its place, and would then be listed as ours."""
+    paths = {path for reads in all_reads for path in reads.digests}
+    by_name = {os.path.basename(name): name for name in names}
+    for path in sorted(paths | set(map(os.path.realpath, filter(os.path.islink, paths)))):
+        name = by_name.get(os.path.basename(path))
+        if name and os.path.realpath(output / name) == os.path.realpath(path):
+            hint = "choose another output folder with -o"
+            raise fault("this source has the place of an output", Location(path), hint)
 
 
 class Ownership:

@@ -163,7 +163,8 @@ class Writer:
         digests = dict(outputs.digests)
         for name in outputs.contents.keys() - digests.keys():
             known = name not in staged and name in self._intact and self._proof(name, owner)
-            digests[name] = known or file_digest(staged.get(name, self._prefix + name), long=True)
+            path = staged.get(name, self._prefix + name)
+            digests[name] = known or file_digest(path, long=os.path.getsize(path) > 1 << 20)
         return digests
 
     def _keep_unproven(

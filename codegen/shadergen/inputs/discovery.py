@@ -25,6 +25,7 @@ class Listing(NamedTuple):
     ops: list[str]
     excluded: list[Template]  # what would be templates without --exclude
     foreign: Sequence[Template] = ()  # the templates of other languages
+    marks: list[str] = []  # the list of each other build's output that was skipped
 
     def in_language(self, language: Language) -> "Listing":
         def own(path: str) -> bool:
@@ -46,7 +47,7 @@ def language_of(path: str) -> Language:
 
 def discover(settings: Settings, by_name: bool = False) -> Listing:
     """`by_name`: headers are found by their names, so those in excluded folders count too."""
-    listing = Listing([], [], [], [], [], [])
+    listing = Listing([], [], [], [], [], [], marks=[])
     visited = {os.path.realpath(folder) for folder in (settings.output, settings.cache_dir)}
     seen: set[tuple[str, str]] = set()
     is_excluded = _exclusion(settings.exclude)
@@ -61,7 +62,8 @@ def discover(settings: Settings, by_name: bool = False) -> Listing:
         visited.add(real)
         entries = _entries(folder)
         if folder not in roots and any(entry.name == OWNED_LIST for entry in entries):
-            continue  # the output of another build
+            listing.marks.append(os.path.join(folder, OWNED_LIST))
+            continue
         listing.folders.append(folder)
         subfolders = []
         for entry in entries:

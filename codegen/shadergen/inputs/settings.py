@@ -249,7 +249,8 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
         values["cache_dir"] = user_folder("cache")
     values.setdefault("jobs", _usable_cpus())
     values["limits"] = Limits(**values.get("limits", {}))
-    settings = Settings(root, file, text, **values)
+    has_detour = _has_detour(table, root) or _has_detour([given, _environment()], Path.cwd())
+    settings = Settings(root, file, text, None, has_detour, **values)
     return settings._replace(output=root / settings.output, tuning=root / settings.tuning)
 
 
@@ -260,6 +261,13 @@ def _expand(source: Any) -> list[Any]:
 
         return sorted(glob.glob(source, recursive=True)) or [source]
     return [source]
+
+
+def _has_detour(value: Any, base: Path) -> bool:
+    if isinstance(value, (str, os.PathLike)):
+        return "\0" not in str(value) and absolute(base / value) != os.path.abspath(base / value)
+    items = value.values() if isinstance(value, Mapping) else value
+    return isinstance(value, (Mapping, list, tuple)) and any(_has_detour(e, base) for e in items)
 
 
 def _usable_cpus() -> int:

@@ -20,7 +20,7 @@ from shadergen.store.eviction import cached_files
 from shadergen.store.local import Store
 from shadergen.store.remote import LastUse, RemoteCache, last_use_key
 from shadergen.toolchain.find import find_compiler
-from shadergen.toolchain.validators.batch import why_unusable
+from shadergen.toolchain.validators.batch import Unusable, judge
 from shadergen.toolchain.validators.find import find_validators
 
 _PROBE = "probe"
@@ -46,7 +46,8 @@ def _compiler(settings: Settings) -> dict[str, Any]:
         compiler = find_compiler(settings, say=None)
     except BuildError as error:
         return {"problem": str(error).removeprefix("shadergen: error: ")}
-    return {"path": compiler.path, "version": compiler.version, "batches": compiler.driver.batches}
+    speed = {"batches": compiler.driver.batches, "library": compiler.library or None}
+    return {"path": compiler.path, "version": compiler.version, **speed}
 
 
 def _vulkan() -> dict[str, Any]:
@@ -63,10 +64,11 @@ def _validators(settings: Settings) -> list[dict[str, Any]]:
     tried = []
     for validator in find_validators(settings.root):
         tried.append({"name": validator.name, "version": validator.version, "path": validator.path})
-        problem = why_unusable(validator, settings.limits.compile_seconds)
-        if not problem:
+        try:
+            judge(validator, [], settings.limits.compile_seconds)
             break
-        tried[-1]["problem"] = problem
+        except Unusable as error:
+            tried[-1]["problem"] = str(error)
     return tried
 
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from shadergen.languages.language import Language
+from shadergen.languages.scan import glsl_comments, scan_glsl
 from shadergen.languages.targets import SPIRV
-from shadergen.model.units import Scan
-from shadergen.model.variants import STAGES, Template, template_at
+from shadergen.model.variants import STAGES, template_at
 
 
 class Glsl(Language):
@@ -16,16 +14,6 @@ class Glsl(Language):
     template_endings = ("glslt", "glsl", *STAGES)
     header_endings = ("glslh", "h", "hlsl", "hlslh", "inc")
     takes_calls = True
-
-    def template_at(self, path: str, folders: str) -> Template:
-        return template_at(path, folders)
-
-    def scan(self, text: str, jinja: bool) -> Scan:
-        from shadergen.languages.scan import scan_glsl
-
-        return scan_glsl(text, jinja)
-
-    def comments(self, text: str) -> Iterable[tuple[int, str]]:
-        from shadergen.languages.scan import glsl_comments
-
-        return glsl_comments(text)
+    template_at = staticmethod(template_at)
+    scan = staticmethod(scan_glsl)
+    comments = staticmethod(glsl_comments)

@@ -1,4 +1,4 @@
-"""What a source language decides. Every build loads all of them, so their imports are deferred."""
+"""What a source language decides."""
 
 from __future__ import annotations
 

@@ -69,6 +69,7 @@ class Settings(NamedTuple):
     file: Path | None
     file_text: str  # for messages, so without credentials
     drop_in: DropIn | None = None
+    has_detour: bool = False  # a path has `..` after a link, which may come to lead elsewhere
 
     sources: tuple[Path, ...] = _setting((), "paths")
     tuning: Path = _setting(Path(TUNING_FILE), "file")
@@ -188,7 +189,7 @@ class Settings(NamedTuple):
         return self._replace(remote_cache="", remote_read_only=False, cluster="")
 
 
-SETTINGS = dict(zip(Settings._fields[4:], _DECLARED, strict=True))  # the first four are no settings
+SETTINGS = dict(zip(Settings._fields[5:], _DECLARED, strict=True))  # the first five are no settings
 
 
 def locate_setting(file: Path | None, text: str, *keys: str) -> Location | None:

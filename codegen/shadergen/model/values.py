@@ -105,3 +105,10 @@ def to_json(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     return value
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is data, as a file or a flag gives it."""
+    if type(value) in (list, tuple, dict):
+        return all(map(is_plain, value.items() if type(value) is dict else value))
+    return type(value) in (str, int, float, bool, type(None)) or isinstance(value, WrittenNumber)

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from shadergen.diagnostics import Location
+from shadergen.diagnostics import Location, suggest
 from shadergen.ops.formulas import Formula
 from shadergen.registry.interface import Binding, Interface
+from shadergen.registry.internals import op_definitions
+from shadergen.registry.registry import Registry
 
 BUFFER = "storage_buffer"
 
@@ -174,3 +176,10 @@ class Op:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Op:
         return msgspec.convert(data, cls)
+
+
+def no_such_op(name: str, registry: Registry) -> str:
+    hint = suggest(name, op_definitions(registry)) or "ops are defined in *.ops.yaml files"
+    if name in registry.table():
+        hint = "it has shaders but no definition: write one in a *.ops.yaml file"
+    return f"no op named {name!r}; {hint}"

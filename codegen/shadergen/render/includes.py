@@ -12,6 +12,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from os.path import realpath
 from typing import NamedTuple
 
 from shadergen.diagnostics import (
@@ -109,7 +110,7 @@ class Includes:
                 faults[line] = partial(missing_include, include.wanted, self._search)
             else:
                 children.setdefault(found, line)
-                if glslcs and glslcs != found and not _is_one_file(found, glslcs):
+                if glslcs and glslcs != found and realpath(found) != realpath(glslcs):
                     warnings.append(_not_as_glslc(include, found, glslcs, text.locate(line)))
             # The directive keeps its height, since `__LINE__` after it depends on that.
             height = source.count("\n", include.start, include.end)
@@ -124,7 +125,7 @@ class Includes:
         if path not in self._names:
             stem = re.sub(r"[^A-Za-z0-9]", "_", os.path.basename(path))[:40]
             # One header may be staged in several ways in a build.
-            folders = (os.path.join(os.path.realpath(each), "") for each in self._folders)
+            folders = (os.path.join(realpath(each), "") for each in self._folders)
             way = [*["plain"] * self._plain, *map(self._search.label, folders)]
             identity = "\n".join([self._search.label(path), *way])
             self._names[path] = f"h{digest(identity)[:10]}_{stem}.h"
@@ -224,10 +225,6 @@ def _possible_includes(text: str) -> list[Include]:
     if "\\\n" in text:
         found = {**{each.start: each for each in includes(text, continued=False)}, **found}
     return sorted(found.values())
-
-
-def _is_one_file(first: str, second: str) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def _not_as_glslc(include: Include, found: str, glslcs: str, where: Location) -> Diagnostic:

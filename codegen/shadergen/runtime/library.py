@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from shadergen.diagnostics import DeviceError, suggest
+from shadergen.diagnostics import DeviceError
 from shadergen.languages import DEFAULT, LANGUAGES
-from shadergen.ops.definition import Op
+from shadergen.ops.definition import Op, no_such_op
 from shadergen.registry.internals import language_in, op_definitions
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import direct
@@ -41,20 +41,14 @@ class Library:
 
     def __getitem__(self, name: str) -> Operator:
         if name not in self.ops:
-            raise LookupError(self._unknown(name))
+            raise LookupError(no_such_op(name, self.registry))
         return self.ops[name]
 
     def __getattr__(self, name: str) -> Operator:
-        raise AttributeError(self._unknown(name) if "ops" in vars(self) else name)
+        raise AttributeError(no_such_op(name, self.registry) if "ops" in vars(self) else name)
 
     def __contains__(self, name: str) -> bool:
         return name in self.ops
-
-    def _unknown(self, name: str) -> str:
-        hint = suggest(name, self.ops) or "ops are defined in *.ops.yaml files"
-        if name in self.registry.table():
-            hint = "it has shaders but no definition: write one in a *.ops.yaml file, or use run()"
-        return f"no op named {name!r}; {hint}"
 
     def prepare(self) -> None:
         """Create each pipeline that no shape affects: all or nothing, and safe to repeat."""

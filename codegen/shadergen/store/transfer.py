@@ -18,7 +18,7 @@ import fsspec
 from shadergen.diagnostics import fault, without_credentials
 from shadergen.storage import unseal
 from shadergen.store import packs
-from shadergen.workers.causes import cause_of
+from shadergen.store.causes import cause_of
 
 _CONCURRENT = 32
 _MOST_FAILURES = 3  # in a row. The other requests are then not tried: each may take seconds.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from shadergen.diagnostics import BuildError, Diagnostic
-from shadergen.storage import user_folder
+from shadergen.storage import signature, user_folder
 
 PACKAGES = {"shaderc": "2026.3", "glslang": "16.6.0", "spirv-tools": "2026.4"}
 KIND = "glslc"  # its driver
@@ -42,11 +42,11 @@ def install(say: Callable[[Diagnostic], None]) -> str:
     from filelock import FileLock
 
     folder = prefix()
-    before = _signature_of_install()
+    before = signature(folder / _COMPLETE)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
-            if _signature_of_install() in (None, before):  # else another build just did it
+            if signature(folder / _COMPLETE) in (None, before):  # else another build just did it
                 message = (
                     f"installing the pinned compiler, glslc {PACKAGES['shaderc']}, in {folder}"
                 )
@@ -56,11 +56,6 @@ def install(say: Callable[[Diagnostic], None]) -> str:
         reason = re.sub(r"\s+", " ", str(error))[:300]
         raise not_available(f"could not install the pinned compiler: {reason}") from None
     return str(program("glslc"))
-
-
-def _signature_of_install() -> int | None:
-    marker = prefix() / _COMPLETE
-    return marker.stat().st_mtime_ns if marker.exists() else None
 
 
 def _download(folder: Path) -> None:

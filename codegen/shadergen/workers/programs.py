@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from shadergen.storage import write_file
 from shadergen.workers.guard import Guard
 
 
@@ -31,12 +32,8 @@ class Scratch:
         self._guard.close()
 
     def write(self, name: str, data: bytes) -> None:
-        path = self.folder / name
-        try:
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(data)
-        except OSError as error:  # that of a full disk names no file
-            raise OSError(error.errno, error.strerror, str(path)) from None
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        write_file(self.folder / name, data)
 
     def run(
         self,

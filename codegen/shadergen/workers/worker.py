@@ -44,12 +44,6 @@ class Worker:
         self._is_setting_up = False
         self.set_up(setup, *arguments)
 
-    def __enter__(self) -> Worker:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def set_up(self, setup: Callable[..., Any], *arguments: Any) -> None:
         """Give it another state for the calls that follow."""
         self._setup, self._has_setup = (setup, arguments), False

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from shadergen.diagnostics import Diagnostic
 from shadergen.model.jobs import Flags, Job
 from shadergen.toolchain.drivers import front_end
 from shadergen.toolchain.drivers.arguments import ArgumentReader
@@ -78,6 +77,7 @@ class _GlslangArguments(ArgumentReader):
 
 class Glslang(Driver):
     programs = ("glslang", "glslangValidator")
+    read_messages = staticmethod(front_end.read_messages)
     reader = _GlslangArguments
     advice = "glslang starts anew for each shader; glslc (or --compiler pinned) is far faster"
 
@@ -94,9 +94,6 @@ class Glslang(Driver):
         stage = ["-S", flags.stage] if flags.stage else []
         options = [*debug, *level, *target, *stage, *flags.extra.split()]
         return ["-I..", *options, "-o", output_name(name), name]
-
-    def read_messages(self, log: str, job: Job) -> tuple[Diagnostic, ...]:
-        return front_end.read_messages(log, job)
 
     def refuses_target(self, log: str) -> bool:
         return "--target-env expected one of" in log

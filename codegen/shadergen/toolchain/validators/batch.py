@@ -66,14 +66,6 @@ def _verdict(
     return Verdict([read(*each) for each in messages], failed, lacks)
 
 
-def why_unusable(validator: Validator, seconds: int) -> str:
-    try:
-        judge(validator, [], seconds)
-    except Unusable as error:
-        return str(error)
-    return ""
-
-
 def _run(
     validator: Validator, subjects: Sequence[Subject], seconds: int
 ) -> tuple[list[dict[str, Any]], str]:
