@@ -25,8 +25,8 @@ else:
 PYPROJECT = Path(__file__).parent.parent / "pyproject.toml"
 # Of the extras, these are installed. The tests that need another do not run there.
 FOR_TESTS = {"fsspec", "hypothesis", "numpy", "pytest", "pytest-xdist", "vulkan", "wgpu"}
-# NumPy 2 crashes Wine 8. pip judges markers by this system, and so would leave colorama out.
-FOR_WINE = ["numpy<2", "colorama"]
+# NumPy 2 crashes Wine 8. pip judges markers by this system, and so would leave two out.
+FOR_WINE = ["numpy<2", "colorama", "distlib"]
 
 
 async def install_interpreter(folder, version, platform):

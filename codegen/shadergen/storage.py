@@ -88,9 +88,12 @@ def settled_signature(path: str | Path, since_ns: int) -> int | None:
     file is missing, it changed after or just before that time, or this is Windows.
     """
     try:
-        status = os.stat(path)
+        return settled_signature_of(os.stat(path), since_ns)
     except OSError:
         return None
+
+
+def settled_signature_of(status: os.stat_result, since_ns: int) -> int | None:
     tick = CLOCK_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
     is_settled = CTIME_SHOWS_CHANGES and status.st_ctime_ns + tick <= since_ns
     return _of_status(status) if is_settled else None
@@ -185,7 +188,7 @@ def own_files(folder: str = _PACKAGE, skipped: tuple[str, ...] = ()) -> Iterator
                 continue
             if entry.is_dir():
                 yield from own_files(entry.path, skipped)
-            elif entry.name.endswith((".py", ".jinja", ".mjs")):
+            elif entry.name.endswith((".py", ".jinja", ".mjs", ".c")):
                 yield entry.path
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -105,7 +105,7 @@ class Transaction:
         replace_patiently(source, target)
         self._undo.append(undo)
 
-    def write(self, files: Mapping[Path, bytes]) -> None:
+    def write(self, files: Mapping[Path, bytes], executable: Collection[Path] = ()) -> None:
         """Stage and put those that differ."""
         staged = {}
         for path, data in zip(map(str, files), files.values(), strict=True):
@@ -113,6 +113,9 @@ class Transaction:
                 with self.stage(path) as file:
                     file.write(data)
                 staged[path] = file.name
+                if Path(path) in executable:
+                    mode = os.stat(file.name).st_mode
+                    os.chmod(file.name, mode | (mode & 0o444) >> 2)
         for path, name in staged.items():
             self.put(path, name)
 

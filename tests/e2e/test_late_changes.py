@@ -7,7 +7,7 @@ import time
 import pytest
 
 import shadergen
-from support import FILL, TWO, run, wrapper
+from support import FILL, run, wrapper
 
 pytestmark = pytest.mark.posix
 PLAIN = "#version 450\nvoid main() {}\n"
@@ -91,11 +91,9 @@ def test_a_comment_in_a_header_leaves_the_depfile_as_a_cold_build_writes_it(proj
 
 
 def test_a_large_output_is_known_by_its_digest_without_the_cache(project):
-    project.write(
-        {"templates/k.glslt": FILL, "params/k.yaml": TWO.replace("V: 1", "V: 1\n    L: @")}
-    )
-    project.replace("params/k.yaml", "@", "x" * 600_000).build("--name", "large")
-    source = project.output / "large.cpp"
+    params = f"k: {{shader_variants: [{{NAME: k, V: 1, NOTE: {'x' * 600_000}}}]}}"
+    project.write({"templates/k.glslt": FILL, "params/k.yaml": params}).build()
+    source = project.output / "shader_registry.cpp"
     listed = f"{hashlib.sha256(source.read_bytes()).hexdigest()} {source.name}"
     assert listed in (project.output / ".shadergen-files").read_text()
     shutil.rmtree(project.cache)

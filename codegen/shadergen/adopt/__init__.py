@@ -26,6 +26,7 @@ from shadergen.toolchain import half_constants
 from shadergen.toolchain.drivers.call import STREAM, Call, resolve
 from shadergen.toolchain.find import Compiler, find_compiler
 from shadergen.transaction import Transaction
+from shadergen.wrap.stand_ins import real_compilers
 
 SETTINGS_FILE = "shadergen.toml"
 
@@ -47,7 +48,8 @@ def observe(
             calls = read_database(resolve(os.getcwd(), str(database)), Files(1 << 30), report)
             seen = witness.repeat_calls(calls, compiler, Path(scratch), settings.jobs)
         else:
-            seen = witness.watch_script(command, compiler, Path(scratch), report)
+            compilers = real_compilers(settings, listener.say)
+            seen = witness.watch_script(command, compilers, Path(scratch), report)
     shaders = name_shaders(seen, report)
 
     _check_free(folder)  # the command may have made files

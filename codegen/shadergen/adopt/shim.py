@@ -1,4 +1,4 @@
-"""`shim.py LOG_FOLDER PROGRAM ARGUMENT...` runs a compiler for a script, and notes the call.
+"""`shim.py LOG_FOLDER PROGRAM ARGUMENT...` runs a compiler for a stand-in, and notes the call.
 
 It keeps a copy of each file that the call names, before and after: a script may delete both the
 source and the output. It runs for every call, so it imports nothing of shadergen.
@@ -55,13 +55,10 @@ def main(log: str, program: str, *words: str) -> int:
     before = keep_files(sources, log)
     reads_stdin = "--stdin" in arguments or arguments.count("-") > outputs.count("-")
     given = sys.stdin.buffer.read() if reads_stdin else None
-    # A compiler that is a wrapper must not come back here.
-    folders = [each for each in os.get_exec_path() if each != os.path.join(log, "bin")]
     done = subprocess.run(
         [program, *arguments],
         input=given,
         stdout=subprocess.PIPE if "-" in outputs else None,
-        env={**os.environ, "PATH": os.pathsep.join(folders)},
     )
     after = keep_files(outputs, log)
     if given is not None:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import shutil
-import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,10 +17,11 @@ from typing import Any, NamedTuple
 from shadergen.calls.naming import without_repeats
 from shadergen.diagnostics import BuildError, Diagnostic, Report, display, fault, plural, some
 from shadergen.storage import read_or_none
-from shadergen.toolchain.drivers import DRIVERS, read_calls, tool_of
-from shadergen.toolchain.drivers.call import STREAM, Call, resolve
+from shadergen.toolchain.drivers import read_calls, tool_of
+from shadergen.toolchain.drivers.call import STREAM, Call, code_in, resolve
 from shadergen.toolchain.find import Compiler
 from shadergen.workers.programs import Scratch
+from shadergen.wrap import running, stand_ins
 
 
 class ObservedCall(NamedTuple):
@@ -32,18 +31,12 @@ class ObservedCall(NamedTuple):
 
 
 def watch_script(
-    command: Sequence[str], compiler: Compiler, log: Path, report: Report
+    command: Sequence[str], compilers: Mapping[str, str], log: Path, report: Report
 ) -> list[ObservedCall]:
     """The script has the user's terminal. `log` is an empty folder."""
-    shims = _make_shims(compiler, log)
-    words = list(command)
-    for program, shim in shims.items():
-        words = [word.replace(f"{{{program}}}", shim) for word in words]
-    path = os.pathsep.join([str(log / "bin"), *os.get_exec_path()])
-    try:
-        status = subprocess.run(words, env={**os.environ, "PATH": path}).returncode
-    except OSError as error:
-        raise fault(f"cannot run {words[0]}: {error.strerror}") from None
+    shim = [sys.executable, "-IS", str(Path(__file__).with_name("shim.py")), str(log)]
+    wanted = {name: stand_ins.StandIn([*shim, path]) for name, path in compilers.items()}
+    status = running.run(command, stand_ins.write(log / "bin", wanted), {})
     notes = [json.loads(path.read_bytes()) for path in sorted(log.glob("*.json"))]
     if status:
         failed = [shlex.join(note["command"][1:]) for note in notes if note["status"]]
@@ -52,26 +45,6 @@ def watch_script(
             Diagnostic(message, notes=tuple(f"failed: {each}" for each in failed[-3:]))
         )
     return _choose(notes, log, report)
-
-
-def _make_shims(compiler: Compiler, log: Path) -> dict[str, str]:
-    """A script for each compiler that this machine has, under the compiler's name."""
-    (log / "bin").mkdir()
-    beside = os.pathsep.join([*os.get_exec_path(), os.path.dirname(compiler.path)])
-    shims = {}
-    for program in (program for driver in DRIVERS.values() for program in driver.programs):
-        if real := shutil.which(program, path=beside):
-            shim = Path(__file__).with_name("shim.py")
-            call = [sys.executable, "-I", "-S", str(shim), str(log), os.path.abspath(real)]
-            if os.name == "nt":
-                path = log / "bin" / f"{program}.bat"
-                text = f"@{subprocess.list2cmdline(call)} %*\n"
-            else:
-                path, text = log / "bin" / program, f'#!/bin/sh\nexec {shlex.join(call)} "$@"\n'
-            path.write_bytes(os.fsencode(text))
-            path.chmod(0o755)
-            shims[program] = str(path)
-    return shims
 
 
 def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[ObservedCall]:
@@ -99,7 +72,7 @@ def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Obse
                 failed.append(call)
             elif call.output in after and call.source in before:
                 source = before[call.source].read_bytes()
-                spirv = _spirv(after[call.output].read_bytes(), call)
+                spirv = code_in(after[call.output].read_bytes(), call)
                 if call.output == STREAM and note["stdout"].endswith(".spv"):
                     call = call._replace(output=note["stdout"])
                 (printed if call.output == STREAM else written).append(
@@ -123,13 +96,6 @@ def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Obse
 
 def _is_listing(command: list[str]) -> bool:
     return tool_of(command[0]) == "glslc" and "-S" in command
-
-
-def _spirv(output: bytes, call: Call) -> bytes:
-    if not call.as_text:
-        return output
-    words = re.findall(rb"0x([0-9a-fA-F]{8})", output)
-    return b"".join(int(word, 16).to_bytes(4, "little") for word in words)
 
 
 def repeat_calls(

@@ -14,8 +14,8 @@ from shadergen.cli.printing import reporting_errors
 from shadergen.diagnostics import nearest
 
 _COMMANDS = (
-    "build gen-vulkan-spv gen-wgsl-headers adopt init list show explain diff report test tune "
-    "doctor clean"
+    "build wrap gen-vulkan-spv gen-wgsl-headers adopt init list show explain diff report test "
+    "tune doctor clean"
 ).split()
 
 

@@ -26,6 +26,7 @@ class Limits(NamedTuple):
     include_depth: int = 64
     compile_seconds: int = 120
     network_seconds: int = 10
+    idle_seconds: int = 300
 
 
 class DropIn(NamedTuple):

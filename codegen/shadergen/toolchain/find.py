@@ -45,7 +45,7 @@ def find_compiler(settings: Settings, say: Callable[[Diagnostic], None] | None) 
     if settings.compiler not in (None, "pinned"):
         return _named(str(settings.compiler), settings)
     for path in _candidates() if settings.compiler is None else pinned.installed():
-        if compiler := _identify(path, settings):
+        if compiler := identify(path, settings):
             return compiler
     if settings.offline or say is None:
         what = (
@@ -60,7 +60,7 @@ def find_compiler(settings: Settings, say: Callable[[Diagnostic], None] | None) 
 def all_compilers(settings: Settings, first: str) -> Iterator[Compiler]:
     """Those that a search would come to, after the one at `first` if there is one."""
     paths = filter(os.path.isfile, dict.fromkeys([first, *_candidates()]))
-    return filter(None, (_identify(path, settings) for path in paths))
+    return filter(None, (identify(path, settings) for path in paths))
 
 
 def places_of(compiler: Compiler, settings: Settings) -> list[str]:
@@ -70,13 +70,13 @@ def places_of(compiler: Compiler, settings: Settings) -> list[str]:
         *(name for each in DRIVERS.values() for name in each.programs),
     ]
     searched = [place for name in filter(None, names) for place in _places(name)]
-    return [
-        *searched,
-        str(pinned.prefix()),
-        compiler.path,
-        *compiler.parts,
-        *_library_folders(compiler.parts[0]),
-    ]
+    return [*searched, str(pinned.prefix()), *files_of(compiler.path, compiler.parts)]
+
+
+def files_of(program: str, parts: Sequence[str] = ()) -> list[str]:
+    """The paths that decide which compiler a program is."""
+    parts = parts or _parts(program)
+    return [program, *parts, *_library_folders(parts[0])]
 
 
 def _places(name: str) -> Iterator[str]:
@@ -87,28 +87,45 @@ def _places(name: str) -> Iterator[str]:
             yield os.path.abspath(os.path.join(folder, name + ending))
 
 
-def _on_path(name: str) -> Iterator[str]:
-    return (path for path in _places(name) if os.path.isfile(path) and os.access(path, os.X_OK))
+def on_path(name: str) -> Iterator[str]:
+    """The programs of this name, but for the stand-ins of `wrap`."""
+    programs = (path for path in _places(name) if os.path.isfile(path) and os.access(path, os.X_OK))
+    return (path for path in programs if not is_stand_in(path))
+
+
+def stand_in_mark(path: str) -> str:
+    """The file that has a stand-in's digest."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.stand-in")
+
+
+def is_stand_in(path: str) -> bool:
+    mark = read_or_none(stand_in_mark(os.path.realpath(path)))
+    return bool(mark and mark.startswith(digest(read_or_none(path) or b"").encode()))
+
+
+def is_script(path: str) -> bool:
+    return read_or_none(path, 2) == b"#!" or path.endswith((".bat", ".cmd"))
 
 
 def _candidates() -> Iterator[str]:
     """The pinned compiler comes after the user's own of its kind, and before any other kind."""
     for kind, driver in DRIVERS.items():
         for program in driver.programs:
-            yield from _on_path(program)
+            yield from on_path(program)
         if kind == pinned.KIND:
             yield from pinned.installed()
 
 
 def _named(name: str, settings: Settings) -> Compiler:
-    paths = [name] if os.path.isabs(name) else list(_on_path(name))
+    paths = [name] if os.path.isabs(name) else list(on_path(name))
     paths = paths or [os.path.abspath(name)]
     *others, last = (program for driver in DRIVERS.values() for program in driver.programs)
     hint = f"name {', '.join(others)} or {last}, or use --compiler pinned"
     if not os.path.isfile(paths[0]):
         raise fault(f"the compiler {display(name)} was not found", hint=hint)
     for path in paths:
-        if compiler := _identify(path, settings):
+        if compiler := identify(path, settings):
             return compiler
     raise fault(
         f"{display(paths[0])} does not answer --version as a shader compiler does", hint=hint
@@ -131,7 +148,7 @@ def _parts(path: str) -> tuple[str, ...]:
     return (real, *sorted(libraries))
 
 
-def _identify(path: str, settings: Settings) -> Compiler | None:
+def identify(path: str, settings: Settings) -> Compiler | None:
     parts, store = _parts(path), Store(settings.cache_dir)
     key = key_of(path, parts, list(map(signature, parts)), folder="compilers")
     if compiler := store.get(key, Compiler):
@@ -143,23 +160,23 @@ def _identify(path: str, settings: Settings) -> Compiler | None:
         return None
     driver = DRIVERS[kind]
     content = [read_or_none(part) or b"" for part in parts]
-    is_script = content[0].startswith(b"#!") or path.endswith((".bat", ".cmd"))
+    scripted = is_script(path)
     identity = digest(" ".join([version, *(hashlib.sha256(part).hexdigest() for part in content)]))
-    compiler = Compiler(path, kind, version.strip().splitlines()[0], identity, parts, is_script)
-    if not is_script and os.path.basename(parts[0]).removesuffix(".exe") in driver.programs:
-        linked = _library(driver.library, parts, content[0])
+    compiler = Compiler(path, kind, version.strip().splitlines()[0], identity, parts, scripted)
+    if not scripted and os.path.basename(parts[0]).removesuffix(".exe") in driver.programs:
+        linked = library_named(driver.library, parts, content[0])
         compiler = compiler._replace(
             is_direct=True,
-            library=linked or _library(f"{driver.library}_shared", parts),
+            library=linked or library_named(f"{driver.library}_shared", parts),
             is_linked=bool(linked),
-            optimizer_library=_library(driver.optimizer_library, parts, content[0]),
+            optimizer_library=library_named(driver.optimizer_library, parts, content[0]),
         )
-    if not is_script:
+    if not scripted:
         store.put(key, compiler)
     return compiler
 
 
-def _library(name: str, parts: Sequence[str], linked_by: bytes | None = None) -> str:
+def library_named(name: str, parts: Sequence[str], linked_by: bytes | None = None) -> str:
     """The path of a library, if only one of the parts can be meant."""
     if not name or (linked_by is not None and f"{name}.".encode() not in linked_by):
         return ""

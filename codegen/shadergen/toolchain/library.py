@@ -10,15 +10,18 @@ import ctypes
 import faulthandler
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import TypeVar
 
 from shadergen.model.jobs import Flags, Job, Outcome
 from shadergen.toolchain.find import LIBRARY, Compiler
 from shadergen.toolchain.optimizer import Optimizer
 from shadergen.toolchain.probe import job_of, probe_job
 from shadergen.toolchain.shaderc import Shaderc
+
+T = TypeVar("T")
 
 
 class CompilerLibrary:
@@ -39,28 +42,30 @@ class CompilerLibrary:
 
     def optimize(self, job: Job, plain: bytes, seconds: int) -> Outcome:
         """Where the optimizer alone differs or fails, the source is compiled again."""
-        if self._optimizer and self._optimizer_agrees(job.flags, self._optimizer, seconds):
-            with _ending_the_process_after(seconds):
-                if code := self._optimizer.run(plain, job.flags):
-                    return Outcome(code)
-        return self.compile(job, seconds)
+        with _ending_the_process_after(seconds):
+            code = self.optimizer_alone(plain, job.flags)
+        return Outcome(code) if code else self.compile(job, seconds)
 
-    def _optimizer_agrees(self, flags: Flags, optimizer: Optimizer, seconds: int) -> bool:
-        job = probe_job(flags)
-        if job.flags not in self._agrees:
-            plain = self.compile(job.unoptimized(), seconds).code
-            optimized = plain and optimizer.run(plain, job.flags)
-            self._agrees[job.flags] = bool(plain) and optimized == self.compile(job, seconds).code
-        return self._agrees[job.flags]
+    def optimizer_alone(self, plain: bytes, flags: Flags) -> bytes | None:
+        """None if it fails, or does not give the compiler's bytes for a probe."""
+        job, optimizer = probe_job(flags), self._optimizer
+        if optimizer and job.flags not in self._agrees:
+            probe = self.shaderc.compile(job.unoptimized())[0]
+            optimized = probe and optimizer.run(probe, job.flags)
+            self._agrees[job.flags] = bool(optimized) and optimized == self.shaderc.compile(job)[0]
+        return optimizer.run(plain, flags) if optimizer and self._agrees[job.flags] else None
 
 
 @cache
 def load(compiler: Compiler) -> CompilerLibrary | None:
-    if not compiler.library:
-        return None
-    _prefer_jemalloc(os.path.dirname(compiler.library))
+    return opened(CompilerLibrary, compiler) if compiler.library else None
+
+
+def opened(kind: Callable[[Compiler], T], compiler: Compiler) -> T | None:
+    """None if the compiler's libraries cannot be had in this process."""
+    _prefer_jemalloc(os.path.dirname(compiler.library or compiler.parts[-1]))
     try:
-        library = CompilerLibrary(compiler)
+        library = kind(compiler)
     except (OSError, AttributeError):
         return None
     # A process that has another glslang or SPIRV-Tools already would go on with that one.

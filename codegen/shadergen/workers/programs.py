@@ -24,6 +24,7 @@ class Scratch:
 
     def __enter__(self) -> Scratch:
         self.folder = Path(tempfile.mkdtemp(prefix="shadergen-"))
+        self.log, self.errors = self.folder / "log", self.folder / "errors"
         self._guard = Guard(str(self.folder))
         return self
 
@@ -43,17 +44,20 @@ class Scratch:
         folder: str | Path = ".",
         progress: Callable[[], object] = lambda: None,
         env: Mapping[str, str] | None = None,
+        apart: bool = False,
     ) -> Exit:
-        """The time starts again whenever `progress` has changed. Raises OSError."""
-        log = self.folder / "log"
-        with open(log, "wb") as file:
+        """The time starts again whenever `progress` has changed. Raises OSError.
+
+        Both streams go to `log`, unless stderr is kept `apart`, in `errors`.
+        """
+        with open(self.log, "wb") as file, open(self.errors, "wb") as errors:
             process = subprocess.Popen(
                 command,
                 cwd=self.folder / folder,
                 env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=file,
-                stderr=file,
+                stderr=errors if apart else file,
                 start_new_session=True,
             )
         self._guard.watch(process.pid)
@@ -64,4 +68,4 @@ class Scratch:
             self._guard.kill()  # a program that has ended may have left children
             process.wait()
         status = None if passed.is_set() else process.returncode
-        return Exit(status, log.read_text("utf-8", "replace"))
+        return Exit(status, self.log.read_text("utf-8", "replace"))

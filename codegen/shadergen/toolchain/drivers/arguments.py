@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from shadergen.model import macros
 from shadergen.model.settings import TARGET_ENVS, TARGET_SPVS
 from shadergen.model.variants import STAGE_NAMES
 from shadergen.toolchain.drivers.call import STREAM, Call, resolve
+
+
+class Argument(NamedTuple):
+    """A flag with its value, or a source, as it was written."""
+
+    words: tuple[str, ...]
+    role: str  # source, output, include, define, own; or empty for any other
+    value: str
 
 
 class ArgumentReader:
@@ -23,19 +31,28 @@ class ArgumentReader:
         self.sources: list[tuple[str, str]] = []  # each with the stage that was set before it
         self.stage = self.output = ""
         self.words: list[str] = []
+        self.given: list[Argument] = []
         self._taken: list[str] = []
+        self._role = self._value = ""
 
-    def read(self, start: Call) -> list[Call]:
+    def read(self, start: Call, also: Mapping[str, bool] = {}) -> list[Call]:
+        """`also` are flags that only the caller can honour, and whether each has a value."""
         if not self.no_code.isdisjoint(self.rest):
             return []
         while self.rest:
             word = self.rest.popleft()
-            self._taken = [word]
+            self._taken, self._role, self._value = [word], "", ""
             if word == STREAM or not word.startswith("-"):
                 self.sources.append((self.path(word), self.stage))
-            elif not self.take_output(word):
+                self._role, self._value = "source", word
+            elif word in also:
+                self._role, self._value = "own", self.value(word, word) if also[word] else ""
+            elif self.take_output(word):
+                self._role = "output"
+            else:
                 self.take(word)
                 self.words += self._taken
+            self.given.append(Argument(tuple(self._taken), self._role, self._value))
         call = start._replace(macros=self.macros, words=tuple(self.words), **self.fields)
         return self.finish(call)
 
@@ -44,19 +61,20 @@ class ArgumentReader:
 
     def value(self, word: str, flag: str) -> str:
         """What is joined to the flag, or else the next word."""
-        if word != flag:
-            return word.removeprefix(flag)
-        if not self.rest:
+        if word == flag and not self.rest:
             raise ValueError(f"{flag} has no value")
-        self._taken.append(self.rest.popleft())
-        return self._taken[-1]
+        self._value = self.rest.popleft() if word == flag else word.removeprefix(flag)
+        self._taken += [self._value] if word == flag else []
+        return self._value
 
     def define(self, text: str) -> None:
         name, _, value = text.partition("=")  # both compilers define a bare name as nothing
-        self.macros[name] = macros.text_of(name, value) or ""
+        self.macros[name.strip()] = macros.text_of(name.strip(), value) or ""
+        self._role, self._value = "define", text
 
     def include(self, folder: str) -> None:
         self.fields["include_dirs"] += (self.path(folder),)
+        self._role = "include"
 
     def pass_on(self, word: str) -> None:
         """With the stage and the number that may follow it."""

@@ -40,6 +40,14 @@ class Call(NamedTuple):
         return tuple({**bare._asdict(), "macros": frozenset(self.macros.items())}.values())
 
 
+def code_in(output: bytes, call: Call) -> bytes:
+    """The SPIR-V in what a call wrote, which may be C text."""
+    if not call.as_text:
+        return output
+    words = re.findall(rb"\b0x([0-9a-fA-F]{8})", output)
+    return b"".join(int(word, 16).to_bytes(4, "little") for word in words)
+
+
 def program_name(path: str) -> str:
     return re.split(r"[/\\]", path)[-1].lower().removesuffix(".exe")
 
