@@ -274,6 +274,28 @@ def test_a_record_keeps_the_calls_of_earlier_runs(own, project):
 
 
 @posix
+def test_a_record_keeps_calls_that_share_a_temporary_output(own, project):
+    project.write({"other.comp": KERNEL})
+    for sources in ("k.comp other.comp", "", "k.comp"):
+        script = f"for s in {sources}; do glslc -DN=1 $s -o tmp.spv && mv tmp.spv $s.spv; done"
+        own.wrap("--record", "calls.json", "sh", "-c", script)
+        entries = json.loads((project.root / "calls.json").read_text())
+        assert [Path(each["file"]).name for each in entries] == ["k.comp", "other.comp"]
+    assert "tmp" in project.fails("--commands", "calls.json")
+
+    own.wrap("--record", "k.comp/calls.json", "touch", "ran", status=1)
+    assert not (project.root / "ran").exists()
+
+
+@posix
+def test_a_closed_stream_fails_no_call(own):
+    script = "glslangValidator -V -DN=1 k.comp -o k.spv >&- 2>&-"
+    assert (
+        "1 compiled" in own.wrap("sh", "-c", script, env={"SHADERGEN_WRAP_CLIENT": "python"}).stderr
+    )
+
+
+@posix
 def test_no_file_of_the_users_is_overwritten(own, project):
     project.write({"bin/glslc": "mine", "notes.json": '{"a": 1}'})
     before = tree(project.root)

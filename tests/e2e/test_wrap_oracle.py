@@ -33,6 +33,12 @@ FILES = {
     "prints.comp": START
     + '#extension GL_EXT_debug_printf : require\n#include "sub/a.h"\n'
     + 'void main() { debugPrintfEXT("a\\tb %d\\n", A); debugPrintfEXT(__FILE__); }\n',
+    "varies.vert": START + '#include "one/b.h"\nvoid main() { gl_Position = vec4(B); }\n',
+    "invariant.vert": START
+    + '#include "one/b.h"\n#pragma STDGL invariant(all)\nvoid main() { gl_Position = vec4(B); }\n',
+    "marked.vert": "\ufeff#version 450\nvoid main() {}\n",
+    "staged": "#version 450\n#pragma shader_stage(vertex)\nvoid main() {}\n",
+    "sub/vert": "#version 450\nvoid main() {}\n",
     "ray.rgen": "#version 460\n#extension GL_EXT_ray_tracing : require\nvoid main() {}\n",
 }
 SOURCES = [name for name in FILES if not name.endswith(".h")] + ["sub/nested.comp"] * 4
@@ -105,3 +111,31 @@ def test_random_calls(project, program, client):
     print(server)
     assert min(server["outcomes"][each] for each in ("compiled", "cached")) >= ROUNDS // 4
     assert not [why for why in server["reasons"] if "form" in why or "Error(" in why]
+
+
+# The first of each pair makes the form known, so that the library gets the second.
+PAIRS = [
+    ("glslangValidator -V varies.vert -o o", "glslangValidator -V invariant.vert -o o"),
+    ("glslangValidator -V varies.vert -o o", "glslangValidator -V marked.vert -o o"),
+    ("glslangValidator -V varies.vert --depfile d", "glslangValidator -V varies.vert --depfile -"),
+    ("glslc -DA=1 varies.vert -o o", "glslc -DA__B=1 varies.vert -o o"),
+    ("glslc staged -o o", "glslc sub/vert -o o"),
+    ("glslc varies.vert -MD -MF d -o o", "glslc varies.vert -MD -MF nowhere/d -o o"),
+    ("glslc varies.vert -MD -MF d -o o", "glslc varies.vert -MD -MF o -o o"),
+]
+
+
+def test_calls_that_the_library_would_treat_otherwise(project):
+    def result(line, real):
+        for name in ("o", "d", "-", "vert.spv"):
+            (project.root / "work" / name).unlink(missing_ok=True)
+        return own.call(*line.split(), folder=project.root / "work", real=real), tree(
+            project.root / "work"
+        )
+
+    project.write({f"work/{name}": text.encode() for name, text in FILES.items()})
+    with wrapped(project) as own:
+        own.install()
+        for usual, odd in PAIRS:
+            assert result(usual, real=False)[0][0] == 0
+            assert result(odd, real=False) == result(odd, real=True), odd

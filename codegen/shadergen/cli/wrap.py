@@ -100,6 +100,8 @@ def _run(words: tuple[str, ...], record: str | None, flags: Mapping[str, Any]) -
         from shadergen.wrap import recording
 
         earlier = recording.earlier_entries(record)
+        if not os.path.exists(record):
+            recording.record(record, [], [])  # a bad path shows before the long run
     settings = load_settings(flags)
     wanted = _stand_ins(settings, {"jobs": flags["jobs"]})
     try:  # they stay, since CMake and others remember where they found a compiler
@@ -123,7 +125,12 @@ def _run(words: tuple[str, ...], record: str | None, flags: Mapping[str, Any]) -
         recording.record(record, earlier, calls)
     for warning in dict.fromkeys(call.warning for call in calls if call.warning):
         tell(Diagnostic(warning, hint="the calls went on without it", severity="warning"))
-    click.echo(f"shadergen: {_counts(Counter(call.outcome for call in calls))}", err=True)
+    summary = _counts(Counter(call.outcome for call in calls))
+    click.echo(f"shadergen: {summary}", err=True)
+    if not calls and os.environ.get("VULKAN_SDK"):
+        click.echo(
+            "  hint: CMake prefers VULKAN_SDK to PATH: name {glslc} as its compiler", err=True
+        )
     return status
 
 

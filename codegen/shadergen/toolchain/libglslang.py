@@ -103,7 +103,7 @@ class LibGlslang:
                 lib.glslang_shader_set_preprocessed_code(shader, source)
             elif not lib.glslang_shader_preprocess(shader, ctypes.byref(about)):
                 return b""
-            elif _has_strings(lib.glslang_shader_get_preprocessed_code(shader)):
+            elif _is_lossy(lib.glslang_shader_get_preprocessed_code(shader)):
                 return None
             else:  # only this step takes includes, and the macros are expanded by now
                 lib.glslang_shader_set_preamble(shader, b"")
@@ -134,9 +134,10 @@ class LibGlslang:
             lib.glslang_program_delete(program)
 
 
-def _has_strings(preprocessed: bytes) -> bool:
-    """The preprocessor writes them without their escapes."""
-    return b'"' in re.sub(rb'(?m)^ *#line \d+ "[^"\\\n]*"$', b"", preprocessed)
+def _is_lossy(preprocessed: bytes) -> bool:
+    """The preprocessor writes strings without their escapes, and joins the words of a pragma."""
+    text = re.sub(rb'(?m)^ *#line \d+ "[^"\\\n]*"$', b"", preprocessed)
+    return b'"' in text or b"#pragma" in text
 
 
 @cache

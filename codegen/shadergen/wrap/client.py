@@ -153,7 +153,7 @@ def _served(server: list[str], address: str, call: bytes) -> str:
         with open(path[:-1], "wb") as file:
             file.write(content)
     for stream, data in ((sys.stdout, parts[1]), (sys.stderr, parts[2])):
-        if data:
+        if data and stream:  # the caller may have closed it
             stream.buffer.write(data)
             stream.flush()
     return os.fsdecode(parts[0][:-1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 
 from shadergen.model.jobs import Flags
@@ -31,9 +32,10 @@ class GlslangManners(Manners):
 
     def targets(self, request: Request) -> Targets:
         output = request.outputs.get("-o") or os.path.basename(request.call.output)
-        if output == "-" or "--absolute-path" in request.call.words:
+        depfile = request.outputs.get("--depfile", "")
+        if "-" in (output, depfile) or output == depfile or "--absolute-path" in request.call.words:
             raise NotUnderstood("its outputs are of a rare kind")
-        return Targets(output, request.outputs.get("--depfile", ""), output)
+        return Targets(output, depfile, output)
 
     def redirection(self, output: str, depfile: str) -> dict[str, str]:
         return {"-o": output, "--depfile": depfile}
@@ -63,6 +65,8 @@ class GlslangManners(Manners):
             return None
         if any(b"__FILE__" in each or b"\0" in each for each in snapshot.contents):
             return None  # the library takes no name, and no length
+        if snapshot.contents[0].startswith(BOM_UTF8):
+            return None  # only the program skips it
         macros = (f"#define {each.replace('=', ' ', 1)}\n" for each in request.values("define"))
         includer = Includer(snapshot)
         code = loaded.compile(

@@ -20,8 +20,12 @@ from shadergen.wrap.manners import Manners, Product, Targets, in_rows
 from shadergen.wrap.request import NotUnderstood, Request
 from shadergen.wrap.snapshot import Includer, Snapshot
 
+_ENDING = re.compile(r"\.([^./\\]*)$")
+
 
 class GlslcManners(Manners):
+    writes_depfile_first = True
+
     def folders(self, path: str, outer: tuple[str, ...]) -> tuple[str, ...]:
         return (path[: max(path.rfind("/"), path.rfind("\\"), 0)],)
 
@@ -35,7 +39,8 @@ class GlslcManners(Manners):
         is_named = "-o" in given or (not request.call.as_text and ("-c" in given or not depfile))
         is_stray = not depfile and {"-MF", "-MT"} & given.keys()
         formats = sum(flag.startswith("-mfmt") for flag in given)
-        if not is_named or is_stray or formats > 1 or (depfile and STREAM in (output, depfile)):
+        is_mixed = depfile and (STREAM in (output, depfile) or output == depfile)
+        if not is_named or is_stray or formats > 1 or is_mixed:
             raise NotUnderstood("its outputs are of a rare kind")
         return Targets(output, depfile, given.get("-MT", output))
 
@@ -57,7 +62,9 @@ class GlslcManners(Manners):
             return None
         includer = Includer(snapshot)
         pairs = [os.fsencode(each).partition(b"=")[::2] for each in request.values("define")]
-        name, ending = os.fsencode(request.source), re.split(r"[./\\]", request.source)[-1]
+        if any(b"__" in name for name, _ in pairs):
+            return None  # only the program warns of these
+        name, ending = os.fsencode(request.source), "".join(_ENDING.findall(request.source))
         source = ShadercInput(name, snapshot.contents[0], includer.include, pairs, ending)
         level = "none" if call.optimize == "default" else call.optimize
         flags = Flags(

@@ -42,6 +42,7 @@ class Delivery(NamedTuple):
 
 class Manners:
     also: Mapping[str, bool] = {}  # flags that change only the code → whether each has a value
+    writes_depfile_first = False  # so that it leaves no output if that fails
 
     def folders(self, path: str, outer: tuple[str, ...]) -> tuple[str, ...]:
         """Where a file's quoted includes are looked for first, given those of its includer."""
@@ -87,6 +88,8 @@ class Manners:
             paths = self.in_depfile_order(paths) if log is None else paths
             rule, *needs = map(self.escape, [targets.rule, request.source, *paths])
             files[targets.depfile] = _text(f"{rule}: {' '.join(needs)}\n")
+            if self.writes_depfile_first:
+                files = dict(reversed(files.items()))
         name = _text(f"{request.source}\n")
         stdout, stderr = log or (name * (product.echo == 1), name * (product.echo == 2))
         return Delivery(files.pop(STREAM, b"") + stdout, stderr, files)

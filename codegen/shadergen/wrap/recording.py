@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from shadergen.diagnostics import Location, fault
@@ -32,21 +33,23 @@ def earlier_entries(path: str) -> list[Json]:
 
 
 def record(path: str, earlier: Sequence[Json], calls: Sequence[LoggedCall]) -> None:
-    """An incremental build makes few calls, so earlier ones stay while both their files do."""
-    entries = [each for each in earlier if not _is_outdated(each)]
-    entries += [entry for call in calls for entry in _entries(call)]
-    latest = {str(each.get("output") or each): each for each in entries}
-    text = ",\n".join(f"  {json.dumps(latest[key])}" for key in sorted(latest))
+    """An incremental build makes few calls, so earlier ones stay until they are outdated."""
+    new = [entry for call in calls for entry in _entries(call)]
+    remade = {each["arguments"][-1] for each in new if "output" in each}
+    redone = {(each["file"], each["arguments"][-1]) for each in new if "file" in each}
+
+    def is_outdated(entry: Json) -> bool:
+        words, source, output = entry.get("arguments"), entry.get("file"), entry.get("output")
+        if not (isinstance(words, list) and words and tool_of(str(words[0])) and source):
+            return False  # it is not of our making
+        paths = [os.path.join(str(entry["directory"]), str(e)) for e in (source, output) if e]
+        is_replaced = str(output) in remade or (str(source), str(words[-1])) in redone
+        return is_replaced or not all(map(os.path.exists, paths))
+
+    entries = [*new, *filterfalse(is_outdated, earlier)]
+    text = ",\n".join(sorted({f"  {json.dumps(each)}" for each in entries}))
     with Transaction() as transaction:
         transaction.write_named(path, f"[\n{text}\n]\n".encode())
-
-
-def _is_outdated(entry: Json) -> bool:
-    """Entries that are not of our making stay."""
-    words, files = entry.get("arguments"), (entry.get("file"), entry.get("output"))
-    is_ours = isinstance(words, list) and words and tool_of(str(words[0])) and all(files)
-    paths = (os.path.join(str(entry["directory"]), str(each)) for each in files)
-    return bool(is_ours) and not all(map(os.path.exists, paths))
 
 
 def _entries(logged: LoggedCall) -> Iterator[Json]:
@@ -60,9 +63,6 @@ def _entries(logged: LoggedCall) -> Iterator[Json]:
     for call in calls:
         if STREAM not in (call.source, call.output) and call.output != os.devnull:
             arguments = [program, *call.words, call.source, "-o", call.output]
-            yield {
-                "directory": directory,
-                "arguments": arguments,
-                "file": call.source,
-                "output": call.output,
-            }
+            entry = {"directory": directory, "arguments": arguments, "file": call.source}
+            is_left = os.path.exists(call.output)  # else the call failed, or the file was moved
+            yield {**entry, "output": call.output} if is_left else entry

@@ -57,12 +57,18 @@ class Server:
 
     def serve(self) -> NoReturn:
         threading.Thread(target=self._accept, daemon=True).start()
+        threading.Thread(target=self._reassure, daemon=True).start()
         while self._callers or self._is_needed():
             time.sleep(_TICK_SECONDS)
-            for caller in list(self._callers):
-                self._send(caller, b"", wait=False)  # it is still at work
             self._answerer.tidy()
         self._end()
+
+    def _reassure(self) -> None:
+        """Tells the callers that it is still at work."""
+        while True:
+            time.sleep(_TICK_SECONDS)
+            for caller in list(self._callers):
+                self._send(caller, b"", wait=False)
 
     def _is_needed(self) -> bool:
         is_idle = time.monotonic() > self._last_call + self._settings.limits.idle_seconds
