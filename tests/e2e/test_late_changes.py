@@ -91,7 +91,8 @@ def test_a_comment_in_a_header_leaves_the_depfile_as_a_cold_build_writes_it(proj
 
 
 def test_a_large_output_is_known_by_its_digest_without_the_cache(project):
-    params = f"k: {{shader_variants: [{{NAME: k, V: 1, NOTE: {'x' * 600_000}}}]}}"
+    values = f"parameter_names_with_default_values: {{V: 1, NOTE: {'x' * 600_000}}}"
+    params = f"k: {{{values}, shader_variants: [{{NAME: k}}]}}"
     project.write({"templates/k.glslt": FILL, "params/k.yaml": params}).build()
     source = project.output / "shader_registry.cpp"
     listed = f"{hashlib.sha256(source.read_bytes()).hexdigest()} {source.name}"

@@ -25,6 +25,7 @@ _ENDING = re.compile(r"\.([^./\\]*)$")
 
 class GlslcManners(Manners):
     writes_depfile_first = True
+    newline = "\n"
 
     def folders(self, path: str, outer: tuple[str, ...]) -> tuple[str, ...]:
         return (path[: max(path.rfind("/"), path.rfind("\\"), 0)],)

@@ -63,7 +63,7 @@ class ProductMaker:
 
         run = self._run(request)
         real = _product_of(run, snapshot, self._manners)
-        if not self._gives(real, run, snapshot, has_depfile=True):
+        if not self._gives(real, run, snapshot, has_depfile):
             raise Unlike("its compiler writes files in a form that is not known")
         if Photographer().take(request, self._manners) != snapshot:
             raise NotUnderstood("a file changed while it ran")
@@ -94,12 +94,20 @@ class ProductMaker:
     def _gives(
         self, product: Product, run: _RealRun, snapshot: Snapshot, has_depfile: bool
     ) -> bool:
-        """Whether delivering the product would do what the program did."""
+        """Whether delivering the product would do what the program did.
+
+        A depfile that was not asked for must still name the same headers.
+        """
         ours = self._manners.deliver(run.request, snapshot, product, self._compiler)
         if not has_depfile:
             depfile = self._manners.targets(run.request).depfile
-            ours.files[depfile] = run.delivery.files[depfile]
+            if _needs(ours.files[depfile]) == _needs(run.delivery.files[depfile]):
+                ours.files[depfile] = run.delivery.files[depfile]
         return ours == run.delivery
+
+
+def _needs(depfile: bytes) -> set[bytes]:
+    return set(depfile.partition(b": ")[2].split())
 
 
 def _product_of(run: _RealRun, snapshot: Snapshot, manners: Manners) -> Product:

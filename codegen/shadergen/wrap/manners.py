@@ -43,6 +43,7 @@ class Delivery(NamedTuple):
 class Manners:
     also: Mapping[str, bool] = {}  # flags that change only the code → whether each has a value
     writes_depfile_first = False  # so that it leaves no output if that fails
+    newline = os.linesep  # in its files
 
     def folders(self, path: str, outer: tuple[str, ...]) -> tuple[str, ...]:
         """Where a file's quoted includes are looked for first, given those of its includer."""
@@ -81,22 +82,22 @@ class Manners:
     ) -> Delivery:
         targets, log, code = self.targets(request), product.log, product.code
         if request.call.as_text:
-            code = _text(self.as_text(code, request, compiler))
+            code = _text(self.as_text(code, request, compiler), self.newline)
         files = {targets.output: code}
         if targets.depfile:
             paths = [snapshot.paths[index] for index in product.included]
             paths = self.in_depfile_order(paths) if log is None else paths
             rule, *needs = map(self.escape, [targets.rule, request.source, *paths])
-            files[targets.depfile] = _text(f"{rule}: {' '.join(needs)}\n")
+            files[targets.depfile] = _text(f"{rule}: {' '.join(needs)}\n", self.newline)
             if self.writes_depfile_first:
                 files = dict(reversed(files.items()))
-        name = _text(f"{request.source}\n")
+        name = _text(f"{request.source}\n", os.linesep)
         stdout, stderr = log or (name * (product.echo == 1), name * (product.echo == 2))
         return Delivery(files.pop(STREAM, b"") + stdout, stderr, files)
 
 
-def _text(text: str) -> bytes:
-    return os.fsencode(text.replace("\n", os.linesep))
+def _text(text: str, newline: str) -> bytes:
+    return os.fsencode(text.replace("\n", newline))
 
 
 def in_rows(code: bytes, width: int, separator: str) -> str:
