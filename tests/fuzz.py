@@ -197,8 +197,9 @@ class MemoryFiles(Files):
 
 
 def render_project(settings, contents, ending):
-    """Each variant of /p/k.<ending> and /p/k.yaml, rendered."""
-    listing = Listing([], [template_at(f"/p/k.{ending}")], [], ["/p/k.yaml"], [], [])
+    """Each variant of /p/k.yaml and of /p/k.<ending>, if there is an ending, rendered."""
+    templates = [template_at(f"/p/k.{ending}")] if ending else []
+    listing = Listing([], templates, [], ["/p/k.yaml"], [], [])
     files, preset, report = MemoryFiles(contents), load_preset(settings.preset), Report()
     search = Search(files, settings, [], preset.flat_headers)
     project = Project(settings, DEFAULT, preset, listing, files, search)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import keyword
 import operator
 import re
 import string
@@ -214,6 +215,11 @@ def expression(source: str) -> Any:
     """Code to evaluate in a Budget's scope."""
     with python_syntax():
         return compile(checked(source), "<expression>", "eval")
+
+
+def is_reserved(name: str) -> bool:
+    """Whether an expression takes the name for something other than a variable."""
+    return keyword.iskeyword(name) or name in FUNCTIONS or name == "range"
 
 
 def describe(error: Exception, known: Iterable[str]) -> tuple[str, str]:

@@ -51,7 +51,7 @@ MISTAKES = [
     ("relu_float", "unary", f"'?' in OPERATOR and {FLOAT}", "float(x[i])", "min(float(x[i]), 6.0)"),
     # A crash.
     ("matmul_tiled_16_half", "matmul_tiled", product("matmul", HALF, 16),
-     "left_slice[d][r] =", "left_slice[d][r + K * 200000000] ="),
+     "left_slice[d][r] =", "left_slice[d][(r + d + K) * 20000003] ="),
     # A loop that never ends.
     ("linear_half", "matmul", product("linear", HALF), "k < K; ++k", "k < K; k += K / 100000"),
 ]

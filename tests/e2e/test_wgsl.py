@@ -103,7 +103,7 @@ def test_includes_are_pasted_once_among_declarations_and_each_time_in_a_body(pro
         ({"k.wgsl": '\n#include "h.wgslh" // c\n?\n', "h.wgslh": "\n\n\n\n"}, ["k.wgsl:3:1: "]),
         ({"k.wgsl": '//\n#include "h.wgslh"\n?\n', "h.wgslh": ""}, ["k.wgsl:3:1: "]),
         ({"k.wgsl": MAIN + '#include "no.wgslh"'}, ["k.wgsl:2: ", "cannot find the include"]),
-        ({"k.wgsl": MAIN + "#define A 1"}, ["k.wgsl:2: ", "no #define"]),
+        ({"k.wgsl": MAIN + "#pragma once"}, ["k.wgsl:2: ", "no #pragma"]),
         ({"k.wgsl": MAIN + "#include h"}, ["k.wgsl:2: ", "cannot understand"]),
         (
             {"k.wgsl": 'fn f() {\n#include "h.wgslh"\n}', "h.wgslh": '#include "h.wgslh"'},
@@ -111,7 +111,16 @@ def test_includes_are_pasted_once_among_declarations_and_each_time_in_a_body(pro
         ),
         ({"k.wgsl": "alias A = ${scalar_type('double')};"}, ["k.wgsl:1", "cannot store"]),
         ({"k.wgsl": "fn f() {}"}, ["k.wgsl:1: error: this has no entry point"]),
-        ({"k.wgsl": MAIN, "k.yaml": TWO + "  macros: [V]\n"}, ["k.yaml:", "no macros"]),
+        ({"k.wgsl": MAIN + "#define F(x) x"}, ["k.wgsl:2: ", "no arguments"]),
+        ({"k.wgsl": MAIN + "#if 1\n"}, ["k.wgsl:2: ", "no #endif"]),
+        ({"k.wgsl": MAIN + "#endif\n"}, ["k.wgsl:2: ", "no #if"]),
+        ({"k.wgsl": "#if 0\n#else\n#elif 1\n#endif\n"}, ["k.wgsl:3: ", "follows an #else"]),
+        ({"k.wgsl": "#if 1.5 >\n#endif\n"}, ["k.wgsl:1: ", "cannot work out"]),
+        ({"k.wgsl": "#if 0\n\n#else\n#define A \\\n 1\n?\n#endif\n"}, ["k.wgsl:6:1: "]),
+        (
+            {"k.wgsl": MAIN + "#if V == 2\n#error two\n#endif", "k.yaml": TWO + "  macros: [V]\n"},
+            ["k.wgsl:3: ", "#error two", "k_2"],
+        ),
         ({"k.wgsl": MAIN, "other.wgsl": "garbage"}, ["other.wgsl:1"]),
     ],
 )

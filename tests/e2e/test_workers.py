@@ -245,8 +245,8 @@ def test_a_library_that_fails_or_differs_is_passed_over(project, fault):
 @pytest.mark.parametrize("differs", [False, True])
 def test_a_library_that_the_program_is_not_linked_with_must_give_its_bytes(project, differs):
     code = f"""
-identify = find._identify
-find._identify = lambda *arguments: identify(*arguments)._replace(is_linked=False)
+identify = find.identify
+find.identify = lambda *arguments: identify(*arguments)._replace(is_linked=False)
 compile = shaderc.Shaderc.compile
 if {differs}:
     shaderc.Shaderc.compile = lambda self, job: compile(self, job._replace(flags=job.flags._replace(debug=True)))

@@ -198,9 +198,9 @@ def test_read_only_stores_nothing(machine, relay, way):
 def test_empty_text_switches_it_off_and_outdates_nothing(machine, relay):
     project = machine()
     assert "remote" not in project.build("--remote-cache", "")
-    stamp = next((project.cache / "builds").iterdir()).stat().st_mtime_ns
+    record = next((project.cache / "builds").iterdir()).stat().st_ino
     assert project.build()["remote"] == {"fetched": 0, "stored": 0}
-    assert next((project.cache / "builds").iterdir()).stat().st_mtime_ns == stamp
+    assert next((project.cache / "builds").iterdir()).stat().st_ino == record
     assert relay.requests == []
 
 

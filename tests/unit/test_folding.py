@@ -10,9 +10,11 @@ from shadergen.inputs.settings import load_settings
 from shadergen.toolchain.drivers.call import Call
 
 TEXTS = st.sampled_from(["", "1", "2", "a", "010", "true", "a, b", "f(", "1.10", "~", "#", "x: y"])
-MACROS = st.dictionaries(st.sampled_from(["A", "B", "C", "NAME"]), TEXTS, max_size=2)
+MACROS = st.dictionaries(
+    st.sampled_from(["A", "B", "T_A", "T_B", "T_A_B", "NAME", "level"]), TEXTS, max_size=2
+)
 AXIS = st.dictionaries(
-    st.sampled_from(["", "a", "b", "1", "a_b", "_", "010"]), MACROS, min_size=1, max_size=4
+    st.sampled_from(["", "a", "b", "1", "0", "a_b", "_", "010"]), MACROS, min_size=1, max_size=4
 )
 
 
@@ -20,8 +22,9 @@ AXIS = st.dictionaries(
 @given(
     st.lists(AXIS, max_size=3),
     st.lists(st.tuples(st.integers(0, 99), st.none() | MACROS), max_size=4),
+    st.sampled_from([["k"], ["k"], ["k_a", "k_b", "k_c"], ["x", "y", "z_1"]]),
 )
-def test_a_product_with_holes_and_exceptions(axes, changes):
+def test_a_product_with_holes_and_exceptions(axes, changes, stems):
     variants = {"k": {}}
     for axis in axes:
         variants = {
@@ -36,12 +39,16 @@ def test_a_product_with_holes_and_exceptions(axes, changes):
         elif len(variants) > 1:
             del variants[name]
     calls = {
-        name: Call("glslc", "", "", "/p/k.comp", macros=macros) for name, macros in variants.items()
+        stem + name[1:]: Call("glslc", "", "", f"/p/{stem}.comp", macros=macros)
+        for name, macros in variants.items()
+        for stem in stems
     }
     params = params_text(make_entries(calls, "/p", {"target_env": "vulkan1.0"}))
-    contents = {"/p/k.comp": b"#version 450\n", "/p/k.yaml": params.encode()}
-    rendered = render_project(load_settings({"config": False, "sources": ["/p"]}), contents, "comp")
-    found = {each.variant.name: each.variant.controls.macros for each in rendered}
-    assert {
-        name: {k: v for k, v in macros.items() if v is not None} for name, macros in found.items()
-    } == variants
+    contents = {f"/p/{stem}.comp": b"#version 450\n" for stem in stems}
+    contents["/p/k.yaml"] = params.encode()
+    rendered = render_project(load_settings({"config": False, "sources": ["/p"]}), contents, None)
+    found = {each.variant.name: each.variant for each in rendered}
+    assert sorted(found) == sorted(calls)
+    for name, call in calls.items():
+        kept = {k: v for k, v in found[name].controls.macros.items() if v is not None}
+        assert (found[name].template.path, kept) == (call.source, call.macros)

@@ -38,7 +38,7 @@ def test_a_row_has_the_flags_variables_and_choices_of_its_settings():
 def test_a_row_starts_with_its_default():
     for names, _, cell in ROWS:
         default = Settings._field_defaults[names[0]]
-        if names[0] in ("jobs", "cache_dir", "cache_size", "array_names"):  # told in other words
+        if names[0] in ("jobs", "cache_dir", "cache_size", "array_names", "emit"):  # in other words
             continue
         if default is False:
             assert cell.startswith("off"), names

@@ -1,6 +1,7 @@
 """The language extensions that a WGSL shader uses without `requires`."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,7 @@ def test_dawn_takes_each_case_and_knows_each_name(project, dawn):
     assert project.build("--validate", "require", env=dawn)["diagnostics"] == []
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="wgpu needs Python 3.11")
 def test_what_wgpu_rejects_lists_a_requirement(project):
     # It crashes on a pointer to a part of a variable.
     cases = [case for case in CASES if not (case[0].startswith(TAKES) and case[1])]

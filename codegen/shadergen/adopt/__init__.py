@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 
 from shadergen.adopt import entries, witness, writing
 from shadergen.adopt.names import name_shaders
+from shadergen.adopt.reach import Reach
 from shadergen.adopt.witness import ObservedCall
+from shadergen.adopt.writing import unused
 from shadergen.builder import pipeline
 from shadergen.builder.listener import Listener
 from shadergen.calls.database import read_database
@@ -23,7 +25,7 @@ from shadergen.model.names import Names
 from shadergen.model.result import Result
 from shadergen.storage import read_or_none
 from shadergen.toolchain import half_constants
-from shadergen.toolchain.drivers.call import STREAM, Call, resolve
+from shadergen.toolchain.drivers.call import STREAM, Call, code_in, resolve
 from shadergen.toolchain.find import Compiler, find_compiler
 from shadergen.transaction import Transaction
 from shadergen.wrap.stand_ins import real_compilers
@@ -54,13 +56,12 @@ def observe(
 
     _check_free(folder)  # the command may have made files
     present = set(os.listdir(folder)) if folder.is_dir() else set()
-    params = entries.unused("params", present)
-    calls_by_name, copies = _keep_sources(
-        shaders, folder / entries.unused("adopted", present), report
-    )
+    params = unused("params", present)
+    calls_by_name, copies = _keep_sources(shaders, folder / unused("adopted", present), report)
     with Transaction() as transaction:
         transaction.write(copies)  # the entries are made from the sources on disk
         table, remarks = _settings(list(calls_by_name.values()), compiler, folder, params, present)
+        transaction.write({folder / table.get("output", "generated") / ".gitignore": b"*\n"})
         made = entries.make_entries(calls_by_name, str(folder / params), table)
         texts = {
             folder / params / "shaders.yaml": writing.params_text(made).encode(),
@@ -82,7 +83,7 @@ def _keep_sources(
     """A source that is gone or has changed since its call gets a copy in `folder`."""
     calls: dict[str, Call] = {}
     copies: dict[tuple[str, bytes], Path] = {}
-    for name, (call, source, _) in shaders.items():
+    for name, (call, source, *_) in shaders.items():
         if call.source == STREAM or read_or_none(call.source) != source:
             ending = os.path.splitext(call.source)[1] or ".glsl"
             copy = copies.setdefault((ending, source), folder / f"{name}{ending}")
@@ -108,7 +109,7 @@ def _settings(
 
     table: dict[str, Any] = {"sources": [params]}
     if "generated" in present:
-        table["output"] = entries.unused("generated", present)
+        table["output"] = unused("generated", present)
     table["target_env"] = commonest(map(entries.target_of, calls))
     if (level := commonest(map(entries.level_of, calls))) != "none":
         table["optimize"] = level
@@ -120,32 +121,51 @@ def _settings(
     if tool != compiler.kind:
         program = next(call.program for call in calls if call.tool == tool)
         table["compiler"] = (
-            os.path.basename(program) if shutil.which(os.path.basename(program)) else program
+            os.path.basename(program)
+            if shutil.which(os.path.basename(program))
+            else entries.relative(program, str(folder))
         )
+    if extensions := Reach().optional_extensions(calls):
+        table["optional_extensions"] = extensions
+    remarks = {
+        "optional_extensions": "A compiler that lacks one builds the variants that do without."
+    }
     remark = "For the same bytes as before. Without it glslc is used, which is many times faster."
-    return table, {"compiler": remark} if tool == "glslang" else {}
+    return table, remarks | ({"compiler": remark} if tool == "glslang" else {})
 
 
 def build(folder: Path, listener: Listener) -> Result:
     return pipeline.run(load_settings({"config": folder / SETTINGS_FILE}), listener=listener)
 
 
+def why_other_bytes(seen: ObservedCall, tool: str) -> tuple[str, str] | None:
+    """A severity and a cause, if there is a harmless one. `tool` is the project's compiler."""
+    if half_constants.suspects(
+        seen.spirv or code_in(read_or_none(seen.call.output) or b"", seen.call)
+    ):
+        return "warning", "the compiler takes the value of float16_t(0) from unset memory"
+    if seen.call.debug:
+        return "warning", "debug information holds paths and the compiler's arguments"
+    if seen.call.tool != tool:
+        return "warning", f"a project has one compiler, and most calls were of {tool}"
+    return None
+
+
 def compare(adoption: Adoption, result: Result) -> tuple[int, list[Diagnostic]]:
     """How many shaders have the bytes of their calls, and what to say of the others."""
     ((tool, _),) = Counter(each.call.tool for each in adoption.shaders.values()).most_common(1)
     differing: dict[tuple[str, str], list[str]] = {}
-    for name, (call, _, spirv) in adoption.shaders.items():
-        if read_or_none(result.output / Names().code(name)) != spirv:
-            why = ("error", "a header may have changed or gone since the call")
-            if half_constants.suspects(spirv):
-                why = ("warning", "the compiler takes the value of float16_t(0) from unset memory")
-            elif call.debug:
-                why = ("warning", "debug information holds paths and the compiler's arguments")
-            elif call.tool != tool:
-                why = ("warning", f"a project has one compiler, and most calls were of {tool}")
+    for name, each in adoption.shaders.items():
+        if read_or_none(result.output / Names().code(name)) != each.spirv:
+            why = why_other_bytes(each, tool) or (
+                "error",
+                "a header may have changed or gone since the call",
+            )
             differing.setdefault(why, []).append(name)
     found = [
         Diagnostic(f"other bytes than the call's in {some(names)}", notes=(why,), severity=severity)
         for (severity, why), names in differing.items()
     ]
+    if extra := max(result.shaders - len(adoption.shaders), 0):
+        found.append(Diagnostic(f"the params build {plural(extra, 'shader')} that no call made"))
     return len(adoption.shaders) - sum(map(len, differing.values())), found

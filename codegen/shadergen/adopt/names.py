@@ -20,9 +20,9 @@ def name_shaders(seen: Sequence[ObservedCall], report: Report) -> dict[str, Obse
     shaders = _without_repeats(seen)
     calls = [each.call for each in shaders]
     writers = Counter(call.output for call in calls)
-    scratch = [writers[call.output] > 1 or _is_scratch(call.output) for call in calls]
+    scratch = [not c.variable and (writers[c.output] > 1 or _is_scratch(c.output)) for c in calls]
     names = [
-        _by_source(call) if nameless else naming.by_file(call)
+        _by_source(call) if nameless else shader_name(call.variable) or naming.by_file(call)
         for call, nameless in zip(calls, scratch, strict=True)
     ]
     if any(scratch):
@@ -47,7 +47,7 @@ def name_shaders(seen: Sequence[ObservedCall], report: Report) -> dict[str, Obse
 
 def _without_repeats(seen: Sequence[ObservedCall]) -> list[ObservedCall]:
     """In an order that does not depend on which of two parallel calls came first."""
-    distinct = {(each.call.meaning, each.source, each.spirv): each for each in seen}
+    distinct = {(each.call.meaning, each.source, each.digest): each for each in seen}
     return sorted(
         distinct.values(),
         key=lambda each: (each.call.output, each.call.source, each.call.words, each.source),

@@ -16,27 +16,40 @@ from typing import Any, NamedTuple
 
 from shadergen.calls.naming import without_repeats
 from shadergen.diagnostics import BuildError, Diagnostic, Report, display, fault, plural, some
-from shadergen.storage import read_or_none
+from shadergen.storage import digest, read_or_none
 from shadergen.toolchain.drivers import read_calls, tool_of
 from shadergen.toolchain.drivers.call import STREAM, Call, code_in, resolve
 from shadergen.toolchain.find import Compiler
 from shadergen.workers.programs import Scratch
 from shadergen.wrap import running, stand_ins
+from shadergen.wrap.client import LOG
 
 
 class ObservedCall(NamedTuple):
     call: Call
     source: bytes  # as the call found it
-    spirv: bytes
+    spirv: bytes  # empty if the server made it
+    digest: str
 
 
 def watch_script(
-    command: Sequence[str], compilers: Mapping[str, str], log: Path, report: Report
+    command: Sequence[str],
+    compilers: Mapping[str, str],
+    log: Path,
+    report: Report,
+    served: bool = False,
 ) -> list[ObservedCall]:
-    """The script has the user's terminal. `log` is an empty folder."""
+    """The script has the user's terminal. `log` is an empty folder.
+
+    With `served` it gets the speed of `wrap`, and the real compiler only what that passes on.
+    """
     shim = [sys.executable, "-IS", str(Path(__file__).with_name("shim.py")), str(log)]
-    wanted = {name: stand_ins.StandIn([*shim, path]) for name, path in compilers.items()}
-    status = running.run(command, stand_ins.write(log / "bin", wanted), {})
+    wanted = {
+        name: stand_ins.StandIn([*shim, *each.real], each.server if served else ())
+        for name, each in stand_ins.served(compilers, {"config": False}).items()
+    }
+    (log / "calls").mkdir()
+    status = running.run(command, stand_ins.write(log / "bin", wanted), {LOG: str(log / "calls")})
     notes = [json.loads(path.read_bytes()) for path in sorted(log.glob("*.json"))]
     if status:
         failed = [shlex.join(note["command"][1:]) for note in notes if note["status"]]
@@ -44,13 +57,21 @@ def watch_script(
         raise BuildError(
             Diagnostic(message, notes=tuple(f"failed: {each}" for each in failed[-3:]))
         )
-    return _choose(notes, log, report)
+    answered = [
+        ObservedCall(call, b"", b"", each.digest)
+        for each in running.read_log(log / "calls")
+        for call in (read_calls(each.command, each.directory) if each.digest else ())
+        if call.output != os.devnull
+    ]
+    return _choose(notes, answered, log, report)
 
 
-def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[ObservedCall]:
+def _choose(
+    notes: list[dict[str, Any]], answered: list[ObservedCall], log: Path, report: Report
+) -> list[ObservedCall]:
     """The calls that made a shader. The others tried the compiler out, or failed."""
-    written: list[ObservedCall] = []
-    printed: list[ObservedCall] = []
+    written = [each for each in answered if each.call.output != STREAM]
+    printed = [each for each in answered if each.call.output == STREAM]
     failed = []
     listings = [note for note in notes if _is_listing(note["command"])]
     if listings:
@@ -76,7 +97,7 @@ def _choose(notes: list[dict[str, Any]], log: Path, report: Report) -> list[Obse
                 if call.output == STREAM and note["stdout"].endswith(".spv"):
                     call = call._replace(output=note["stdout"])
                 (printed if call.output == STREAM else written).append(
-                    ObservedCall(call, source, spirv)
+                    ObservedCall(call, source, spirv, digest(spirv))
                 )
     made = {seen.call.output for seen in written}
     if lost := [call for call in failed if call.output not in made]:
@@ -118,7 +139,8 @@ def repeat_calls(
         if status or not output.exists():
             notes = tuple(said.splitlines()[:5])
             raise BuildError(Diagnostic("this call fails", call.where, notes=notes))
-        return ObservedCall(call, read_or_none(call.source) or b"", output.read_bytes())
+        spirv = output.read_bytes()
+        return ObservedCall(call, read_or_none(call.source) or b"", spirv, digest(spirv))
 
     distinct = without_repeats(calls)
     # This thread owns the scratches, so that Ctrl-C ends the compilers that the pool waits for.

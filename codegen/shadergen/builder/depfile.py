@@ -42,7 +42,10 @@ def depfile(project: Project, all_reads: Iterable[Reads]) -> bytes:
         while not os.path.isdir(folder) and folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)
         paths.add(os.path.realpath(folder))
-    names = (Names(settings.name).cpp, Names(settings.name).header(), MANIFEST)
+    own = Names(settings.name)
+    names = [own.cpp, own.header()] if settings.emits("cpp") else []
+    names += [own.arrays(), own.header("arrays")] if "arrays" in settings.emit else []
+    names += [*settings.extra_outputs, MANIFEST]
     given = settings.depfile_target
     targets = [given] if given else [display(settings.output / name) for name in names]
     # An output is newer than a file that was saved during the build, so only another run helps.

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
 from shadergen.builder.listener import Listener
 from shadergen.builder.record import BuildRecord, Context
+from shadergen.builder.tools import Tools
 from shadergen.diagnostics import Report
 from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.project import Project
 from shadergen.model.result import Traffic
-from shadergen.model.units import Reads, Unit
+from shadergen.model.units import Reads, ShaderCode, Unit
 from shadergen.store.local import Store
 from shadergen.workers.pool import Pool
 
@@ -23,6 +24,7 @@ class Build(NamedTuple):
     """What every step of one build works with."""
 
     project: Project
+    tools: Tools
     store: Store
     pool: Pool
     listener: Listener
@@ -46,12 +48,15 @@ class Ending:
     links = False
     stored = BuildRecord()  # of the last build, whatever that was made with
     last = BuildRecord()  # what may be reused of it
-    intact: Collection[str] = ()  # the outputs that are as it left them
     signatures: Mapping[str, int | None] = {}  # of the finished outputs, by path
 
     def begin(self, build: Build, context: Context) -> BuildRecord:
         self.build = build
         return self.last
+
+    def has(self, code: ShaderCode) -> bool:
+        """Whether all that it needs of a shader of the last build is still there."""
+        return True
 
     def adjusted(self, pairing: Pairing) -> Pairing:
         return pairing

@@ -96,5 +96,6 @@ def _scope(
         and any(other.labels.get(key) != value for other in family)
         and (key != "VARIANT_NAME" or len(affected) > 1)
     ]
+    shared = [each for each in shared if not each.endswith("=None")] or shared
     common = f", {'all' if len(affected) > 1 else 'with'} {some(shared)}" if shared else ""
     return [f"in {len(affected)} of {len(family)} variants{common}: {names}"]

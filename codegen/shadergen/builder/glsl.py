@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from shadergen.builder.tools import Compile, Tools
-from shadergen.diagnostics import Diagnostic
+from shadergen.diagnostics import Diagnostic, fault
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Job
 from shadergen.model.settings import Settings
@@ -48,7 +48,19 @@ class GlslTools(Tools):
         seconds = project.settings.limits.compile_seconds
         compilation = Compilation(self.compiler, store, seconds, in_process)
         renderer = GlslRenderer(project, compilation.supports)
-        return renderer, partial(compile_all, compilation, project.preset.warnings_fail)
+        return renderer, partial(compile_all, compilation, project)
+
+    def optional_extensions(self, project: Project, store: Store) -> dict[str, bool]:
+        if not (names := project.settings.optional_extensions):
+            return {}
+        from shadergen.toolchain.compilation import Compilation
+
+        seconds = project.settings.limits.compile_seconds
+        supports = Compilation(self.compiler, store, seconds, in_process=False).supports
+        try:
+            return {name: supports(name) for name in names}
+        except ValueError as error:
+            raise fault(str(error), project.settings.where("optional_extensions")) from None
 
     def keys(self, job: Job) -> JobKeys:
         from shadergen.toolchain.compilation import keys_of

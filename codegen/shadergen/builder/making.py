@@ -11,7 +11,6 @@ from shadergen.builder import record
 from shadergen.builder.ending import BuiltUnits, Ending
 from shadergen.builder.expansion import expand, offer_headers
 from shadergen.builder.tasks import Tasks
-from shadergen.builder.tools import Tools
 from shadergen.builder.units import BuiltVariant
 from shadergen.diagnostics import Diagnostic, display
 from shadergen.inputs.pairing import Pairing
@@ -19,12 +18,10 @@ from shadergen.model.units import Source, Unit
 from shadergen.model.variants import HEADER
 
 
-def make_units(
-    tools: Tools, ending: Ending, pairing: Pairing, unchanged: Mapping[Source, Unit]
-) -> BuiltUnits:
+def make_units(ending: Ending, pairing: Pairing, unchanged: Mapping[Source, Unit]) -> BuiltUnits:
     """Make every unit but the `unchanged` ones whose headers' names still mean the same."""
-    project, store, pool, listener, report, _ = ending.build
-    settings, names, last = project.settings, project.names, ending.last
+    project, tools, store, pool, listener, report, _ = ending.build
+    settings, last = project.settings, ending.last
     pool.start(1, tools.identity, tools.warm_up)  # it starts while params are read
     renderer, _ = tools.open(project, store, in_process=False)
     offer_headers(project, pairing.sources, renderer.variables, report)
@@ -38,7 +35,7 @@ def make_units(
         for unit in last.units
         if unit.source not in units
         for code in unit.codes
-        if names.code(code.shader) in ending.intact and names.source(code.shader) in ending.intact
+        if ending.has(code)
     }
 
     tasks, result = Tasks(project, tools, store, pool), BuiltUnits([])
@@ -77,6 +74,6 @@ def _compiled(built: Sequence[BuiltVariant], made: set[str]) -> dict[str, dict[s
     """The shaders that no cache had, with their inputs. Of those that are alike, only the first."""
     first: dict[tuple[str, ...], tuple[str, dict[str, str]]] = {}
     for each in built:
-        if each.compiled and not made.isdisjoint(each.compiled.keys):
+        if each.code and each.compiled and not made.isdisjoint(each.compiled.keys):
             first.setdefault(each.compiled.keys, (each.name, each.compiled.inputs))
     return dict(first.values())

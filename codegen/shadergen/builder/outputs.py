@@ -3,35 +3,56 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from shadergen.builder.ending import Build, Contents, Ending
 from shadergen.builder.record import BuildRecord, Context, load_record
+from shadergen.diagnostics import fault
 from shadergen.emit.folder import Folder
+from shadergen.model.jobs import Outcome
 from shadergen.model.names import OWNED_LIST
-from shadergen.model.units import Reads, Written
+from shadergen.model.units import Reads, ShaderCode, Written
 from shadergen.storage import known_signature, read_or_none
 from shadergen.store.keys import record_key
 
 if TYPE_CHECKING:
+    from shadergen.emit.emission import Emission
     from shadergen.emit.writer import Outputs
+
+
+class CodeLost(Exception):
+    """The output has no SPIR-V files, and the cache has lost the code of a current shader."""
 
 
 class OutputFolder(Ending):
     links = True
-    _folder: Folder | None = None
+
+    def __init__(self, reuses: bool = True) -> None:
+        self._reuses = reuses
+        self._folder: Folder | None = None
 
     def begin(self, build: Build, context: Context) -> BuildRecord:
-        project, store = build.project, build.store
-        self._folder = Folder(project.settings.output, build.listener.say)
+        settings, store, names = build.project.settings, build.store, build.project.names
+        self._folder = Folder(settings.output, build.listener.say)
         if store.writable:
             with suppress(OSError):  # a folder that is not there has nothing to reuse
                 self._folder.lock()
-        self.stored = load_record(project.settings)
-        self.last = BuildRecord(context) if store.force else self.stored.usable_in(context)
+        self.stored = load_record(settings)
+        reuses = self._reuses and not store.force
+        self.last = self.stored.usable_in(context) if reuses else BuildRecord(context)
         self.intact = self._folder.intact(self.last.written.signatures)
+        self._source_name = names.source if settings.emits("sources") else None
+        self._code_name = names.code if settings.emits("spirv") else None
         return super().begin(build, context)
+
+    def has(self, code: ShaderCode) -> bool:
+        return all(
+            name(code.shader) in self.intact
+            for name in (self._source_name, self._code_name)
+            if name
+        )
 
     def close(self) -> None:
         if self._folder:
@@ -39,13 +60,19 @@ class OutputFolder(Ending):
 
     def finish(self, new: BuildRecord, made: Contents, surveyed: Reads) -> tuple[str, ...]:
         assert self._folder and new.catalog
-        project, store, _, _, report, afterwards = self.build
+        project, _, store, _, _, report, afterwards = self.build
         settings, folder, last = project.settings, self._folder, self.last
-        others = {}
+        reads = [surveyed, new.catalog.reads, *(unit.reads for unit in new.units)]
+        extras, others = {}, {}
+        if settings.extra_outputs:
+            from shadergen.builder.extra_outputs import render_all
+
+            with project.files.recording() as recorded:
+                extras = render_all(project, self._emission(new, made))
+            reads.append(recorded)
         if settings.depfile:
             from shadergen.builder.depfile import depfile
 
-            reads = [surveyed, new.catalog.reads, *(unit.reads for unit in new.units)]
             bare = (
                 path for unit in new.units if not unit.provisional for path in unit.bare_headers
             )
@@ -57,10 +84,11 @@ class OutputFolder(Ending):
             and new.catalog is last.catalog
             and len(self.intact) == len(last.written.signatures)
             and all(read_or_none(path) == data for path, data in others.items())
+            and all(read_or_none(folder.prefix + name) == data for name, data in extras.items())
         ):
             from shadergen.emit.writer import Writer
 
-            outputs = self._gather(new, made)
+            outputs = self._gather(self._emission(new, made), made, extras, reads)
             writer = Writer(settings, folder, self.stored.written.listing, self.intact)
             if not store.writable:
                 writer.require_current(outputs)
@@ -80,31 +108,55 @@ class OutputFolder(Ending):
         }
         return changed
 
-    def _gather(self, new: BuildRecord, made: Contents) -> Outputs:
-        from shadergen import emit
+    def _emission(self, new: BuildRecord, made: Contents) -> Emission:
         from shadergen.emit.emission import Emission
-        from shadergen.emit.ownership import check_unread
-        from shadergen.emit.writer import Outputs
 
-        settings, names = self.build.project.settings, self.build.project.names
+        project, tools, store, *_ = self.build
+        keys = {each.shader: each.key for unit in new.units for each in unit.codes}
 
         def code_of(shader: str) -> bytes:
             if shader in made:
                 return made[shader][1]
-            return (settings.output / names.code(shader)).read_bytes()
+            if self._code_name:
+                return (project.settings.output / self._code_name(shader)).read_bytes()
+            if (outcome := store.get(keys[shader], Outcome)) and outcome.code:
+                return outcome.code
+            raise CodeLost
 
         assert new.catalog
         pieces = {n: each for n, each in new.written.layouts.items() if n in self.intact}
-        emission = Emission(self.build.project, new.units, new.catalog, pieces, code_of)
-        contents, digests = emit.files(emission), {}
+        supported = tools.optional_extensions(project, store)
+        return Emission(project, new.units, new.catalog, pieces, code_of, supported)
+
+    def _gather(
+        self,
+        emission: Emission,
+        made: Contents,
+        extras: Mapping[str, bytes],
+        reads: Sequence[Reads],
+    ) -> Outputs:
+        from shadergen import emit
+        from shadergen.emit.ownership import check_unread
+        from shadergen.emit.writer import Outputs
+
+        settings, contents, digests = emission.settings, emit.files(emission), {}
         for shader, (source, code) in sorted(made.items()):
-            contents[names.source(shader)] = [source]
-            contents[names.code(shader)] = [code]
-        for each in (each for unit in new.units for each in unit.codes):
-            digests[names.source(each.shader)] = each.source_digest
-            digests[names.code(each.shader)] = each.digest
+            for name_of, data in ((self._source_name, source), (self._code_name, code)):
+                contents.update({name_of(shader): [data]} if name_of else {})
+        for each in (each for unit in emission.units for each in unit.codes):
+            if self._source_name:
+                digests[self._source_name(each.shader)] = each.source_digest
+            if self._code_name:
+                digests[self._code_name(each.shader)] = each.digest
+        for name, data in extras.items():
+            own = (f"{each.lower()}/" for each in (*contents, *digests))
+            mine = f"{name.lower()}/"
+            if any(each.startswith(mine) or mine.startswith(each) for each in own):
+                message = f"the extra output {name} has the place of another output"
+                raise fault(message, settings.where("extra_outputs", name), "give it another name")
+            contents[name] = [data]
         outputs = Outputs(contents, digests)
-        check_unread(settings.output, outputs.names, (unit.reads for unit in new.units))
+        check_unread(settings.output, outputs.names, reads)
         if settings.depfile:
             from shadergen.builder.depfile import check_place
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from shadergen.builder import advice, record
 from shadergen.builder.ending import Build, BuiltUnits, Ending
 from shadergen.builder.listener import Listener
-from shadergen.builder.outputs import OutputFolder
+from shadergen.builder.outputs import CodeLost, OutputFolder
 from shadergen.builder.record import BuildRecord, Context
 from shadergen.builder.tools import Tools, tools_for
 from shadergen.diagnostics import BuildError, Location, Report, fault
@@ -55,10 +55,13 @@ def run(
         with ExitStack() as cleanup:
             afterwards = afterwards or cleanup
             afterwards.callback(lambda: trim(store.folder, store.usage.growth, settings.cache_size))
-            project = _open(settings, files)
+            project = open_with_calls(settings, files)
+            tools = tools_for(project, listener.say)
             pool = pool or cleanup.enter_context(closing(Pool()))
             cleanup.callback(ending.close)
-            return _build(Build(project, store, pool, listener, report, afterwards), ending)
+            return _build(Build(project, tools, store, pool, listener, report, afterwards), ending)
+    except CodeLost:
+        return run(settings, check=check, listener=listener, ending=OutputFolder(reuses=False))
     except BuildError as error:
         found = dict.fromkeys([*report, *error.diagnostics])
         raise BuildError(*(files.quote(each, settings) for each in found)) from None
@@ -70,16 +73,15 @@ def run(
 
 
 def _build(build: Build, ending: Ending) -> Result:
-    project, _, pool, listener, report, _ = build
+    project, tools, _, pool, _, report, _ = build
     settings, files = project.settings, project.files
-    tools = tools_for(project, listener.say)
     pool.start(int(may_fork()), tools.identity, tools.warm_up)  # the compiler is slow to start
     can_be_stamped = _watch_places(project, tools)
     report.add(*unused_inputs(settings, project.listing, project.language))
     report.stop_on_errors()
 
     last = ending.begin(build, Context.of(project, tools.identity))
-    unchanged = record.unchanged_units(project, last.units, ending.intact)
+    unchanged = record.unchanged_units(project, last.units, ending.has)
     with files.recording() as surveyed:
         if settings.commands:
             files.digest(str(settings.commands))  # for the depfile
@@ -88,13 +90,13 @@ def _build(build: Build, ending: Ending) -> Result:
         if not _all_current(project, pairing, last, unchanged):
             from shadergen.builder.making import make_units
 
-            made = make_units(tools, ending, pairing, unchanged)
+            made = make_units(ending, pairing, unchanged)
 
     report.add(*advice.diagnostics_of(project, made.units))
     if report.failed and (cause := advice.common_cause(project, made.units)):
         report.clear()
         raise BuildError(cause)
-    catalog = _link(project, made.units, last.catalog, report) if ending.links else None
+    catalog = _link(build, made.units, last.catalog) if ending.links else None
     report.stop_on_errors()
 
     new = last._replace(survey=pairing.survey, units=made.units, catalog=catalog)
@@ -114,7 +116,7 @@ def _build(build: Build, ending: Ending) -> Result:
     )
 
 
-def _open(settings: Settings, files: Files) -> Project:
+def open_with_calls(settings: Settings, files: Files) -> Project:
     project = open_project(settings, files)
     if settings.commands and project.language.takes_calls:
         from shadergen.calls.variants import with_calls
@@ -141,8 +143,8 @@ def _all_current(
     return same and all(project.search.unchanged(unit.reads) for unit in last.units)
 
 
-def _link(project: Project, units: Sequence[Unit], last: Catalog | None, report: Report) -> Catalog:
-    catalog = last
+def _link(build: Build, units: Sequence[Unit], last: Catalog | None) -> Catalog:
+    project, report, catalog = build.project, build.report, last
     if report.failed or not catalog or not record.is_current(catalog, project, units):
         from shadergen.link import link
         from shadergen.model.shaders import decode_shaders
@@ -150,6 +152,8 @@ def _link(project: Project, units: Sequence[Unit], last: Catalog | None, report:
         # Of two shaders with one name, which is an error already, only one is linked.
         found = (shader for unit in units for shader in decode_shaders(unit.section(SHADERS)))
         shaders = list({shader.name: shader for shader in found}.values())
-        catalog = link(project, shaders, record.catalog_key(project, units), report.failed)
+        extensions = build.tools.optional_extensions(project, build.store)
+        pruned = bool(project.settings.only) or not all(extensions.values())
+        catalog = link(project, shaders, record.catalog_key(project, units), report.failed, pruned)
     report.add(*catalog.diagnostics)
     return catalog

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from shadergen.inputs.project import Project
 from shadergen.model.settings import Settings
-from shadergen.model.units import FINDINGS, INPUTS, Catalog, Source, Survey, Unit, Written
+from shadergen.model.units import (
+    FINDINGS,
+    INPUTS,
+    Catalog,
+    ShaderCode,
+    Source,
+    Survey,
+    Unit,
+    Written,
+)
 from shadergen.model.values import is_plain
 from shadergen.storage import digest, own_fingerprint
 from shadergen.store import keys
@@ -64,19 +73,15 @@ def load_record(settings: Settings) -> BuildRecord:
 
 
 def unchanged_units(
-    project: Project, units: Sequence[Unit], intact: Collection[str]
+    project: Project, units: Sequence[Unit], is_there: Callable[[ShaderCode], bool]
 ) -> dict[Source, Unit]:
     """Those whose inputs are as they were, and whose own files in the output are too."""
-    names = project.names
     return {
         unit.source: unit
         for unit in units
         if not unit.provisional
         and (project.files.unchanged(unit.reads) or _only_comments_changed(project, unit))
-        and all(
-            names.code(code.shader) in intact and names.source(code.shader) in intact
-            for code in unit.codes
-        )
+        and all(map(is_there, unit.codes))
     }
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from shadergen.builder.tools import Compiled
-from shadergen.diagnostics import Diagnostic, Location
+from shadergen.diagnostics import Code, Diagnostic, Location
+from shadergen.inputs.project import Project
 from shadergen.model.shaders import parse_interface
 from shadergen.model.variants import STAGES
 from shadergen.render.renderer import Rendered
@@ -14,23 +15,26 @@ from shadergen.spirv.overlaps import overlap_warnings
 from shadergen.spirv.reflect import with_subgroup_size
 from shadergen.store.keys import inputs_of
 from shadergen.toolchain.compilation import Compilation, CompiledJob
+from shadergen.toolchain.drivers.front_end import lacking_extensions
 from shadergen.toolchain.messages import translate
 
 
 def compile_all(
-    compilation: Compilation, warnings_fail: bool, shaders: Sequence[Rendered]
+    compilation: Compilation, project: Project, shaders: Sequence[Rendered]
 ) -> list[Compiled]:
     pairs = zip(shaders, compilation.run([each.job for each in shaders]), strict=True)
-    return [_compiled(*pair, compilation.compiler.identity, warnings_fail) for pair in pairs]
+    return [_compiled(*pair, compilation.compiler.identity, project) for pair in pairs]
 
 
-def _compiled(
-    rendered: Rendered, steps: CompiledJob, identity: str, warnings_fail: bool
-) -> Compiled:
+def _compiled(rendered: Rendered, steps: CompiledJob, identity: str, project: Project) -> Compiled:
     job, plain, final = rendered.job, steps.plain.outcome, steps.final.outcome
     falls_back = bool(plain.code) and not final.code and not final.interrupted
     messages = plain.messages + (final.messages if plain.code and final.interrupted else ())
-    diagnostics = translate(messages, job, warnings_fail)
+    diagnostics = translate(messages, job, project.preset.warnings_fail)
+    lacking = (each for each in lacking_extensions(messages) if not plain.code)
+    if extension := next((e for e in lacking if e in project.settings.optional_extensions), None):
+        message = f"the compiler lacks {extension}, so the variants that need it are dropped"
+        diagnostics = [Diagnostic(message, severity="note", code=Code.SHARED)]
     if falls_back:
         where = Location(rendered.variant.template.path, 1)
         message = "the optimizer failed, so the unoptimized shader is used"

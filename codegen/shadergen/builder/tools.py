@@ -55,6 +55,10 @@ class Tools:
         """`in_process`: a library that can crash may be loaded."""
         raise NotImplementedError
 
+    def optional_extensions(self, project: Project, store: Store) -> dict[str, bool]:
+        """Whether it has each that the settings name."""
+        return {}
+
     def keys(self, job: Job) -> JobKeys:
         return job_keys(job, "")
 

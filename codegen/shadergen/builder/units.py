@@ -129,8 +129,12 @@ class UnitMaker:
         if not compiled.code:
             return BuiltVariant(name, diagnostics, compiled)
         source = rendered.source.encode("utf-8", "replace")
-        code = ShaderCode(name, compiled.digest, len(compiled.code), digest(source))
-        contents = None if part.in_output.get(name) == code else (source, compiled.code)
+        code = ShaderCode(
+            name, compiled.digest, len(compiled.code), digest(source), compiled.keys[-1]
+        )
+        contents = (
+            None if part.in_output.get(name, ())[:-1] == code[:-1] else (source, compiled.code)
+        )
         shader = _shader(rendered, compiled, self._project.language.name)
         return BuiltVariant(name, diagnostics, compiled._replace(code=None), shader, code, contents)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from shadergen import adopt
+from shadergen.adopt import checking
 from shadergen.builder.listener import Listener
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import Report, display, plural
@@ -33,7 +34,10 @@ from shadergen.diagnostics import Report, display, plural
     type=click.Path(dir_okay=False, path_type=Path),
     help="Start from a compilation database, in place of a COMMAND.",
 )
-def command(words: tuple[str, ...], folder: str, database: Path | None) -> None:
+@click.option(
+    "--check", is_flag=True, help="Change nothing; exit 1 if COMMAND and the params differ."
+)
+def command(words: tuple[str, ...], folder: str, database: Path | None, check: bool) -> None:
     """Run COMMAND once, and write settings and params that build the shaders that it compiled.
 
     It must find the compiler through PATH, or take its path as {glslc} in an argument.
@@ -45,6 +49,15 @@ def command(words: tuple[str, ...], folder: str, database: Path | None) -> None:
     if bool(words) == bool(database):
         raise click.UsageError("give either a COMMAND after --, or --commands FILE")
     home, report = Path(os.path.abspath(folder)), Report()
+    if check and database:
+        raise click.UsageError("--check needs a COMMAND")
+    if check:
+        count, diagnostics = checking.check(home, words, Listener(say=tell))
+        tell(*diagnostics)
+        if any(each.severity == "error" for each in diagnostics):
+            raise SystemExit(1)
+        click.echo(f"the params give the command's {plural(count, 'shader')}")
+        return
     try:
         adoption = adopt.observe(home, words, database, Listener(say=tell), report)
     finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,13 @@ from typing import Any
 import click
 
 from shadergen.cli.common import json_option, print_json
+from shadergen.diagnostics import some
 from shadergen.inspect.built import language_of, read_manifest
-from shadergen.inspect.diff import compare
+from shadergen.inspect.diff import compare, parameter_changes
+
+_KINDS = ("in their interface", "only in their code", "only in parameters or comments")
+_LONGEST_COMMENT = 60_000  # GitHub takes 65,536 characters
+_MOST_IN_AN_ITEM = 10
 
 
 @click.command("diff", short_help="Compare two outputs.")
@@ -34,23 +40,50 @@ def command(old: Path, new: Path, markdown: bool, as_json: bool) -> None:
     sections = {title: items for title, items in _sections(changes).items() if items}
     counts = ", ".join(f"{len(changes[kind])} {kind}" for kind in ("added", "removed", "changed"))
     code = " to ".join(dict.fromkeys(language_of(each).target.name for each in manifests))
-    click.echo(
-        f"Shaders: {counts}. {code}: {_size(changes['size'])}." if sections else "No changes."
-    )
+    lines = [f"Shaders: {counts}. {code}: {_size(changes['size'])}." if sections else "No changes."]
+    kinds = Counter(map(_kind, changes["changed"].values()))
+    if kinds:
+        lines.append(f"Changed: {', '.join(f'{kinds[k]} {k}' for k in _KINDS if k in kinds)}.")
     for title, items in sections.items():
-        click.echo(f"\n### {title}\n" if markdown else f"\n{title}")
-        for subject, details in items:
-            if markdown:
-                click.echo("\n  - ".join([f"- {_code(subject)}", *map(_code, details)]))
-            else:
-                click.echo("\n    ".join([f"  {subject}", *details]))
+        lines.append(f"\n### {title}\n" if markdown else f"\n{title}")
+        if markdown:
+            lines += _markdown(items, _LONGEST_COMMENT // len(sections))
+        else:
+            lines += ["\n    ".join([f"  {subject}", *details]) for subject, details in items]
+    click.echo("\n".join(lines))
+
+
+def _kind(change: dict[str, Any]) -> str:
+    """The weightiest."""
+    if change.keys() & {"interface", "features", "extensions", "stage", "subgroup_size"}:
+        return _KINDS[0]
+    return _KINDS[1 if "code" in change else 2]
+
+
+def _markdown(items: list[tuple[str, list[str]]], room: int) -> Iterator[str]:
+    """Subjects with the same details are one item. What does not fit is only counted."""
+    groups: dict[tuple[str, ...] | str, list[str]] = {}
+    for subject, details in items:
+        groups.setdefault(tuple(details) or subject, []).append(subject)
+    left = len(items)
+    for key, subjects in groups.items():
+        shown = key if isinstance(key, tuple) else ()
+        item = "\n  - ".join(
+            [f"- {some(map(_code, subjects), _MOST_IN_AN_ITEM)}", *map(_code, shown)]
+        )
+        if (room := room - len(item) - 1) < 0:
+            yield f"- and {left:,} more; `shadergen diff` without `--markdown` lists all"
+            return
+        left -= len(subjects)
+        yield item
 
 
 def _sections(changes: dict[str, Any]) -> dict[str, list[tuple[str, list[str]]]]:
+    changed = sorted(changes["changed"].items(), key=lambda pair: _KINDS.index(_kind(pair[1])))
     return {
         "Added": [(name, []) for name in changes["added"]],
         "Removed": [(name, []) for name in changes["removed"]],
-        "Changed": [(name, list(_details(each))) for name, each in changes["changed"].items()],
+        "Changed": [(name, list(_details(each))) for name, each in changed],
         "Op definitions": [(f"{name}: {change}", []) for name, change in changes["ops"].items()],
         "Dispatch": [(_route(each), []) for each in changes["dispatch"]],
     }
@@ -65,6 +98,9 @@ def _details(change: dict[str, Any]) -> Iterator[str]:
     for kind, detail in change.items():
         if kind == "code":
             yield f"code, {_size(change['size'])}" if "size" in change else "code"
+        elif kind == "params":
+            pairs = parameter_changes(detail["old"], detail["new"]).items()
+            yield from (f"parameter {name}: {old!r} -> {new!r}" for name, (old, new) in pairs)
         elif "added" in detail:
             yield from (f"{kind}: - {line}" for line in detail["removed"])
             yield from (f"{kind}: + {line}" for line in detail["added"])

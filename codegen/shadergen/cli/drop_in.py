@@ -20,7 +20,7 @@ from shadergen.cli.printing import (
     tell,
 )
 from shadergen.inputs.settings import load_settings
-from shadergen.model.settings import DropIn
+from shadergen.model.settings import DropIn, Settings
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -74,6 +74,7 @@ def run(arguments: Sequence[str]) -> None:
         "language": "glsl",
         "compress": False,
         "cpp_shards": 0,
+        "emit": Settings._field_defaults["emit"],
     }
     drop_in = DropIn(options.replace_u16vecn, options.auto_use_mediump)
     settings = load_settings(flags)._replace(drop_in=drop_in)

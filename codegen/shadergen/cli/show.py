@@ -12,6 +12,7 @@ from shadergen.inspect.built import language_of, read_manifest, registrations
 from shadergen.inspect.diff import describe
 from shadergen.inspect.disassemble import disassemble
 from shadergen.model.values import label
+from shadergen.storage import read_or_none
 
 
 @click.command("show", short_help="Show one shader: parameters, interface and source.")
@@ -36,7 +37,9 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
     names = language.names()
     if assembly and language.target.is_text:
         raise fault(f"{name} is {language.target.name}, so it has no SPIR-V to disassemble")
-    shader["source"] = (output / names.source(name)).read_text("utf-8", "replace")
+    shader["source"] = (read_or_none(output / names.source(name)) or b"").decode("utf-8", "replace")
+    if assembly and not (output / names.code(name)).exists():
+        raise fault(f"there is no SPIR-V file of {name}", hint="build with spirv in --emit")
     if assembly:
         shader["disassembly"] = disassemble((output / names.code(name)).read_bytes())
     if as_json:

@@ -1,5 +1,5 @@
-# shadergen_add_library(<target> SOURCES <dir>... [NAME <name>] [SHARDS <count>] [COMPRESS]
-#                       [OPTIONS <flag of `shadergen build`>...])
+# shadergen_add_library(<target> SOURCES <dir>... [NAME <name>] [SHARDS <count>] [COMPRESS] [ARRAYS]
+#                       [EXTRA_OUTPUTS <name>...] [OPTIONS <flag of `shadergen build`>...])
 #
 # Makes a static library of the registry. Set SHADERGEN_EXECUTABLE to choose the program.
 
@@ -18,10 +18,11 @@ find_program(SHADERGEN_EXECUTABLE shadergen REQUIRED NO_CMAKE_FIND_ROOT_PATH
   HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin" "${CMAKE_CURRENT_LIST_DIR}/../../../../Scripts")
 
 function(shadergen_add_library target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "COMPRESS" "NAME;SHARDS" "SOURCES;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "COMPRESS;ARRAYS" "NAME;SHARDS" "SOURCES;EXTRA_OUTPUTS;OPTIONS")
   if(NOT arg_SOURCES OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: shadergen_add_library(<target> SOURCES <dir>... "
-                        "[NAME <name>] [SHARDS <count>] [COMPRESS] [OPTIONS <flag>...])")
+                        "[NAME <name>] [SHARDS <count>] [COMPRESS] [ARRAYS] "
+                        "[EXTRA_OUTPUTS <name>...] [OPTIONS <flag>...])")
   endif()
   if(NOT DEFINED arg_NAME)
     set(arg_NAME shader_registry)
@@ -34,14 +35,40 @@ function(shadergen_add_library target)
     set(compress --compress)
   endif()
 
+  # The files must be known now, so the settings file has no say in which there are.
+  list(JOIN arg_OPTIONS " " options)
+  string(REGEX MATCHALL "--emit[= ][^ ]+" emit "${options}")
+  list(TRANSFORM emit REPLACE "--emit." "")
+  list(JOIN emit "," emit)
+  if(NOT emit)
+    set(emit python,cpp,sources,spirv)
+  endif()
+  string(REPLACE "," ";" outputs "${emit}")
+  set(arrays "")
+  if(arg_ARRAYS OR "--arrays" IN_LIST arg_OPTIONS OR "arrays" IN_LIST outputs)
+    set(arrays --arrays)
+  endif()
+
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}_generated")
   set(stem "${folder}/${arg_NAME}")
-  set(generated "${stem}.cpp" "${stem}.h" "${stem}_constants.h" "${stem}_ops.h" "${stem}_vulkan.h"
-                "${stem}_run.h" "${stem}_device.h")
+  list(TRANSFORM arg_EXTRA_OUTPUTS PREPEND "${folder}/" OUTPUT_VARIABLE generated)
+  list(APPEND generated "${folder}/manifest.json")
+  set(sharded "")
+  if("cpp" IN_LIST outputs)
+    list(APPEND generated "${stem}.cpp" "${stem}.h" "${stem}_constants.h" "${stem}_ops.h"
+                          "${stem}_vulkan.h" "${stem}_run.h" "${stem}_device.h")
+    list(APPEND sharded spirv)
+  endif()
+  if(arrays)
+    list(APPEND generated "${stem}_arrays.cpp" "${stem}_arrays.h")
+    list(APPEND sharded arrays)
+  endif()
   if(arg_SHARDS GREATER 0)
     math(EXPR last "${arg_SHARDS} - 1")
-    foreach(shard RANGE ${last})
-      list(APPEND generated "${stem}_spirv_${shard}.cpp")
+    foreach(kind IN LISTS sharded)
+      foreach(shard RANGE ${last})
+        list(APPEND generated "${stem}_${kind}_${shard}.cpp")
+      endforeach()
     endforeach()
   endif()
 
@@ -53,7 +80,7 @@ function(shadergen_add_library target)
   # themselves, since a rename changes the folder's time, and the binary folder may be an input.
   set(stamps "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}_shadergen")
   set(build "${SHADERGEN_EXECUTABLE}" build ${arg_OPTIONS} -o "${folder}" --name ${arg_NAME}
-            --cpp-shards ${arg_SHARDS} ${compress}
+            --cpp-shards ${arg_SHARDS} ${compress} ${arrays} --emit ${emit}
             --depfile "${folder}.d" --depfile-target "${stamps}/built.stamp" -- ${arg_SOURCES})
   add_custom_command(
     OUTPUT "${stamps}/built.stamp"
@@ -81,8 +108,8 @@ function(shadergen_add_library target)
   add_library(${target} STATIC "${stamps}/present.stamp" ${generated})
   target_include_directories(${target} PUBLIC "${folder}")
   target_compile_features(${target} PUBLIC cxx_std_17)
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  if(arg_COMPRESS)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON LINKER_LANGUAGE CXX)
+  if(arg_COMPRESS AND "cpp" IN_LIST outputs)
     find_package(ZLIB REQUIRED)
     target_link_libraries(${target} PRIVATE ZLIB::ZLIB)
   endif()

@@ -28,8 +28,9 @@ class OutputFormat(Protocol):
 
 
 def import_formats(settings: Settings) -> list[OutputFormat]:
-    names = ["drop_in"] if settings.drop_in else ["python", "cpp"]
-    names += ["arrays"] if settings.arrays else []
+    """The format `python` also writes the manifest, which every output has."""
+    names = ["drop_in"] if settings.drop_in else ["python", *filter(settings.emits, ["cpp"])]
+    names += filter(settings.emits, ["arrays"])
     return [importlib.import_module(f"{__name__}.{name}") for name in names]
 
 

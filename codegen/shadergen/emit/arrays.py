@@ -8,10 +8,11 @@ from functools import partial
 from shadergen.diagnostics import fault
 from shadergen.emit.emission import Emission
 from shadergen.emit.pieces import Content
+from shadergen.emit.spreading import UnitPart
 from shadergen.emit.text import byte_array
 from shadergen.model.identifiers import cpp_names
 from shadergen.model.shaders import Shader
-from shadergen.model.units import ShaderCode, Unit
+from shadergen.model.units import ShaderCode
 from shadergen.presets import Preset
 from shadergen.storage import digest
 
@@ -26,20 +27,19 @@ def section(shaders: Sequence[Shader], preset: Preset) -> bytes:
 
 
 def files(emission: Emission) -> dict[str, Content]:
-    symbols, names, shards = _symbols(emission), emission.names, emission.shards()
-    parts = {names.arrays(index): units for index, units in enumerate(shards)}
-    parts[names.arrays()] = [] if shards else emission.units
-    return {
-        names.header("arrays"): [_header(symbols)],
-        **{file: _source(emission, file, units, symbols) for file, units in parts.items()},
-    }
+    stubs = emission.dropped if emission.settings.stubs else []
+    symbols, names = _symbols(emission, sorted([*emission.shaders, *stubs])), emission.names
+    parts = {names.arrays(index): each for index, each in enumerate(emission.shards)}
+    parts[names.arrays()] = [] if emission.shards else emission.whole
+    result = {file: _source(emission, file, each, symbols) for file, each in parts.items()}
+    result[names.arrays()] += [_definition(b"", *symbols[shader]) for shader in stubs]
+    return {names.header("arrays"): [_header(symbols, emission.has_macros)], **result}
 
 
-def _symbols(emission: Emission) -> Symbols:
+def _symbols(emission: Emission, shaders: Sequence[str]) -> Symbols:
     patterns = emission.settings.array_names
     wanted = {
-        shader: [pattern.replace("{name}", shader) for pattern in patterns]
-        for shader in emission.shaders
+        shader: [pattern.replace("{name}", shader) for pattern in patterns] for shader in shaders
     }
     owners: dict[str, str] = {}
     for shader, pair in wanted.items():
@@ -51,27 +51,30 @@ def _symbols(emission: Emission) -> Symbols:
     return {shader: (valid[data], valid[length]) for shader, (data, length) in wanted.items()}
 
 
-def _header(symbols: Symbols) -> bytes:
+def _header(symbols: Symbols, macros: Sequence[str]) -> bytes:
     lines = [
         _HEAD.format("Each shader's SPIR-V, aligned to 4, and its size in bytes.") + "#pragma once"
     ]
-    lines.append("\n#include <stdint.h>\n")
+    lines += ["\n#include <stdint.h>\n", *macros]
     for data, length in symbols.values():
         lines += [f"extern const unsigned char {data}[];", f"extern const uint64_t {length};"]
     return "\n".join([*lines, ""]).encode()
 
 
-def _source(emission: Emission, file: str, units: Sequence[Unit], symbols: Symbols) -> Content:
+def _source(emission: Emission, file: str, parts: Sequence[UnitPart], symbols: Symbols) -> Content:
     """It does not include the header, so that a new shader leaves the other shards as they are."""
     head = _HEAD.format(f"The arrays of {emission.names.header('arrays')}, or some of them.")
     content: Content = [f"{head}#include <stdint.h>\n\n".encode()]
-    for code in (code for unit in units for code in unit.codes):
-        make = partial(_definition, emission, code, *symbols[code.shader])
+    for code in (code for part in parts for code in part.codes):
+        make = partial(_of_shader, emission, code, *symbols[code.shader])
         key = digest(repr([code.digest, symbols[code.shader]]))
         content.append(emission.piece(file, key, make))
     return content
 
 
-def _definition(emission: Emission, code: ShaderCode, data: str, length: str) -> bytes:
-    array = byte_array(data, emission.embedding.spirv(code.shader))
-    return array + f"extern const uint64_t {length} = {code.size};\n".encode()
+def _of_shader(emission: Emission, code: ShaderCode, data: str, length: str) -> bytes:
+    return _definition(emission.embedding.spirv(code.shader), data, length)
+
+
+def _definition(code: bytes, data: str, length: str) -> bytes:
+    return byte_array(data, code) + f"extern const uint64_t {length} = {len(code)};\n".encode()

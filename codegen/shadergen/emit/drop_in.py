@@ -31,7 +31,7 @@ def files(emission: Emission) -> dict[str, Content]:
     emission.embedding.check_budget(sizes, emission.settings)
     file = emission.names.cpp
     tables = emission.cached(file, emission.surface, partial(_tables, emission))
-    return {file: tables + code.definitions(emission, emission.units, file, namespace="")}
+    return {file: tables + code.definitions(emission, emission.whole, file, namespace="")}
 
 
 def _tables(emission: Emission) -> bytes:

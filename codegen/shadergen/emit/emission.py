@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 
 from shadergen.emit.embed import Embedding
 from shadergen.emit.pieces import Content, DeferredPiece, Layout, Piece, as_piece
+from shadergen.emit.spreading import UnitPart, spread
 from shadergen.inputs.project import Project
-from shadergen.model.units import Catalog, Unit
+from shadergen.model.units import VARIANTS, Catalog, Unit
 from shadergen.storage import digest
 
 
@@ -19,15 +22,19 @@ class Emission:
         catalog: Catalog,
         layouts: Mapping[str, Layout],
         spirv: Callable[[str], bytes],
+        extensions: Mapping[str, bool],
     ) -> None:
         """`spirv` gives a shader's code by its name.
 
-        `layouts` has the pieces of each file that is still as the last build left it.
+        `layouts` has the pieces of each file that is still as the last build left it. `extensions`
+        tells of each optional one whether the compiler has it.
         """
         self.settings, self.preset = project.settings, project.preset
         self.language, self.target, self.names = project.language, project.target, project.names
         self.catalog = catalog
-        self._layouts = layouts
+        self._layouts, self._all_units = layouts, units
+        prefix = f"#define {self.settings.name.upper()}_HAS_"
+        self.has_macros = [f"{prefix}{name} {int(has)}" for name, has in extensions.items()]
         # By name, so that the output does not depend on the order of the params.
         self.units = sorted((unit for unit in units if unit.codes), key=_order)
         self.shaders = sorted(code.shader for unit in self.units for code in unit.codes)
@@ -50,12 +57,22 @@ class Emission:
         """The start or the whole of a file, made only if what it depends on has changed."""
         return [as_piece(self.piece(file, digest(repr(depends_on)), make))]
 
-    def shards(self) -> list[list[Unit]]:
-        """By name, so that a template keeps its shard whatever happens to the others."""
-        shards: list[list[Unit]] = [[] for _ in range(self.settings.cpp_shards)]
-        for unit in self.units if shards else ():
-            shards[int(digest(unit.source.template.name), 16) % len(shards)].append(unit)
-        return shards
+    @cached_property
+    def dropped(self) -> list[str]:
+        """The shaders that `--only` or a lacking extension left out."""
+        listed = (
+            name for unit in self._all_units for name, _ in json.loads(unit.section(VARIANTS))
+        )
+        return sorted(set(listed) - set(self.shaders))
+
+    @cached_property
+    def shards(self) -> list[list[UnitPart]]:
+        return spread(self.units, self.settings.cpp_shards)
+
+    @property
+    def whole(self) -> list[UnitPart]:
+        """What a file has that is not sharded."""
+        return [UnitPart(unit, unit.codes) for unit in self.units]
 
 
 def _order(unit: Unit) -> tuple[str, str]:

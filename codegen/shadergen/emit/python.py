@@ -14,10 +14,10 @@ from shadergen.emit.pieces import Content, as_piece
 from shadergen.emit.text import render
 from shadergen.languages import LANGUAGES
 from shadergen.model.names import CORE_FOLDER, MANIFEST
-from shadergen.model.shaders import Shader
+from shadergen.model.shaders import Shader, parse_interface
 from shadergen.model.units import Catalog, ShaderCode
 from shadergen.presets import Preset
-from shadergen.registry.registry import BY_WORDS, DATA_FILE, FORMAT
+from shadergen.registry.registry import BY_WORDS, DATA_FILE, FORMAT, ShaderInfo
 
 SECTION = "python"
 MANIFEST_FORMAT = 1
@@ -63,13 +63,33 @@ def _record(shader: Shader) -> dict[str, Any]:
     }
 
 
-def files(emission: Emission) -> dict[str, Content]:
+def _described(emission: Emission) -> list[_ShaderJson]:
     shaders: list[_ShaderJson] = []
     for unit in emission.units:
         lines = unit.section(SECTION).split(b"\n")
         shaders += map(_ShaderJson, unit.codes, lines[::2], lines[1::2])
-    shaders.sort(key=lambda shader: shader.code.shader)
-    path = emission.names.in_package
+    return sorted(shaders, key=lambda shader: shader.code.shader)
+
+
+def shader_infos(emission: Emission) -> dict[str, ShaderInfo]:
+    """As the generated package will have them."""
+    return {
+        code.shader: ShaderInfo(
+            json.loads(record),
+            parse_interface(interface.decode()),
+            partial(emission.embedding.spirv, code.shader),
+        )
+        for code, record, interface in _described(emission)
+    }
+
+
+def files(emission: Emission) -> dict[str, Content]:
+    shaders, path, embedding = _described(emission), emission.names.in_package, emission.embedding
+    if not emission.settings.emits("python"):
+        chunks = embedding.chunks if emission.settings.size_budget is not None else ()
+        if sizes := {chunk.key: len(embedding.data(chunk)) for chunk in chunks}:
+            embedding.check_budget(sizes, emission.settings)
+        return {MANIFEST: _manifest(emission, shaders)}
     modules = sorted(Path(registry.__file__).parent.glob("[a-z]*.py"))
     start = path("__init__.py")
     return {

@@ -175,12 +175,13 @@ class Writer:
         return {name: proof or file_digest(self._prefix + name) for name, proof in proofs.items()}
 
     def _swap(
-        self, transaction: Transaction, staged: Mapping[str, str], stale: Iterable[str]
+        self, transaction: Transaction, staged: Mapping[str, str], stale: Collection[str]
     ) -> None:
         entrances = {}
         for name in reversed(self._entrances):  # the manifest leaves first and returns last
             aside = transaction.remove(self._prefix + name)
             entrances[name] = staged.get(name, aside)  # an unchanged one keeps its time stamp
+        entrances = {name: path for name, path in entrances.items() if name not in stale}
         for name in sorted(stale, key=lambda name: not name.endswith(".cpp")):
             transaction.remove(self._prefix + name)
         rest = [(name, path) for name, path in staged.items() if name not in entrances]

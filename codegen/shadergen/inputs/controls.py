@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from shadergen.diagnostics import fault, suggest
+from shadergen.inputs.derived import Deriver
 from shadergen.inputs.yaml_tree import Map
 from shadergen.model import macros
 from shadergen.model.settings import TARGET_SPVS
 from shadergen.model.values import label
 from shadergen.model.variants import READ_BY_SHADERGEN, Controls
 
+UPPERCASE = "uppercase"
 CONTROL_KEYS = ("macros", "optimize", "glsl", "debug", "target_spv", "include_dirs", "flags")
 
 
 class EntryControls:
-    def __init__(self, entry: Map, parameters: Collection[str]) -> None:
+    def __init__(self, entry: Map, parameters: Collection[str], deriver: Deriver) -> None:
         """`parameters` has the name of each that any variant of the entry can see."""
-        self._where = entry.at("macros")
-        self._all = entry.get("macros") is True
-        listed = entry.get("macros") not in (True, False)
+        self._where, self._deriver = entry.at("macros"), deriver
+        self._flags = [(label(item), where) for item, where in entry.items_of("flags")]
+        self._uppercase = entry.get("macros") == UPPERCASE and UPPERCASE not in parameters
+        self._all = entry.get("macros") is True or self._uppercase
+        listed = entry.get("macros") not in (True, False) and not self._uppercase
         self._parameter_of = dict(_macro_names(entry, parameters)) if listed else {}
         spv = label(entry.get("target_spv") or "")
         if spv and spv not in TARGET_SPVS:
@@ -31,21 +35,27 @@ class EntryControls:
         if not isinstance(entry.get("glsl", ""), str):
             raise fault("glsl must be the path of a file", entry.at("glsl"))
         home = os.path.dirname(entry.where.path)
+        folders = entry.items_of("include_dirs")
         self._shared = Controls(
             optimize=label(entry["optimize"]) if entry.get("optimize") is not None else "default",
             optimize_where=entry.at("optimize"),
             debug=entry.get("debug", False),
             target_spv=spv,
-            include_dirs=tuple(os.path.join(home, each) for each in _texts(entry, "include_dirs")),
-            flags=tuple(word for each in _texts(entry, "flags") for word in each.split()),
+            include_dirs=tuple(os.path.join(home, label(each)) for each, _ in folders),
         )
 
     def of(
-        self, params: Mapping[str, Any], variables: Mapping[str, Any], registers: bool
+        self,
+        params: Mapping[str, Any],
+        variables: Mapping[str, Any],
+        registers: bool,
+        origins: Sequence[Map],
     ) -> Controls:
+        """`origins` are the mappings that may have given a parameter its value."""
         names = self._parameter_of
         if self._all:
-            names = {name: name for name in params if name not in READ_BY_SHADERGEN}
+            chosen = filter(str.isupper, params) if self._uppercase else params
+            names = {name: name for name in chosen if name not in READ_BY_SHADERGEN}
         try:
             defined = {
                 macro: macros.text_of(
@@ -55,11 +65,22 @@ class EntryControls:
             }
         except ValueError as error:
             raise fault(str(error), self._where) from None
-        return self._shared._replace(macros=defined, registers=registers)
+        for macro, text in defined.items():
+            if text and "${" in text:
+                name = names[macro]
+                where = next((each.at(name) for each in origins if name in each), self._where)
+                message = f"the macro {macro} would be the text {text}, placeholder and all"
+                raise fault(message, where, "to compute a value, move it under `derived`")
+        return self._shared._replace(macros=defined, registers=registers, flags=self._words(params))
 
-
-def _texts(entry: Map, key: str) -> list[str]:
-    return [label(item) for item, _ in entry.items_of(key)]
+    def _words(self, params: Mapping[str, Any]) -> tuple[str, ...]:
+        """Of the flags. A placeholder that gives None gives no flag."""
+        values = [
+            self._deriver.expand(text, self._deriver.scope(params), where) if "${" in text else text
+            for text, where in self._flags
+        ]
+        items = (item for each in values for item in (each if isinstance(each, list) else [each]))
+        return tuple(word for item in items if item is not None for word in label(item).split())
 
 
 def _macro_names(entry: Map, parameters: Collection[str]) -> Iterator[tuple[str, str]]:

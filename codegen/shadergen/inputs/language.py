@@ -59,10 +59,11 @@ def unused_inputs(settings: Settings, listing: Listing, language: Language) -> I
         if getattr(settings, key) != Settings._field_defaults[key]:
             places = (settings.where(each) for each in (key, key.replace("_", "-")))
             where = next((place for place in places if place and place.line), None)
-            subject = key if where else f"--{key.replace('_', '-').replace('macros', 'macro')}"
+            subject = key if where else f"--{key.replace('_', '-')}"
             message = f"{subject} is for GLSL and SPIR-V, and has no effect on {name}"
-            hint = "use a template variable, as -D sets one" if key == "macros" else ""
-            yield Diagnostic(message, where, hint, severity="warning" if where else "error")
+            yield Diagnostic(message, where, severity="warning" if where else "error")
+    if settings.stubs and not settings.emits("arrays"):
+        yield Diagnostic("stubs are arrays, and none are written", hint="add --arrays")
     if listing.ops and not language.target.runs_ops:
         api = language.target.api
         message = f"ops do not run on {api}, so a {name} build skips their definitions"

@@ -46,13 +46,13 @@ def distinct(variants: Iterable[tuple[str, Location]], report: Report) -> dict[s
 
 
 def select(names: Iterable[str], patterns: tuple[str, ...], report: Report) -> set[str]:
+    """Later patterns win, and one that starts with `!` drops. With only such, the rest stay."""
     known = set(names)
-    kept = set() if patterns else known
+    kept = set(known) if all(each.startswith("!") for each in patterns) else set()
     for pattern in patterns:
-        matching = list(filter(re.compile(fnmatch.translate(pattern)).match, known))
+        glob = pattern.removeprefix("!")
+        matching = set(filter(re.compile(fnmatch.translate(glob)).match, known))
         if not matching:
-            report.error(
-                f"--only '{pattern}' matches no shader", hint=report.suggest(pattern, known)
-            )
-        kept.update(matching)
+            report.error(f"--only '{pattern}' matches no shader", hint=report.suggest(glob, known))
+        kept = kept | matching if glob == pattern else kept - matching
     return kept

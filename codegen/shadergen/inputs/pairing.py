@@ -5,6 +5,7 @@ A file whose digest is known from the last build is not parsed again.
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from shadergen.diagnostics import (
@@ -33,7 +34,7 @@ class EntryOutline(NamedTuple):
 
     name: str
     where: Location
-    glsl: str  # the plain source that the entry names, as written
+    glsl: tuple[str, ...]  # the plain sources that the entry names, as written
     has_params_keys: bool
 
 
@@ -43,10 +44,10 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
     if not project.language.takes_calls:
         named = [each for each in named if not each.glsl]
     called = list(project.called)
-    plain = {each: _plain_template(each, project) for each in named if each.glsl}
+    plain = {each: _plain_templates(each, project) for each in named if each.glsl}
     if not (listing.templates or listing.headers or plain or called or faults.failed):
         named = []  # one error below, and not one for each entry
-    taken = {template.path for template in (*plain.values(), *(each.template for each in called))}
+    taken = {template.path for template in chain(*plain.values(), (e.template for e in called))}
 
     scans = {}
     listed = [template for template in listing.templates if template.path not in taken]
@@ -69,15 +70,15 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
     claimed: dict[Template, Location] = {}
     for each in named:
         with faults.collecting():
-            template = plain.get(each) or _template_for(each, templates)
-            if template is None and each.name not in absent:
+            found = plain.get(each) or list(filter(None, [_template_for(each, templates)]))
+            if not found and each.name not in absent:
                 from shadergen.inputs.params import no_template
 
                 raise no_template(each.name, each.where, faults.suggest(each.name, templates))
-            if template in claimed:
-                hint = f"the first are at {claimed[template]}"
-                raise fault(f"the template '{each.name}' has params twice", each.where, hint)
-            if template:
+            for template in found:
+                if template in claimed:
+                    hint = f"the first are at {claimed[template]}"
+                    raise fault(f"the template '{each.name}' has params twice", each.where, hint)
                 claimed[template] = each.where
                 sources.append(Source(template, each.where.path, each.name))
     report.add(*faults, *_passed_over(named, templates, project))
@@ -133,12 +134,13 @@ def _read_params(
     return found
 
 
-def _plain_template(entry: EntryOutline, project: Project) -> Template:
-    written = os.path.join(os.path.dirname(entry.where.path), entry.glsl)
-    path = project.files.find(written)
-    if path is None:
-        raise fault(f"cannot find the source {entry.glsl} of '{entry.name}'", entry.where)
-    return template_at(path)._replace(name=entry.name, jinja=False, plain=True)
+def _plain_templates(entry: EntryOutline, project: Project) -> list[Template]:
+    """Of several, one that is missing may be only for variants that are excluded."""
+    home = os.path.dirname(entry.where.path)
+    found = (project.files.find(os.path.join(home, each)) for each in entry.glsl)
+    if not (paths := dict.fromkeys(filter(None, found))):
+        raise fault(f"cannot find the source {entry.glsl[0]} of '{entry.name}'", entry.where)
+    return [template_at(path)._replace(name=entry.name, jinja=False, plain=True) for path in paths]
 
 
 def _is_header(template: Template, found: Scan, claims: set[str]) -> bool:
@@ -163,7 +165,9 @@ def _entries(path: str, project: Project, known: Survey, survey: Survey) -> list
 
         rows = outline(path, project)
     survey.entries[path] = [digest, rows]
-    return [EntryOutline(name, Location(path, *place), *rest) for name, place, *rest in rows]
+    return [
+        EntryOutline(name, Location(path, *at), (*glsl,), ours) for name, at, glsl, ours in rows
+    ]
 
 
 def _included_parts(

@@ -12,18 +12,20 @@ from typing import Any, NamedTuple
 from shadergen.diagnostics import BuildError, Location, Report, fault, nearest
 from shadergen.inputs.axes import Axis, read_axes
 from shadergen.inputs.controls import CONTROL_KEYS, EntryControls
+from shadergen.inputs.derived import Deriver
+from shadergen.inputs.names import check_count
 from shadergen.inputs.project import Project
 from shadergen.inputs.rules import Rules
 from shadergen.inputs.yaml_tree import Map, as_map, load_yaml
 from shadergen.model.units import Source
 from shadergen.model.values import fresh, label
-from shadergen.model.variants import BOOKKEEPING, Template, Variant, shader_name
+from shadergen.model.variants import BOOKKEEPING, Template, Variant, shader_name, template_at
 
 DEFAULTS = "parameter_names_with_default_values"
 FORALL = "generate_variant_forall"
 _OWN_KEYS = (DEFAULTS, "parameter_values", "shader_variants", FORALL)  # no other YAML has these
 _LISTS = (*_OWN_KEYS, "exclude")  # no parameter can have one of these names
-ENTRY_KEYS = (*_LISTS, "register", *CONTROL_KEYS)
+ENTRY_KEYS = (*_LISTS, "register", "derived", *CONTROL_KEYS)
 _ALWAYS_ALLOWED = ("NAME", "REGISTER_FOR", "STAGE", "VK_VERSION", "SUBGROUP_SIZE", FORALL)
 
 
@@ -33,14 +35,17 @@ def documents(path: str, project: Project) -> list[Map]:
 
 
 def outline(path: str, project: Project) -> list[list[Any]]:
-    """For each entry of a file: its name, its place, its `glsl`, and whether it has our keys."""
+    """For each entry of a file: its name, its place, its sources, and whether it has our keys."""
     rows = []
     for document in documents(path, project):
         for name, entry in document.items():
             keys = set(entry) if isinstance(entry, Map) else set()
             ours = not keys.isdisjoint(_OWN_KEYS) or (bool(keys) and keys <= set(ENTRY_KEYS))
             glsl = entry["glsl"] if "glsl" in keys and isinstance(entry["glsl"], str) else ""
-            rows.append([name, document.at(name)[1:], glsl, ours or name in _OWN_KEYS])
+            sources = [glsl] if glsl else []
+            if "${" in glsl:
+                sources = Entry(Source(template_at(path), path, name), project, None).sources()
+            rows.append([name, document.at(name)[1:], sources, ours or name in _OWN_KEYS])
     return rows
 
 
@@ -74,15 +79,21 @@ class _ListedVariant(NamedTuple):
 class Entry:
     """Checks on construction; `size` is known before `variants` expands anything."""
 
-    def __init__(self, source: Source, project: Project, variables: Mapping[str, Any]) -> None:
+    def __init__(
+        self, source: Source, project: Project, variables: Mapping[str, Any] | None
+    ) -> None:
+        """Without `variables` it serves only for `sources`."""
         holders = (each for each in documents(source.params_file, project) if source.entry in each)
         entry = next(holders).mapping(source.entry)
         self._template = source.template
-        self._source = project.files.read(source.template.path)
+        self._derived = entry.mapping("derived")
+        # All that may read a parameter.
+        self._source = project.files.read(source.template.path) + str(self._derived)
         self._entry = entry
         self._settings = project.settings
         self._preset = project.preset
-        self._globals = variables
+        self._files = project.files
+        self._globals, self._is_outline = variables or {}, variables is None
         self._spell = str if project.preset.python_values else label
         self._defaults = entry.mapping(DEFAULTS)
         self._check_keys()
@@ -90,6 +101,27 @@ class Entry:
         self._rows = [self._row(item) for item in self._items()]
         self.where = entry.where
         self.size = sum(math.prod(axis.size for axis in row.axes) for row in self._rows)
+        self._has_many_sources = "${" in str(entry.get("glsl"))
+        self._namer = Deriver(self._derived, {}, self._settings.limits)
+        if self._has_many_sources:
+            check_count([(self.size, self.where)], self._settings.limits.variants)
+        if self._has_many_sources and not self._is_outline:  # each source counts its own
+            self.size = sum(self._find(each) == self._template.path for each in self._sources())
+
+    def sources(self) -> list[str]:
+        """What a `glsl` with placeholders gives, for the variants that are excluded too."""
+        return list(dict.fromkeys(self._sources()))
+
+    def _sources(self) -> Iterator[str]:
+        return (self._source_of(params) for _, params in self._multiplied())
+
+    def _source_of(self, params: Mapping[str, Any]) -> str:
+        """It sees no variable and nothing derived, so that the params file alone decides it."""
+        written, where = self._entry["glsl"], self._entry.at("glsl")
+        return label(self._namer.expand(written, self._namer.scope(params), where))
+
+    def _find(self, source: str) -> str | None:
+        return self._files.find(os.path.join(os.path.dirname(self.where.path), source))
 
     def _check_keys(self) -> None:
         entry = self._entry
@@ -130,11 +162,17 @@ class Entry:
         axes = self._read_axes(item) if FORALL in item else self._axes
         varied = [name for axis in (*axes, *self._axes) for name in axis.names]
         variables = [name for name, value in self._globals.items() if not callable(value)]
-        item.allow([*self._defaults, *varied, *_ALWAYS_ALLOWED, *variables], "parameter")
+        for key in item.keys() & self._derived.keys() - {"NAME"}:
+            if key not in str(self._derived[key]):
+                hint = "make it a case of the derived value"
+                raise fault(f"{key} is derived, so this value would be lost", item.at(key), hint)
+        if not self._is_outline:
+            allowed = dict.fromkeys([*self._defaults, *varied, *_ALWAYS_ALLOWED, *variables])
+            item.allow(allowed, "parameter")
         axes = [axis for axis in axes if axis.key not in item]
         values = {**self._defaults, **item}
         if "$" in str(values.get("NAME")):
-            hint = "only REGISTER_FOR takes placeholders; each axis adds its own suffix to the name"
+            hint = "each axis adds its own suffix to the name"
             raise fault("a NAME cannot hold a placeholder", item.at("NAME"), hint)
         if values.get("NAME") is not None:
             return _ListedVariant(self._spell(values["NAME"]), item, axes)
@@ -145,38 +183,57 @@ class Entry:
         name = self._template.name
         return _ListedVariant(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
 
-    def variants(self, report: Report) -> Iterator[Variant]:
-        known = {*self._defaults, *BOOKKEEPING, *self._globals}
-        known.update(key for row in self._rows for key in row.item)
-        known.update(name for row in self._rows for axis in row.axes for name in axis.names)
-        excluding = Rules(self._entry, "exclude", known, self._settings.limits)
-        registering = Rules(self._entry, "register", known, self._settings.limits)
-        controls = EntryControls(self._entry, known)
-
-        if not self._rows:
-            message = f"'{self._template.name}' lists no variants, so it gives no shader"
-            report.warn(message, self._entry.at("shader_variants"))
+    def _multiplied(self) -> Iterator[tuple[_ListedVariant, dict[str, Any]]]:
+        """The parameters of each variant, before any is derived or excluded."""
         for row in self._rows:
             base = fresh({**self._defaults, **row.item})
             base.pop(FORALL, None)
-            owner = row.item if "REGISTER_FOR" in row.item else self._defaults
-            places = row.item.at("NAME"), owner.at("REGISTER_FOR")
-            varied = tuple(name for axis in row.axes for name in axis.names)
             for choices in itertools.product(*(axis.choices() for axis in row.axes)):
                 params = dict(base)
                 for choice in choices:
                     params.update(choice.values)
                 name = "_".join([row.name, *(choice.suffix for choice in choices if choice.suffix)])
                 params.update(NAME=shader_name(name), VARIANT_NAME=row.name)
-                if excluding.match(params, self._globals):
-                    continue
-                registers = "register" not in self._entry or registering.match(
-                    params, self._globals
-                )
-                if not registers:
-                    params["REGISTER_FOR"] = None
-                how = controls.of(params, self._globals, registers)
-                yield Variant(params["NAME"], self._template, params, *places, varied, how)
+                yield row, params
+
+    def variants(self, report: Report) -> Iterator[Variant]:
+        deriver = Deriver(self._derived, self._globals, self._settings.limits)
+        rules = [self._entry.get(key) for key in ("exclude", "register", "macros")]
+        # A derived name that only some variants have is null in the others.
+        derived = dict.fromkeys(deriver.names_in(str(rules)) if self._derived else ())
+        variables = {**derived, **self._globals}
+        known = {*self._defaults, *BOOKKEEPING, *variables}
+        known.update(key for row in self._rows for key in row.item)
+        known.update(name for row in self._rows for axis in row.axes for name in axis.names)
+        excluding = Rules(self._entry, "exclude", known, self._settings.limits)
+        registering = Rules(self._entry, "register", known, self._settings.limits)
+        controls = EntryControls(self._entry, known, deriver)
+
+        if not self._rows:
+            message = f"'{self._template.name}' lists no variants, so it gives no shader"
+            report.warn(message, self._entry.at("shader_variants"))
+        # Where it can, `exclude` goes first: what is derived need not suit such a variant.
+        is_late = bool(self._derived and deriver.names_in(str(rules[0])))
+        for row, params in self._multiplied():
+            if not is_late and excluding.match(params, variables):
+                continue
+            source = self._source_of(params) if self._has_many_sources else ""
+            deriver.add_to(params)
+            if is_late and excluding.match(params, variables):
+                continue
+            registers = "register" not in self._entry or registering.match(params, variables)
+            if not registers:
+                params["REGISTER_FOR"] = None
+            if source and (path := self._find(source)) != self._template.path:
+                if path is None:
+                    message = f"cannot find the source {source} of '{params['NAME']}'"
+                    raise fault(message, self._entry.at("glsl"))
+                continue
+            how = controls.of(params, variables, registers, (row.item, self._defaults))
+            owner = row.item if "REGISTER_FOR" in row.item else self._defaults
+            places = row.item.at("NAME"), owner.at("REGISTER_FOR")
+            varied = tuple(name for axis in row.axes for name in axis.names)
+            yield Variant(params["NAME"], self._template, params, *places, varied, how)
         hint = "check its values; NAME has the suffixes, and VARIANT_NAME does not"
         for where in sorted(excluding.idle):
             report.warn("this rule excludes nothing", where, hint)

@@ -27,7 +27,15 @@ from shadergen.languages import LANGUAGES
 from shadergen.model import macros
 from shadergen.model.identifiers import CPP_RESERVED
 from shadergen.model.names import SOURCE_FOLDER, SPIRV_FOLDER
-from shadergen.model.settings import SETTINGS, TARGET_SPVS, Limits, Settings, Shard, locate_setting
+from shadergen.model.settings import (
+    OUTPUTS,
+    SETTINGS,
+    TARGET_SPVS,
+    Limits,
+    Settings,
+    Shard,
+    locate_setting,
+)
 from shadergen.model.values import read_scalar, read_switch
 from shadergen.presets import PRESETS, load_preset
 from shadergen.storage import user_folder
@@ -156,6 +164,29 @@ def _array_names(value: Any, base: Path) -> tuple[str, ...]:
     return patterns
 
 
+def _outputs(value: Any, base: Path) -> tuple[str, ...]:
+    names = [name.strip() for text in _list(_text)(value, base) for name in text.split(",")]
+    return tuple(sorted(_list(_choice(OUTPUTS))(list(dict.fromkeys(names)), base)))
+
+
+def _extra_outputs(value: Any, base: Path) -> dict[str, Path]:
+    templates: dict[str, Path] = _table(_path)(value, base)
+    for name in templates:
+        if not all(re.fullmatch(r"\w[\w.-]*", part, re.ASCII) for part in name.split("/")):
+            raise _BadEntry(
+                name, f"'{name}' must be a path below the output folder, in plain letters"
+            )
+    return templates
+
+
+def _extension(value: Any, base: Path) -> str:
+    if not re.fullmatch(r"GL_\w+", name := _text(value, base), re.ASCII):
+        raise ValueError(
+            f"expected the name of a GLSL extension, such as GL_EXT_bfloat16: {name!r}"
+        )
+    return name
+
+
 def _address(value: Any, base: Path) -> str:
     """Empty text switches it off. The error does not repeat a value, which may be a secret."""
     if not isinstance(value, (str, os.PathLike)) or not str(value).strip().isprintable():
@@ -193,6 +224,9 @@ _READERS: dict[str, Reader] = {
     "target_spv": _target_spv,
     "macros": _macros,
     "array_names": _array_names,
+    "outputs": _outputs,
+    "extra_outputs": _extra_outputs,
+    "extensions": _list(_extension),
     "remote_cache": _remote_cache,
     "shard": _shard,
     "languages": _list(_choice(tuple(LANGUAGES))),

@@ -49,9 +49,8 @@ def open_output(output: Path) -> Registry:
     try:
         return Registry(path.read_bytes())
     except (OSError, ImportError):
-        raise fault(
-            "it is missing or damaged", Location(str(path)), "run `shadergen build`"
-        ) from None
+        hint = "run `shadergen build`, with python among the outputs of --emit"
+        raise fault("it is missing or damaged", Location(str(path)), hint) from None
 
 
 def registrations(manifest: Manifest) -> dict[str, list[tuple[str, str]]]:

@@ -83,10 +83,18 @@ def _shader_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
                 added = [line for line in second if line not in first]
                 changes[kind] = {"added": added, "removed": [x for x in first if x not in second]}
     changes.update({k: {"old": old[k], "new": new[k]} for k in _DESCRIPTIVE if old[k] != new[k]})
+    if not parameter_changes(old["params"], new["params"]):
+        changes.pop("params", None)
     was_size, now_size = old.get("subgroup_size", 0), new.get("subgroup_size", 0)
     if was_size != now_size:
         changes["subgroup_size"] = {"old": was_size, "new": now_size}
     return changes
+
+
+def parameter_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """A parameter that is null is as good as none."""
+    pairs = {name: (old.get(name), new.get(name)) for name in {**old, **new}}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
 def describe(stored: dict[str, Any]) -> dict[str, list[str]]:

@@ -18,7 +18,8 @@ class Wgsl(Language):
     template_endings = ("wgslt", "wgsl")
     header_endings = ("wgslh",)
     refused_settings = (
-        "optimize", "debug", "target_env", "target_spv", "macros", "prelude", "commands",
+        "optimize", "debug", "target_env", "target_spv", "prelude", "commands",
+        "optional_extensions",
     )  # fmt: skip
     scan = staticmethod(scan_wgsl)
     comments = staticmethod(wgsl_comments)

@@ -21,8 +21,13 @@ from shadergen.tuning.entry import BuiltShaders, current_tuning
 from shadergen.tuning.reading import load_tuning
 
 
-def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) -> Catalog:
-    """Raises BuildError if it finds an error, or if an earlier stage has `failed`."""
+def link(
+    project: Project, shaders: Sequence[Shader], key: str, failed: bool, pruned: bool
+) -> Catalog:
+    """Raises BuildError if it finds an error, or if an earlier stage has `failed`.
+
+    `pruned`: `--only` or a lacking extension may have dropped shaders.
+    """
     settings, files, report = project.settings, project.files, Report()
     target = project.target
     with files.recording() as reads:
@@ -39,7 +44,6 @@ def link(project: Project, shaders: Sequence[Shader], key: str, failed: bool) ->
     if failed or report.failed:  # a shader that is missing would look like a hole below
         raise BuildError(*report)
 
-    pruned = bool(settings.only)
     if pruned and ops:
         from shadergen.link.pruning import served_ops
 

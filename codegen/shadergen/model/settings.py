@@ -11,6 +11,7 @@ from shadergen.diagnostics import Location
 OPTIMIZE_LEVELS = ("none", "performance", "size")
 TARGET_ENVS = tuple(f"vulkan1.{minor}" for minor in range(5))
 TARGET_SPVS = tuple(f"1.{minor}" for minor in range(7))
+OUTPUTS = ("python", "cpp", "arrays", "sources", "spirv")
 TUNING_FILE = "shadergen.tuning.json"
 # A comment, or a word or string with what would make it a key.
 _TOML_TOKEN = r"""#.*|("(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+)\s*([=.\]])?"""
@@ -166,13 +167,23 @@ class Settings(NamedTuple):
         checked=True,
     )
     only: tuple[str, ...] = _setting(
-        (), "texts", "--only GLOB", "Keep only the shaders that match."
+        (), "texts", "--only GLOB", "Keep only the shaders that match; !GLOB drops them."
     )
     compress: bool = _setting(False, "switch", "--compress", "Embed the SPIR-V compressed.")
     cpp_shards: int = _setting(
         0, range(1025), "--cpp-shards N", "Spread the SPIR-V over N more .cpp files.", checked=True
     )
     arrays: bool = _setting(False, "switch", "--arrays", "Also write plain C++ arrays.")
+    stubs: bool = _setting(False, "switch", "--stubs", "Give each dropped shader an empty array.")
+    emit: tuple[str, ...] = _setting(
+        ("python", "cpp", "sources", "spirv"),
+        "outputs",
+        "--emit LIST",
+        f"Some of {','.join(OUTPUTS)} [default: all but arrays].",
+        checked=True,
+    )
+    extra_outputs: Mapping[str, Path] = _setting({}, "extra_outputs")
+    optional_extensions: tuple[str, ...] = _setting((), "extensions")
     array_names: tuple[str, ...] = _setting(("{name}_data", "{name}_len"), "array_names")
     depfile: Path | None = _setting(None, "file", "--depfile", "Write one for Make or Ninja.")
     depfile_target: str | None = _setting(
@@ -185,6 +196,9 @@ class Settings(NamedTuple):
 
     def where(self, *keys: str) -> Location | None:
         return locate_setting(self.file, self.file_text, *keys)
+
+    def emits(self, output: str) -> bool:
+        return output in self.emit or (output == "arrays" and self.arrays)
 
     def on_one_machine(self) -> "Settings":
         return self._replace(remote_cache="", remote_read_only=False, cluster="")

@@ -46,6 +46,7 @@ class ShaderCode(NamedTuple):
     digest: str  # of its SPIR-V
     size: int
     source_digest: str  # of its rendered source
+    key: str  # of its code in the cache
 
 
 class Unit(NamedTuple):

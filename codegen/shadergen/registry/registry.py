@@ -14,7 +14,7 @@ from .interface import read_interface
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
     from .device import DeviceProfile
@@ -29,11 +29,7 @@ class ShaderInfo:
     """One shader. Its code is decoded on first use."""
 
     def __init__(
-        self,
-        registry: Registry,
-        record: dict[str, Any],
-        interface: Interface,
-        code_place: list[int],
+        self, record: dict[str, Any], interface: Interface, decode: Callable[[], bytes]
     ) -> None:
         self.name: str = record["name"]
         self.language: str = record.get("language", "glsl")
@@ -47,8 +43,7 @@ class ShaderInfo:
         self.bias_storage: str | None = record["bias_storage"]
         self.subgroup_size: int = record.get("subgroup_size", 0)
         self._record = record
-        self._registry = registry
-        self._code_place = code_place
+        self._decode = decode
         self._spirv: bytes | None = None
         self._interface = interface
         self.bindings = interface.bindings
@@ -77,7 +72,7 @@ class ShaderInfo:
 
     def _code(self) -> bytes:
         if self._spirv is None:
-            self._spirv = self._registry._decode(*self._code_place)
+            self._spirv = self._decode()
         return self._spirv
 
     def pack(self, /, **values: Any) -> bytes:
@@ -88,6 +83,16 @@ class ShaderInfo:
 
     def __repr__(self) -> str:
         return f"<ShaderInfo {self.name}>"
+
+
+class _StoredCode:
+    """Where a shader's code lies. Importing `functools` for a `partial` would not be cheap."""
+
+    def __init__(self, registry: Registry, place: list[int]) -> None:
+        self._registry, self._place = registry, place
+
+    def __call__(self) -> bytes:
+        return self._registry._decode(*self._place)
 
 
 class Registry:
@@ -152,7 +157,7 @@ class Registry:
         record_at, record_size, interface_at, interface_size, *code_place = places
         record = json.loads(self._slice(record_at, record_size))
         interface = read_interface(json.loads(self._slice(interface_at, interface_size)))
-        return ShaderInfo(self, record, interface, code_place)
+        return ShaderInfo(record, interface, _StoredCode(self, code_place))
 
     def _keys(self, op: str) -> dict[str, str]:
         if op not in self._table:

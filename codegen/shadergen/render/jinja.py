@@ -20,12 +20,12 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from shadergen import sandbox
 from shadergen.diagnostics import BuildError, Location, fault
+from shadergen.inputs import placeholders
 from shadergen.inputs.search import Search
 from shadergen.model import sets
 from shadergen.model.jobs import Text
 from shadergen.model.settings import Limits
 from shadergen.model.values import fresh
-from shadergen.render import placeholders
 from shadergen.render.failures import failure
 from shadergen.render.jinja_source import CLOSE, MARK, OPEN, translate
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from shadergen.diagnostics import Location, fault
-from shadergen.render import placeholders
+from shadergen.inputs import placeholders
 
 OPEN, CLOSE = "\ue000", "\ue001"
 MARK = re.compile("\0([0-9]+):([0-9]+)\0")

@@ -14,11 +14,11 @@ from typing import Any
 
 from shadergen import sandbox
 from shadergen.diagnostics import BuildError, Location, fault
+from shadergen.inputs import placeholders
 from shadergen.model.jobs import Text
 from shadergen.model.settings import Limits
 from shadergen.model.syntax import python_syntax
 from shadergen.model.values import refuse_address
-from shadergen.render import placeholders
 from shadergen.render.failures import failure
 
 _STATEMENT = re.compile(

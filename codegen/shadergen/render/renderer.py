@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
+from shadergen.inputs.placeholders import escape_stray_dollars
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Job, Text
 from shadergen.model.values import fresh
@@ -14,7 +15,6 @@ from shadergen.model.variants import Registration, Variant, read_register_for
 from shadergen.presets.default import BindingCounter
 from shadergen.render import advice, lines
 from shadergen.render.comment import Comment, read_comment
-from shadergen.render.placeholders import escape_stray_dollars
 
 if TYPE_CHECKING:
     from shadergen.render.jinja import JinjaDialect

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from copy import copy
 from typing import Any
 
-from shadergen.diagnostics import Diagnostic, fault
+from shadergen.diagnostics import Diagnostic
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags, Job, Staged, Text
 from shadergen.model.variants import Controls, Variant
 from shadergen.presets.default import BindingCounter
 from shadergen.render.pasting import IncludePaster
+from shadergen.render.preprocessor import MacroTable
 from shadergen.render.renderer import Rendered, Renderer, Variables
 from shadergen.storage import digest
 
@@ -24,9 +25,6 @@ class WgslRenderer(Renderer):
         super().__init__(project, {})
 
     def render(self, variant: Variant) -> Rendered:
-        if variant.controls.macros:
-            hint = "drop `macros` from the params, and write ${NAME} or $if in the template"
-            raise fault("WGSL has no preprocessor, and so no macros", variant.where, hint)
         pairs = self._register_for(variant)
         text = self._whole(variant, self._variables_of(variant, pairs))
         comment, registrations = self._declared(variant, pairs, text)
@@ -36,7 +34,7 @@ class WgslRenderer(Renderer):
         return Rendered(variant, text.text, comment, registrations, job, 0, [])
 
     def _whole(self, variant: Variant, anew: Variables) -> Text:
-        """With no macros to hand values on, a header sees the variant's parameters."""
+        """A header sees the variant's parameters."""
         counter: Any = None
 
         def render(path: str) -> Text:
@@ -54,9 +52,11 @@ class WgslRenderer(Renderer):
             jinja = self._language.template_at(path, "").jinja
             return self._of_variant(variant, path, jinja, variables)
 
-        paster = IncludePaster(
-            self._search, render, variant.controls.include_dirs, self._settings.limits
+        limits = self._settings.limits
+        macros = MacroTable(
+            {**self._settings.macros, **variant.controls.macros}, limits.rendered_size
         )
+        paster = IncludePaster(self._search, render, variant.controls.include_dirs, limits, macros)
         return paster.whole(variant.template.path)
 
     def advice(self, variant: Variant) -> Iterator[Diagnostic]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from shadergen.model.settings import Settings
-from shadergen.storage import signature
+from shadergen.storage import digest, signature
 from shadergen.store.eviction import trim
 from shadergen.store.keys import key_of
 from shadergen.store.local import Store
@@ -18,9 +18,9 @@ from shadergen.toolchain import find
 from shadergen.workers.worker import WorkerLost
 from shadergen.wrap.crew import Crew
 from shadergen.wrap.making import ProductMaker, Unlike
-from shadergen.wrap.manners import Delivery, Product, manners_of
+from shadergen.wrap.manners import CallProduct, Delivery, manners_of
 from shadergen.wrap.remote import SharedRemote
-from shadergen.wrap.request import NotUnderstood, Request, read_request
+from shadergen.wrap.request import CallRequest, NotUnderstood, read_request
 from shadergen.wrap.snapshot import Photographer, Snapshot
 
 COMPILED, CACHED = "compiled", "cached"
@@ -46,8 +46,8 @@ class Answerer:
 
     def answer(
         self, directory: str, program: str, words: Sequence[str], is_wanted: Callable[[], bool]
-    ) -> tuple[str, Delivery]:
-        """The outcome, and what the caller is to write. Raises NotUnderstood."""
+    ) -> tuple[str, str, Delivery]:
+        """The outcome, the code's digest, and what the caller is to write. Raises NotUnderstood."""
         compiler = self._compiler(program)
         manners = manners_of(compiler.kind)
         request = read_request(compiler.kind, program, directory, words, manners.also)
@@ -74,16 +74,16 @@ class Answerer:
             if self._settings.remote_cache and (entry := store.entry(key)):
                 self.remote.add(key, entry)
         self._growth += store.usage.growth
-        return outcome, manners.deliver(request, snapshot, product, compiler)
+        return outcome, digest(product.code), manners.deliver(request, snapshot, product, compiler)
 
     def _make(
         self,
         compiler: find.Compiler,
-        request: Request,
+        request: CallRequest,
         snapshot: Snapshot,
         form: str,
         is_wanted: Callable[[], bool],
-    ) -> Product:
+    ) -> CallProduct:
         if self._strikes[form] >= _MOST_STRIKES:
             raise NotUnderstood("calls of its form have gone wrong before")
         seconds = self._settings.limits.compile_seconds
@@ -116,10 +116,10 @@ class Answerer:
         self.crew.dismiss_idle()
 
 
-def _options(request: Request) -> list[object]:
+def _options(request: CallRequest) -> list[object]:
     """All that can change the code, in order."""
     return [each.words for each in request.arguments if each.role in ("", "define", "own")]
 
 
-def _look_up(keys: Sequence[str], store: Store) -> Product | None:
-    return next(filter(None, (store.get(key, Product) for key in keys)), None)
+def _look_up(keys: Sequence[str], store: Store) -> CallProduct | None:
+    return next(filter(None, (store.get(key, CallProduct) for key in keys)), None)

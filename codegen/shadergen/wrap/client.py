@@ -4,6 +4,7 @@ A message has its size in front, in four bytes. A request is fields that each en
 is asked, the working folder's inode and path, the real compiler, and its arguments. While the
 server works it sends empty messages. Its answer is parts that each have their size in front: the
 outcome, stdout, stderr, and then each file's path and content. The outcome and paths end with NUL.
+The outcome goes to the log, and has lines for the code's digest and for a warning.
 
 This text is copied into each stand-in, and its imports are most of what a call costs.
 """

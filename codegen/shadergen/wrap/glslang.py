@@ -12,8 +12,8 @@ from shadergen.model.variants import STAGES
 from shadergen.store.local import Store
 from shadergen.toolchain import half_constants, libglslang
 from shadergen.toolchain.find import Compiler
-from shadergen.wrap.manners import Manners, Product, Targets, in_rows
-from shadergen.wrap.request import NotUnderstood, Request
+from shadergen.wrap.manners import CallProduct, Manners, Targets, in_rows
+from shadergen.wrap.request import CallRequest, NotUnderstood
 from shadergen.wrap.snapshot import Includer, Snapshot
 
 _FOR_THE_LIBRARY = {"-V", "-V100", "--target-env", "-S", "-Os", "-Od", "-s", "--quiet"}
@@ -30,21 +30,22 @@ class GlslangManners(Manners):
     def join(self, folder: str, name: str) -> str:
         return f"{folder}/{name}".replace("\\", "/")
 
-    def targets(self, request: Request) -> Targets:
+    def targets(self, request: CallRequest) -> Targets:
         output = request.outputs.get("-o") or os.path.basename(request.call.output)
         depfile = request.outputs.get("--depfile", "")
-        if "-" in (output, depfile) or output == depfile or "--absolute-path" in request.call.words:
+        shows_paths = {"--absolute-path", "-gV", "-gVS"} & set(request.call.words)
+        if "-" in (output, depfile) or output == depfile or shows_paths:
             raise NotUnderstood("its outputs are of a rare kind")
         return Targets(output, depfile, output)
 
     def redirection(self, output: str, depfile: str) -> dict[str, str]:
         return {"-o": output, "--depfile": depfile}
 
-    def as_text(self, code: bytes, request: Request, compiler: Compiler) -> str:
+    def as_text(self, code: bytes, request: CallRequest, compiler: Compiler) -> str:
         version = compiler.version.removeprefix("Glslang Version: ").replace(":", "")
         numbers = "\t" + in_rows(code, 8, ",\n\t") + "\n"
-        if names := [v for flag, v in request.outputs.items() if flag.startswith("--v")]:
-            numbers = f"\t #pragma once\nconst uint32_t {names[-1]}[] = {{\n{numbers}}};\n"
+        if name := request.call.variable:
+            numbers = f"\t #pragma once\nconst uint32_t {name}[] = {{\n{numbers}}};\n"
         return f"\t// {version}\n{numbers}"
 
     def in_depfile_order(self, paths: Sequence[str]) -> list[str]:
@@ -54,8 +55,8 @@ class GlslangManners(Manners):
         return re.sub(r"([ :#\[\]\\])", r"\\\1", path).replace("$", "$$")
 
     def compile(
-        self, request: Request, snapshot: Snapshot, compiler: Compiler, store: Store
-    ) -> Product | None:
+        self, request: CallRequest, snapshot: Snapshot, compiler: Compiler, store: Store
+    ) -> CallProduct | None:
         call, loaded = request.call, libglslang.load(compiler)
         stage = call.stage or request.source.removesuffix(".glsl").rpartition(".")[2]
         flags = {e.words[0]: e.value for e in request.arguments if e.role in ("", "own")}
@@ -80,4 +81,4 @@ class GlslangManners(Manners):
             raise NotUnderstood("it has errors")
         if not code or half_constants.suspects(code):
             return None
-        return Product(code, list(includer.reached))
+        return CallProduct(code, list(includer.reached))

@@ -16,8 +16,8 @@ from shadergen.toolchain.drivers.call import STREAM
 from shadergen.toolchain.find import Compiler
 from shadergen.toolchain.shaderc import ShadercInput
 from shadergen.wrap.hash_order import in_hash_order
-from shadergen.wrap.manners import Manners, Product, Targets, in_rows
-from shadergen.wrap.request import NotUnderstood, Request
+from shadergen.wrap.manners import CallProduct, Manners, Targets, in_rows
+from shadergen.wrap.request import CallRequest, NotUnderstood
 from shadergen.wrap.snapshot import Includer, Snapshot
 
 _ENDING = re.compile(r"\.([^./\\]*)$")
@@ -33,7 +33,7 @@ class GlslcManners(Manners):
     def join(self, folder: str, name: str) -> str:
         return f"{folder}/{name}" if folder and not folder.endswith("/") else folder + name
 
-    def targets(self, request: Request) -> Targets:
+    def targets(self, request: CallRequest) -> Targets:
         given = request.outputs
         output = given.get("-o") or os.path.basename(request.call.output)
         depfile = given.get("-MF", f"{output}.d") if "-MD" in given else ""
@@ -48,7 +48,7 @@ class GlslcManners(Manners):
     def redirection(self, output: str, depfile: str) -> dict[str, str]:
         return {"-o": output, "-MD": "", "-MF": depfile}
 
-    def as_text(self, code: bytes, request: Request, compiler: Compiler) -> str:
+    def as_text(self, code: bytes, request: CallRequest, compiler: Compiler) -> str:
         numbers = in_rows(code, 4, ",\n")
         return f"{{{numbers}}}\n" if request.call.as_text == "-mfmt=c" else f"{numbers}\n"
 
@@ -56,8 +56,8 @@ class GlslcManners(Manners):
         return in_hash_order(paths)
 
     def compile(
-        self, request: Request, snapshot: Snapshot, compiler: Compiler, store: Store
-    ) -> Product | None:
+        self, request: CallRequest, snapshot: Snapshot, compiler: Compiler, store: Store
+    ) -> CallProduct | None:
         call, loaded = request.call, library.load(compiler)
         if not loaded or set(call.flags) - {"-w", "-Werror"}:  # these two change no silent shader
             return None
@@ -86,4 +86,4 @@ class GlslcManners(Manners):
                 code := loaded.optimizer_alone(code, staged) or loaded.shaderc.run(source, flags)[0]
             ):
                 store.put(key, Outcome(code, digest=digest(code)))
-        return Product(code, list(includer.reached)) if code else None
+        return CallProduct(code, list(includer.reached)) if code else None

@@ -18,8 +18,8 @@ from shadergen.toolchain import library
 from shadergen.toolchain.drivers.call import code_in
 from shadergen.toolchain.find import Compiler
 from shadergen.workers.programs import Scratch
-from shadergen.wrap.manners import Delivery, Manners, Product, manners_of
-from shadergen.wrap.request import NotUnderstood, Request, read_request
+from shadergen.wrap.manners import CallProduct, Delivery, Manners, manners_of
+from shadergen.wrap.request import CallRequest, NotUnderstood, read_request
 from shadergen.wrap.snapshot import Photographer, Snapshot
 
 
@@ -33,7 +33,7 @@ class _FormVerdict(NamedTuple):
 
 
 class _RealRun(NamedTuple):
-    request: Request  # with its outputs in a scratch folder
+    request: CallRequest  # with its outputs in a scratch folder
     delivery: Delivery
 
 
@@ -46,12 +46,14 @@ class ProductMaker:
         self._verdicts: dict[str, _FormVerdict | None] = {}
         library.warm_up(compiler)
 
-    def make(self, request: Request, snapshot: Snapshot, form: str) -> tuple[Product, int]:
+    def make(self, request: CallRequest, snapshot: Snapshot, form: str) -> tuple[CallProduct, int]:
         """With the cache's growth. Raises NotUnderstood."""
         store = Store(self._cache)
         return self._make(request, snapshot, form, store), store.usage.growth
 
-    def _make(self, request: Request, snapshot: Snapshot, form: str, store: Store) -> Product:
+    def _make(
+        self, request: CallRequest, snapshot: Snapshot, form: str, store: Store
+    ) -> CallProduct:
         own = self._manners.compile(request, snapshot, self._compiler, store)
         has_depfile = bool(self._manners.targets(request).depfile)
         # The order of a depfile's headers is tried with few and with many.
@@ -71,10 +73,10 @@ class ProductMaker:
         if own:
             agrees = self._gives(own._replace(echo=echo), run, snapshot, has_depfile)
             store.put(key, _FormVerdict(agrees, echo))
-        silent = Product(real.code, own.included if own else sorted(real.included), echo)
+        silent = CallProduct(real.code, own.included if own else sorted(real.included), echo)
         return silent if self._gives(silent, run, snapshot, has_depfile) else real
 
-    def _run(self, request: Request) -> _RealRun:
+    def _run(self, request: CallRequest) -> _RealRun:
         compiler, directory = self._compiler, request.call.directory
         with Scratch() as scratch:
             paths = [str(scratch.folder / name) for name in ("output", "depfile")]
@@ -92,7 +94,7 @@ class ProductMaker:
         return _RealRun(redirected, Delivery(*streams, files))
 
     def _gives(
-        self, product: Product, run: _RealRun, snapshot: Snapshot, has_depfile: bool
+        self, product: CallProduct, run: _RealRun, snapshot: Snapshot, has_depfile: bool
     ) -> bool:
         """Whether delivering the product would do what the program did.
 
@@ -110,7 +112,7 @@ def _needs(depfile: bytes) -> set[bytes]:
     return set(depfile.partition(b": ")[2].split())
 
 
-def _product_of(run: _RealRun, snapshot: Snapshot, manners: Manners) -> Product:
+def _product_of(run: _RealRun, snapshot: Snapshot, manners: Manners) -> CallProduct:
     stdout, stderr, files = run.delivery
     output, depfile, _ = manners.targets(run.request)
     code = code_in(files[output], run.request.call)
@@ -119,4 +121,4 @@ def _product_of(run: _RealRun, snapshot: Snapshot, manners: Manners) -> Product:
     needs = f"{os.fsdecode(files[depfile]).rstrip()} "
     places = [needs.rfind(f" {manners.escape(path)} ") for path in snapshot.paths]
     included = [number for number, place in enumerate(places) if number and place >= 0]
-    return Product(code, sorted(included, key=places.__getitem__), log=(stdout, stderr))
+    return CallProduct(code, sorted(included, key=places.__getitem__), log=(stdout, stderr))

@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from shadergen.toolchain.drivers.call import STREAM
-from shadergen.wrap.request import NotUnderstood, Request
+from shadergen.wrap.request import CallRequest, NotUnderstood
 
 if TYPE_CHECKING:
     from shadergen.store.local import Store
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from shadergen.wrap.snapshot import Snapshot
 
 
-class Product(NamedTuple):
+class CallProduct(NamedTuple):
     """What is cached of a call."""
 
     code: bytes
@@ -52,7 +52,7 @@ class Manners:
     def join(self, folder: str, name: str) -> str:
         raise NotImplementedError
 
-    def targets(self, request: Request) -> Targets:
+    def targets(self, request: CallRequest) -> Targets:
         """Raises NotUnderstood."""
         raise NotImplementedError
 
@@ -60,7 +60,7 @@ class Manners:
         """The flags with which it writes these two files."""
         raise NotImplementedError
 
-    def as_text(self, code: bytes, request: Request, compiler: Compiler) -> str:
+    def as_text(self, code: bytes, request: CallRequest, compiler: Compiler) -> str:
         """For a call that asks for C text."""
         raise NotImplementedError
 
@@ -72,13 +72,13 @@ class Manners:
         return path
 
     def compile(
-        self, request: Request, snapshot: Snapshot, compiler: Compiler, store: Store
-    ) -> Product | None:
+        self, request: CallRequest, snapshot: Snapshot, compiler: Compiler, store: Store
+    ) -> CallProduct | None:
         """By its library, in a worker. None if the program must do it. Raises NotUnderstood."""
         return None
 
     def deliver(
-        self, request: Request, snapshot: Snapshot, product: Product, compiler: Compiler
+        self, request: CallRequest, snapshot: Snapshot, product: CallProduct, compiler: Compiler
     ) -> Delivery:
         targets, log, code = self.targets(request), product.log, product.code
         if request.call.as_text:

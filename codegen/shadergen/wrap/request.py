@@ -15,7 +15,7 @@ class NotUnderstood(Exception):
     """The real compiler must do this call. The text says why, for `wrap --stats`."""
 
 
-class Request(NamedTuple):
+class CallRequest(NamedTuple):
     """Its paths are as the caller spelled them, which is how the compiler prints them."""
 
     call: Call
@@ -52,7 +52,7 @@ def _shape(argument: Argument) -> tuple[str, ...]:
 
 def read_request(
     tool: str, program: str, directory: str, words: Sequence[str], also: Mapping[str, bool]
-) -> Request:
+) -> CallRequest:
     """`also` are the flags that a stand-in takes and a build does not."""
     reader = DRIVERS[tool].reader(directory, words)
     try:
@@ -64,4 +64,4 @@ def read_request(
     outputs = [(_flag(each), each.value) for each in reader.given if each.role == "output"]
     if len(dict(outputs)) < len(outputs) or not all(words):
         raise NotUnderstood("it repeats a flag, or has an empty argument")
-    return Request(calls[0], reader.given, dict(outputs))
+    return CallRequest(calls[0], reader.given, dict(outputs))

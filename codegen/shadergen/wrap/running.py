@@ -16,6 +16,7 @@ from shadergen.toolchain.drivers import DRIVERS
 
 class LoggedCall(NamedTuple):
     outcome: str
+    digest: str  # of the code, unless the call was passed on
     warning: str
     directory: str
     command: list[str]  # with the real compiler
@@ -60,6 +61,6 @@ def read_log(folder: Path) -> list[LoggedCall]:
     for path in sorted(folder.iterdir()):
         found = os.fsdecode(path.read_bytes()).split("\0")[:-1]
         if len(found) >= 3:  # else the stand-in was killed
-            outcome, _, warning = found[0].partition("\n")
-            calls.append(LoggedCall(outcome, warning, found[1], found[2:]))
+            outcome, digest, warning, *_ = f"{found[0]}\n\n".split("\n")
+            calls.append(LoggedCall(outcome, digest, warning, found[1], found[2:]))
     return calls

@@ -114,19 +114,19 @@ class Server:
         if asked in ("hello", "stats"):
             return json.dumps(self._stats()).encode()
         try:
-            outcome, delivery = self._answer(caller, asked, *details)
+            outcome, code, delivery = self._answer(caller, asked, *details)
         except Exception as error:
-            outcome, delivery = PASSED_ON, _NOTHING
+            outcome, code, delivery = PASSED_ON, "", _NOTHING
             reason = str(error) if isinstance(error, NotUnderstood) else repr(error)[:200]
             if reason in self._reasons or len(self._reasons) < _MOST_REASONS:
                 self._reasons[reason] += 1
         self._outcomes[outcome] += 1
         self._last_call = time.monotonic()
-        parts = [fields(f"{outcome}\n{self._answerer.remote.warning}"), *delivery[:2]]
+        parts = [fields(f"{outcome}\n{code}\n{self._answerer.remote.warning}"), *delivery[:2]]
         parts += [part for path, data in delivery.files.items() for part in (fields(path), data)]
         return b"".join(len(part).to_bytes(4, "big") + part for part in parts)
 
-    def _answer(self, caller: Any, asked: str, *details: str) -> tuple[str, Delivery]:
+    def _answer(self, caller: Any, asked: str, *details: str) -> tuple[str, str, Delivery]:
         if asked != CALL:
             raise NotUnderstood("its stand-in is of another version")
         inode, directory, program, *words = details

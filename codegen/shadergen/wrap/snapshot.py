@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from shadergen.languages.directives import includes
 from shadergen.storage import digest, read_all, settled_signature_of
-from shadergen.wrap.request import NotUnderstood, Request
+from shadergen.wrap.request import CallRequest, NotUnderstood
 
 if TYPE_CHECKING:
     from shadergen.wrap.manners import Manners
@@ -46,7 +46,7 @@ class Photographer:
         self._files: dict[str, _ScannedFile] = {}
         self._size = 0
 
-    def take(self, request: Request, manners: Manners) -> Snapshot:
+    def take(self, request: CallRequest, manners: Manners) -> Snapshot:
         """Raises NotUnderstood."""
         directory, given = request.call.directory, request.values("include")
         found: dict[str, _ScannedFile | None] = {}

@@ -30,6 +30,7 @@ def files(emission: Emission) -> dict[str, Content]:
     common = {
         "name": name,
         "space": space,
+        "has_macros": emission.has_macros,
         "is_text": emission.target.is_text,
         "shielded": possible_macros([name]),
         "names_digest": digest(" ".join(shaders))[:15],
@@ -66,12 +67,12 @@ def files(emission: Emission) -> dict[str, Content]:
             makers[file] = (None, partial(_refusing_header, emission, file))
     result = {file: emission.cached(file, *maker) for file, maker in makers.items()}
     if not emission.settings.cpp_shards:
-        result[names.cpp] += code.definitions(emission, emission.units, names.cpp, space)
-    for index, units in enumerate(emission.shards()):
+        result[names.cpp] += code.definitions(emission, emission.whole, names.cpp, space)
+    for index, parts in enumerate(emission.shards):
         file = names.shard(index)
         result[file] = [
             _shard_head(emission, space),
-            *code.definitions(emission, units, file, space),
+            *code.definitions(emission, parts, file, space),
         ]
     return result
 

@@ -6,12 +6,13 @@ tables say of those shaders, so objects of two builds that do not fit together f
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from shadergen.emit.embed import CodeChunk, Embedding
 from shadergen.emit.emission import Emission
 from shadergen.emit.pieces import Content
+from shadergen.emit.spreading import UnitPart
 from shadergen.emit.text import byte_array
 from shadergen.model.units import Unit
 from shadergen.storage import digest
@@ -48,15 +49,34 @@ def declarations(units: Iterable[Unit]) -> list[str]:
     return [f"extern const Code {array_name(unit)}[{len(unit.codes)}];" for unit in units]
 
 
-def definitions(emission: Emission, units: Iterable[Unit], file: str, namespace: str) -> Content:
-    """The code of these units, for a file that has declared the `types`."""
+def definitions(
+    emission: Emission, parts: Iterable[UnitPart], file: str, namespace: str
+) -> Content:
+    """The code of these parts, for a file that has declared the `types`."""
     embedding = emission.embedding
     content: Content = [" ".join(["\nnamespace", *filter(None, [namespace]), "{\n"]).encode()]
-    for unit in units:
-        for chunk in embedding.chunks_of(unit):
+    for part in parts:
+        chunks = list(_chunks_of(part, embedding))
+        for chunk in chunks:
             content.append(emission.piece(file, chunk.key, partial(_chunk, chunk, embedding)))
-        content.append(_array(unit, embedding))
+        if part.codes[0] == part.unit.codes[0]:
+            content.append(_array(part.unit, chunks, embedding))
     return [*content, b"\n}  // namespace\n"]
+
+
+def _chunks_of(part: UnitPart, embedding: Embedding) -> Iterator[CodeChunk]:
+    """A compressed chunk goes with its first module. Any other can be divided."""
+    codes = set(part.codes)
+    for chunk in embedding.chunks_of(part.unit):
+        modules = [each for each in chunk.modules if each in codes]
+        if len(modules) == len(chunk.modules) or (
+            embedding.compressed and chunk.modules[0] in codes
+        ):
+            yield chunk
+        elif modules and not embedding.compressed:
+            yield chunk._replace(
+                key=digest(f"{chunk.key} {modules[0].digest} {len(modules)}"), modules=modules
+            )
 
 
 def _module_name(spirv_digest: str) -> str:
@@ -77,9 +97,9 @@ def _chunk(chunk: CodeChunk, embedding: Embedding) -> bytes:
     return byte_array(name, data) + f"Chunk {_chunk_name(chunk)}{{{fields}}};\n".encode()
 
 
-def _array(unit: Unit, embedding: Embedding) -> bytes:
-    """A module that another template has too is only declared here."""
-    own = {chunk.key for chunk in embedding.chunks_of(unit)}
+def _array(unit: Unit, defined: Iterable[CodeChunk], embedding: Embedding) -> bytes:
+    """A module that another template or another shard has is only declared here."""
+    own = {module.digest for chunk in defined for module in chunk.modules}
     borrowed, rows = {}, []
     for code in unit.codes:
         place = embedding.places[code.digest]
@@ -90,7 +110,7 @@ def _array(unit: Unit, embedding: Embedding) -> bytes:
         else:
             name = row = _module_name(code.digest)
             declaration = f"extern const unsigned char {name}[];"
-        if chunk.key not in own:
+        if code.digest not in own:
             borrowed[name] = declaration
         rows.append(f"    {{{row}, {code.size}}},")
     head = f"extern const Code {array_name(unit)}[{len(rows)}] = {{"

@@ -30,6 +30,7 @@ class Call(NamedTuple):
     include_dirs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # passed on as they are
     as_text: str = ""  # the flag that asks for the SPIR-V as C text
+    variable: str = ""  # the name that it gives the array in that text
     words: tuple[str, ...] = ()  # its arguments, less the sources and those about outputs
     where: Location | None = None
 

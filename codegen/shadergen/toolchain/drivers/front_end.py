@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from shadergen.diagnostics import Code, Diagnostic, Location
 from shadergen.model.jobs import Flags, Job
@@ -36,6 +37,12 @@ def read_messages(log: str, job: Job) -> tuple[Diagnostic, ...]:
         else:
             messages.append(Diagnostic(text, severity="note"))
     return tuple(dict.fromkeys(messages))
+
+
+def lacking_extensions(messages: Sequence[Diagnostic]) -> list[str]:
+    """Those that a shader requires, or only enables, and the compiler does not know."""
+    text = "\n".join(each.message for each in messages)
+    return re.findall(r"(?:compiler does not support|extension not supported:) (\w+)", text)
 
 
 def _explained(found: Diagnostic, flags: Flags) -> Diagnostic:

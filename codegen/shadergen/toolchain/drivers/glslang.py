@@ -29,7 +29,7 @@ class _GlslangArguments(ArgumentReader):
         elif word in ("--vn", "--variable-name", "-x"):
             self.fields["as_text"] = word
             if word != "-x":
-                self.value(word, word)
+                self.fields["variable"] = self.value(word, word)
         else:
             return False
         return True
@@ -54,6 +54,9 @@ class _GlslangArguments(ArgumentReader):
             self.fields["optimize"] = "size" if word == "-Os" else "none"
         elif word == "-g":
             self.fields["debug"] = True
+        elif word in ("-gV", "-gVS"):
+            self.fields["debug"] = True
+            self.pass_on(word)
         elif word == "--stdin":
             self.sources.append((STREAM, ""))
         elif word == "--glsl-version":
