@@ -85,7 +85,7 @@ def plain_headers(tree, folder, preset):
     renderer = GlslRenderer(project, bool)
     folder.mkdir()
     for path in project.listing.headers:
-        (folder / Path(path).name).write_text(renderer.header(path).text)
+        (folder / Path(path).name).write_text(renderer._header(path, plain=False).text)
     return folder
 
 

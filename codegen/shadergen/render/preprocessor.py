@@ -40,9 +40,7 @@ class MacroTable:
         numbers = {name: _without_suffixes(text) or "1" for name, text in self._texts.items()}
         result = decide(_without_suffixes(rest), {**numbers}, strict=False)
         if result is None:
-            hint = (
-                "it takes whole numbers, macros, defined(NAME), tests and arithmetic"
-            )
+            hint = "it takes whole numbers, macros, defined(NAME), tests and arithmetic"
             raise fault("cannot work out this condition", where, hint)
         return result
 
