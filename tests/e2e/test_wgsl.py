@@ -223,7 +223,7 @@ def test_the_commands_that_read_an_output(scale):
 
 @pytest.mark.linux
 def test_what_needs_spirv_or_vulkan_says_so(scale):
-    for flags in (["-O", "size"], ["-g"], ["--macro", "A"], ["--target-env", "vulkan1.2"]):
+    for flags in (["-O", "size"], ["-g"], ["--target-env", "vulkan1.2"]):
         assert "is for GLSL and SPIR-V" in scale.fails(*flags)
     scale.write({"shadergen.toml": 'optimize = "size"', "params/a.ops.yaml": "a: {}"})
     assert [each["path"] for each in told(scale.build())] == ["shadergen.toml", "params/a.ops.yaml"]

@@ -14,6 +14,7 @@ from shadergen.storage import digest
 
 _FULL = 1.5  # times the mean
 _LARGE = 0.5
+_NEVER_LARGE = 4096  # bytes
 
 
 class UnitPart(NamedTuple):
@@ -28,7 +29,7 @@ def spread(units: Sequence[Unit], count: int) -> list[list[UnitPart]]:
     loads, mean = [0] * count, sum(_size(unit.codes) for unit in units) / count
     for unit in units:
         home = int(digest(unit.source.template.name), 16)
-        for number, codes in enumerate(_halved(unit.codes, mean * _LARGE)):
+        for number, codes in enumerate(_halved(unit.codes, max(mean * _LARGE, _NEVER_LARGE))):
             size = _size(codes)
             order = [(home + number + step) % count for step in range(count)]
             roomy = (shard for shard in order if loads[shard] + size <= mean * _FULL)
