@@ -1,3 +1,4 @@
+import gc
 import importlib
 import runpy
 
@@ -90,6 +91,7 @@ def test_one_compiled_graph_serves_every_batch_size(torch, ops):
     def model(x, weight, bias):
         return ops.reshape(ops.relu(ops.conv2d_winograd(x, weight, bias)), [x.shape[0], -1])
 
+    gc.collect()  # freeing an op that an earlier test registered makes PyTorch compile again
     compiled = torch.compile(model, backend=backend, dynamic=True, fullgraph=True)
     weight, bias = torch.randn(4, 3, 3, 3), torch.randn(4)
     for batch in (2, 5, 9):
