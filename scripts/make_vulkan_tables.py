@@ -1,6 +1,7 @@
 """Writes shadergen's tables of Vulkan and SPIR-V facts from Khronos's own files.
 
 Usage: python scripts/make_vulkan_tables.py vk.xml spirv.core.grammar.json
+The grammar of GLSL.std.450 must lie beside the core grammar.
 """
 
 from __future__ import annotations
@@ -249,6 +250,35 @@ def spirv_tables(xml: VulkanXml, grammar: Any) -> dict[str, Table | list[int]]:
     }
 
 
+def operand_letters(operands: list[Any], kinds: dict[str, Any]) -> str:
+    """A letter for each operand: see `spirv/code.py`."""
+    letters = ""
+    for operand in operands:
+        kind = kinds[operand["kind"]]
+        if kind["category"] == "Composite":
+            return letters + operand_letters([{"kind": k} for k in kind["bases"]], kinds) + "+"
+        own = {"IdResultType": "t", "IdResult": "r", "LiteralString": "s"}
+        letters += own.get(kind["kind"], "i" if kind["category"] == "Id" else "n")
+        if operand.get("quantifier") == "*" or kind["kind"] == "LiteralContextDependentNumber":
+            return letters + "*"
+        if any("parameters" in each for each in kind.get("enumerants", ())):
+            return letters + ("i*" if kind["kind"] == "ImageOperands" else "n*")
+    return letters
+
+
+def grammar_tables(grammar: Any, extended: Any) -> dict[str, Table]:
+    kinds = {kind["kind"]: kind for kind in grammar["operand_kinds"]}
+    return {
+        "INSTRUCTIONS": {
+            item["opcode"]: (item["opname"], operand_letters(item.get("operands", []), kinds))
+            for item in grammar["instructions"]
+            if item["class"] != "@exclude"
+        },
+        "GLSL_STD_450": {item["opcode"]: item["opname"] for item in extended["instructions"]},
+        "BUILT_INS": {item["value"]: item["enumerant"] for item in kinds["BuiltIn"]["enumerants"]},
+    }
+
+
 def registry_tables(xml: VulkanXml) -> dict[str, Table]:
     """What a generated package needs to read a profile. It has no shadergen to ask."""
     entries = [*xml.root.iter("spirvcapability"), *xml.root.iter("spirvextension")]
@@ -315,6 +345,11 @@ def main() -> None:
     both = f"{vulkan} and {spirv.format_map(grammar)}"
     write(PACKAGE / "khronos" / "vulkan_tables.py", vulkan, vulkan_tables(xml))
     write(PACKAGE / "khronos" / "spirv_tables.py", both, spirv_tables(xml, grammar))
+    extended = json.loads(
+        arguments.grammar.with_name("extinst.glsl.std.450.grammar.json").read_bytes()
+    )
+    instructions = grammar_tables(grammar, extended)
+    write(PACKAGE / "khronos" / "grammar_tables.py", spirv.format_map(grammar), instructions)
     write(PACKAGE / "registry" / "vulkan_tables.py", vulkan, registry_tables(xml))
 
 

@@ -71,7 +71,7 @@ def load(
 ) -> Library:
     """Give the callable ops of a project folder, built if stale, or of an imported registry.
 
-    `device` is an index, a part of a device's name, or the `.device` of another library.
+    `device` is an index, a part of a name, "simulator", or the `.device` of another library.
     """
     from types import ModuleType
 
@@ -88,6 +88,13 @@ def load(
     from shadergen.builder import pipeline
     from shadergen.inputs.settings import load_settings
     from shadergen.inspect.built import open_output
+    from shadergen.ops.reading import defined_ops
 
     settings = load_settings(options, project)
-    return Library(open_output(pipeline.run(settings).output), device, settings.cache_dir)
+    registry = open_output(pipeline.run(settings).output)
+    library = Library(registry, device, settings.cache_dir, lambda: defined_ops(settings))
+    if library.device.simulates:
+        from shadergen.builder.debug_code import DebugCode
+
+        library.device.backend.take_debug_code(registry, DebugCode(settings).of)  # type: ignore[attr-defined]
+    return library

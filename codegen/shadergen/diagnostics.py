@@ -116,6 +116,14 @@ def needing_the_run_extra() -> Iterator[None]:
         raise DeviceError(f"running ops needs the package '{missing.name}', {extra}") from None
 
 
+class NoVulkan(DeviceError):
+    """This machine has no Vulkan loader, or no device."""
+
+
+class LoopsCut(DeviceError):
+    """The driver ended a shader's loops early."""
+
+
 class KernelFault(DeviceError):
     """The checking mode found a mistake in a shader."""
 

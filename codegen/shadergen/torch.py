@@ -60,16 +60,18 @@ def _usable(name: str, reserved: Collection[str], suffix: str, taken: Collection
 
 
 def _schema(op: Op) -> str:
-    given = [*(tensor.name for tensor in op.inputs), *(attr.name for attr in op.attrs)]
-    names = {name: _usable(name, _SCHEMA_WORDS, "_arg", given) for name in given}
-    parts = [f"Tensor {names[tensor.name]}" for tensor in op.inputs]
+    names = {name: _usable(name, _SCHEMA_WORDS, "_arg", op.arguments) for name in op.arguments}
+    parts = [
+        f"Tensor{f'(a{index}!)' * (tensor.name in op.updates)} {names[tensor.name]}"
+        for index, tensor in enumerate(op.inputs)
+    ]
     # A schema gives defaults only to its last arguments.
     required = max((i for i, attr in enumerate(op.attrs) if attr.default is None), default=-1)
     for index, attr in enumerate(op.attrs):
         default = f"={attr.default!r}" if index > required else ""
         parts.append(f"{_SCHEMA_TYPES[attr.type]} {names[attr.name]}{default}")
     results = ", ".join(["Tensor"] * len(op.outputs))
-    return f"({', '.join(parts)}) -> {f'({results})' if len(op.outputs) > 1 else results}"
+    return f"({', '.join(parts)}) -> {results if len(op.outputs) == 1 else f'({results})'}"
 
 
 def _typing(op: Op, tensors: Sequence[Any]) -> dict[str, str]:
@@ -84,13 +86,17 @@ def _define(operator: Operator, name: str) -> Any:
     op = operator.definition
 
     def packed(results: list[Any]) -> Any:
-        return tuple(results) if len(results) > 1 else results[0]
+        return tuple(results) if len(results) > 1 else next(iter(results), None)
 
     def real(*positional: Any, **named: Any) -> Any:
         tensors, attrs = arguments.bind(op, positional, named)
         _typing(op, tensors)  # NumPy lacks some of PyTorch's dtypes, and would not name the input
-        results = operator(*(tensor.numpy(force=True) for tensor in tensors), **attrs)
-        arrays = results if len(op.outputs) > 1 else [results]
+        given = [tensor.numpy(force=True) for tensor in tensors]
+        results = operator(*given, **attrs)
+        for declared, tensor, array in zip(op.inputs, tensors, given, strict=True):
+            if declared.name in op.updates and array.ctypes.data != tensor.data_ptr():
+                tensor.copy_(torch.from_numpy(array))  # it is not on the host
+        arrays = [results] if len(op.outputs) == 1 else results or []
         return packed([torch.from_numpy(array).to(_home(tensors)) for array in arrays])
 
     def fake(*positional: Any, **named: Any) -> Any:
@@ -108,7 +114,8 @@ def _define(operator: Operator, name: str) -> Any:
         ]
         return packed(results)
 
-    custom = torch.library.custom_op(name, real, mutates_args=(), schema=_schema(op))
+    mutated = [_usable(each, _SCHEMA_WORDS, "_arg", op.arguments) for each in op.updates]
+    custom = torch.library.custom_op(name, real, mutates_args=mutated, schema=_schema(op))
     custom.register_fake(fake)
     return custom
 

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 
 import shadergen
-from shadergen.runtime.api import NULL, ffi, new, vk
 from shadergen.runtime.launch import specialize
-from shadergen.runtime.programs import COMPUTE
+from shadergen.runtime.vulkan.api import NULL, ffi, new, vk
+from shadergen.runtime.vulkan.programs import COMPUTE
 
 COUNT, ROUNDS, CALLS = 256, 40, 250
 MOST_GROWTH = 1 << 20
@@ -27,14 +27,15 @@ MOST_GROWTH = 1 << 20
 def bare_dispatch(lib, x):
     """Record, submit and wait for the same shader, with every structure and descriptor ready."""
     device, commands = lib.device, lib.device.commands
-    program, values, local_size = specialize(device, lib.registry.lookup("relu", "float"), {}, ())
-    pipeline, sets = device.pipelines.get(program, values, local_size), program.descriptors(slot=1)
+    code = specialize(device, lib.registry.lookup("relu", "float"), {}, ())
+    program = device.pipelines.program(code.shader, code.bindings)
+    pipeline, sets = device.pipelines.get(program, {}, code.local_size), program.descriptors(slot=1)
     y = device.array(np.zeros(COUNT, np.float32))
     for info, array in zip(sets.infos.values(), (y, x), strict=True):
-        info[0].buffer, info[0].range = array.buffer.handle, array.buffer.size
+        info[0].buffer, info[0].range = array.buffer.storage.handle, array.buffer.size
     sets.update()
     handle, recording, layout = device.handle, commands.buffer, program.layout
-    pool, queue, fence = commands._pool, commands._queue, commands._fence
+    pool, queue, fence = commands._pool, device.queue._queue, device.queue._fence
     begin = new("CommandBufferBeginInfo", flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
     submit = new("SubmitInfo", commandBufferCount=1, pCommandBuffers=[recording])
     fences, push = ffi.new("VkFence[]", [fence]), struct.pack("<I", COUNT)

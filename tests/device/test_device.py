@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import shadergen
-from shadergen.runtime import api
 from shadergen.runtime.device import Device, list_devices
-from shadergen.runtime.instance import choose
+from shadergen.runtime.vulkan import api
+from shadergen.runtime.vulkan.instance import choose
 from support import run
 
 
@@ -84,7 +84,7 @@ def test_staging(library, open_device, normal):
     for count in (0, 1, 1001, 70_000, 1001):
         x = normal(count)
         resident = lib.device.array(x)
-        assert resident.buffer.mapped is None
+        assert resident.buffer.storage.mapped is None
         np.testing.assert_array_equal(lib.add(resident, lib.relu(x)).numpy(), x + np.maximum(x, 0))
 
 
@@ -100,7 +100,7 @@ def test_buffers_are_reused_but_never_while_in_use(fresh, normal):
 
 
 def test_idle_buffers_are_bounded(device, monkeypatch):
-    monkeypatch.setattr("shadergen.runtime.memory._MOST_IDLE_BYTES", 100_000)
+    monkeypatch.setattr("shadergen.runtime.vulkan.memory._MOST_IDLE_BYTES", 100_000)
     for count in range(1, 200_000, 9_000):
         device.array(np.zeros(count, np.uint8))
     device.array(np.uint8(0))

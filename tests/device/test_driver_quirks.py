@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import shadergen
-from shadergen.runtime import api
+from shadergen.runtime.vulkan import api
 from support import run
 
 PRINTS = """#version 450

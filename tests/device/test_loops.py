@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import shadergen
-from shadergen.runtime.loop_probe import add_probe
+from shadergen.runtime.vulkan.loop_probe import add_probe
 from support import run
 
 
@@ -66,7 +66,7 @@ def test_any_shader_is_checked_in_chunks_too(load, tmp_path, options):
         return y
 
     for most in (4, 1):
-        lib.device.max_workgroups = (most, 1, 1)
+        lib.device.backend.encoder.most_groups = (most, 1, 1)
         assert_right_or_refused(lib.device, lambda: count(70_000), 70_000)
         assert count(60_000) == 60_000
     probed = add_probe(lib.registry.shader("count").spirv, (0, 0), (4, 1, 1))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import shadergen
-from shadergen.runtime import api, memory, memory_types
-from shadergen.runtime.memory_types import CACHED, COHERENT, LOCAL, VISIBLE
+from shadergen.runtime.vulkan import api, heap, memory, memory_types
+from shadergen.runtime.vulkan.memory_types import CACHED, COHERENT, LOCAL, VISIBLE
 
 HOST = VISIBLE | COHERENT
 AMD_ONLY = 0xC0  # DEVICE_COHERENT and DEVICE_UNCACHED, which need a feature
@@ -46,7 +46,7 @@ class Driver:
         if info.memoryTypeIndex in self.full:
             return api.vk.VK_ERROR_OUT_OF_DEVICE_MEMORY
         self.taken.append(info.memoryTypeIndex)
-        real = api.new("MemoryAllocateInfo", allocationSize=info.allocationSize)
+        real = api.new("MemoryAllocateInfo", pNext=info.pNext, allocationSize=info.allocationSize)
         return api.vk.vkAllocateMemory(device, real, allocator, made)
 
     def vkInvalidateMappedMemoryRanges(self, *arguments):
@@ -58,8 +58,8 @@ class Driver:
 def mocked(open_device, monkeypatch):
     def opened(layout, **options):
         driver = Driver(layout)
-        monkeypatch.setattr(memory, "vk", driver)
-        monkeypatch.setattr(memory_types, "vk", driver)
+        for module in (heap, memory, memory_types):
+            monkeypatch.setattr(module, "vk", driver)
         return open_device(**options), driver
 
     return opened
@@ -104,7 +104,7 @@ def test_a_heap_that_is_too_small_is_not_asked(mocked):
 def test_results_spill_to_memory_that_the_host_cannot_see(mocked):
     device, driver = mocked(INTEGRATED_AMD)
     driver.full = {1, 2, 3}
-    assert device.memory.buffer(64).mapped is None
+    assert device.memory.buffer(64).storage.mapped is None
     driver.full.add(0)
     with pytest.raises(shadergen.DeviceError, match="VK_ERROR_OUT_OF_DEVICE_MEMORY"):
         device.memory.buffer(4096)

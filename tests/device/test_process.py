@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from shadergen.runtime.loader import fallback_loaders
+from shadergen.runtime.vulkan.loader import fallback_loaders
 from support import run
 
 FORK = """
@@ -48,12 +48,12 @@ SPIN = """
 """
 INTERRUPT = """
 import os, signal, threading, time, numpy as np, shadergen, shader_registry
-from shadergen.runtime.api import ffi
+from shadergen.runtime.vulkan.api import ffi
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.alarm(300)  # in place of a hang
 lib = shadergen.load(shader_registry)
 state = lib.device.array(np.uint32([0, 0]))
-words = ffi.cast("uint32_t*", state.buffer.mapped)
+words = ffi.cast("uint32_t*", state.buffer.storage.mapped)
 
 def press():
     while not words[0]:

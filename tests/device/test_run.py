@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import shadergen
-from shadergen.runtime.chunks import patch
 from shadergen.runtime.device import Sampler
+from shadergen.runtime.vulkan.chunks import patch
 from support import Project, run
 
 WHERE = """
@@ -184,7 +184,7 @@ def assert_each_invocation_knows_its_place(lib, groups, height):
 )
 def test_a_dispatch_is_cut_into_chunks_on_every_axis(load, tmp_path, options):
     lib = load({"templates/where.glsl": WHERE}, **options)
-    lib.device.max_workgroups = (3, 2, 2)
+    lib.device.backend.encoder.most_groups = (3, 2, 2)
     assert_each_invocation_knows_its_place(lib, (7, 3, 4), height=3)
     assert lib.device.pipelines_created == 3 * 2 * 2
     (tmp_path / "patched.spv").write_bytes(patch(lib.registry.shader("where").spirv, 5).spirv)
@@ -193,4 +193,6 @@ def test_a_dispatch_is_cut_into_chunks_on_every_axis(load, tmp_path, options):
 
 def test_a_dispatch_beyond_the_real_limit(built, device):
     lib = shadergen.load(built.module(), device=device)
-    assert_each_invocation_knows_its_place(lib, (1, device.max_workgroups[1] + 5, 1), height=1)
+    assert_each_invocation_knows_its_place(
+        lib, (1, device.limits.maxComputeWorkGroupCount[1] + 5, 1), height=1
+    )

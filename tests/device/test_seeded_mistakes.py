@@ -71,8 +71,9 @@ def test_each_mistake_is_laid_to_its_shader_and_to_no_other(project, toolchain):
     results = json.loads(run.stdout)["results"]
     failures = {" ".join(each["shaders"]): each["failure"] for each in results if each["failure"]}
     assert sorted(failures) == sorted(mistake[0] for mistake in MISTAKES)
-    assert "SIGSEGV" in failures["matmul_tiled_16_half"]["message"]
+    assert "out of bounds with left_slice" in failures["matmul_tiled_16_half"]["message"]
     assert "65,535" in failures["linear_half"]["message"]
+    assert "hung" in failures["linear_half"]["notes"][0]
     assert failures["softmax_half"]["shapes"] == {"x": [65]}
 
     failure = failures["concat_float"]

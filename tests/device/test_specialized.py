@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import shadergen
-from shadergen.runtime import api
 from shadergen.runtime.bindings import bindings_at
+from shadergen.runtime.vulkan import api
 
 LAST = {
     "templates/last.comp": """
@@ -83,7 +83,7 @@ def test_a_subgroup_size_is_asked_for(load, monkeypatch):
     lib.run("eight", [y], 8, 8)
     assert {"requiredSubgroupSize": 8} in asked
     assert y == 8
-    lib.device.subgroup_sizes = lib.device.subgroup_sizes._replace(most_in_workgroup=2)
+    lib.device.backend.subgroup_sizes = lib.device.subgroup_sizes._replace(most_in_workgroup=2)
     with pytest.raises(shadergen.DeviceError, match="allows 2 subgroups of 8"):
         lib.run("eight", [y], 32, 32)
 

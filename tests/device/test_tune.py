@@ -14,6 +14,7 @@ from shadergen.tuning import measure as tuning
 from shadergen.tuning.contest import Timing, clear_winner
 from support import REPOSITORY
 
+FAILS = "it fails `shadergen test`"
 SHAPES = "--shape x=1,3,5,7 --shape weight=2,3,1,1 --shape bias=2".split()
 
 
@@ -140,8 +141,8 @@ def test_shaders_that_disagree_or_do_not_fit_are_rejected(project, tune):
     (contest,) = tune("copy", "--shape", "x=100", "--json", fastest="silent")["ops"]
     assert (set(contest["seconds"]), contest["winner"]) == ({"plain", "same"}, None)
     assert contest["rejected"] == {
-        "capped": "its results differ from those of plain",
-        "silent": "its results differ from those of plain",
+        "capped": f"{FAILS}: its results differ from those of the registered plain",
+        "silent": f"{FAILS}: silent never wrote y[0] (unwritten: 1 of 1 elements)",
         "twin": "it is registered for other",
         "whole": "'y' is float, but its buffer holds int",
     }
@@ -306,10 +307,10 @@ def test_a_file_of_format_1_loses_nothing(project, tune):
 
 
 def test_a_shader_that_is_wrong_at_one_case_wins_none(project, tune):
-    write_copy(project, tail="y[i] = i < 64 ? x[i] : 0")
+    write_copy(project, tail="y[i] = i < 9000 ? x[i] : 0")  # beyond the shapes of `test`
     tune("copy", *lengths(4), fastest="tail")
     assert picks(project, 4) == ["tail"]
-    for contest in tune("copy", *lengths(8, 100), "--json", fastest="tail")["ops"]:
+    for contest in tune("copy", *lengths(8, 10000), "--json", fastest="tail")["ops"]:
         assert "differ" in contest["rejected"]["tail"] and "tail" not in contest["seconds"]
     assert "tail" not in (project.root / FILE).read_text()
 
@@ -327,7 +328,8 @@ HANG = "float s = x[i]; while (s != 12345.0) s = sin(cos(sin(s))); y[i] = s"
 
 
 def test_a_crash_or_a_hang_rejects_only_that_shader(project):
-    write_copy(project, crash=CRASH, hang=HANG)
+    unseen = "if (n > 9000) {{ {}; }} else y[i] = x[i]"  # by `test`
+    write_copy(project, crash=unseen.format(CRASH), hang=unseen.format(HANG))
     done = project.run("tune", "copy", *lengths(30000, 8), "--timeout", "4", "--json")
     first, second = json.loads(done.stdout)["ops"]
     assert "crashed" in first["rejected"]["crash"] and "hung" in second["rejected"]["hang"]
@@ -336,6 +338,6 @@ def test_a_crash_or_a_hang_rejects_only_that_shader(project):
 
 
 def test_a_crash_of_the_registered_shader_ends_only_that_case(project, tune):
-    write_copy(project, plain=f"if (n > 99) {{ {CRASH}; }} else y[i] = x[i]")
+    write_copy(project, plain=f"if (n > 9000) {{ {CRASH}; }} else y[i] = x[i]")
     printed = tune("copy", *lengths(30000, 8), fastest="wide", status=1)
     assert "rejected plain in case 1: it crashed" in printed and "case 2, winner: wide" in printed

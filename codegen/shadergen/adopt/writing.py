@@ -52,7 +52,7 @@ class _Dumper(yaml.SafeDumper):
 
     def generate_anchor(self, node: yaml.Node) -> str:
         name = re.sub(r"\W", "", self._names[node].lower()) + "_values"
-        return unused(name, set(self.anchors.values()))
+        return unused(name, set(filter(None, self.anchors.values())))
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)  # so a list is indented below its key

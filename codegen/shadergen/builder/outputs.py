@@ -112,14 +112,15 @@ class OutputFolder(Ending):
         from shadergen.emit.emission import Emission
 
         project, tools, store, *_ = self.build
-        keys = {each.shader: each.key for unit in new.units for each in unit.codes}
+        codes = {each.shader: each for unit in new.units for each in unit.codes}
 
         def code_of(shader: str) -> bytes:
             if shader in made:
                 return made[shader][1]
             if self._code_name:
                 return (project.settings.output / self._code_name(shader)).read_bytes()
-            if (outcome := store.get(keys[shader], Outcome)) and outcome.code:
+            outcome = store.get(codes[shader].key, Outcome)
+            if outcome and outcome.code and outcome.digest == codes[shader].digest:  # not with -g
                 return outcome.code
             raise CodeLost
 

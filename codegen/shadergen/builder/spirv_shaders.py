@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from shadergen.builder.authors_lines import with_authors_lines
 from shadergen.builder.tools import Compiled
 from shadergen.diagnostics import Code, Diagnostic, Location
 from shadergen.inputs.project import Project
@@ -13,6 +14,7 @@ from shadergen.render.renderer import Rendered
 from shadergen.spirv.module import stage_of
 from shadergen.spirv.overlaps import overlap_warnings
 from shadergen.spirv.reflect import with_subgroup_size
+from shadergen.storage import digest
 from shadergen.store.keys import inputs_of
 from shadergen.toolchain.compilation import Compilation, CompiledJob
 from shadergen.toolchain.drivers.front_end import lacking_extensions
@@ -41,6 +43,9 @@ def _compiled(rendered: Rendered, steps: CompiledJob, identity: str, project: Pr
         notes = tuple(each.message[:200] for each in final.messages[:2])
         diagnostics.append(Diagnostic(message, where, notes=notes, severity="warning"))
         final = plain
+    if final.code and job.flags.debug:
+        code = with_authors_lines(final.code, job, project)
+        final = final._replace(code=code, digest=digest(code))
     stage = interface = ""
     if final.code:
         stage = STAGES[job.flags.stage or stage_of(final.code)]

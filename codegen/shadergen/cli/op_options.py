@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,9 +15,16 @@ from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import fault
 from shadergen.inspect.built import language_of, open_output, read_manifest
 from shadergen.model.settings import Settings
+from shadergen.ops.reading import defined_ops, folder_of
 from shadergen.registry.registry import Registry
+from shadergen.workers.worker import Worker
+
+if TYPE_CHECKING:
+    from shadergen.testing.bench import BenchSetup
+    from shadergen.testing.outcomes import Findings, Request
 
 DEFAULT_TIMEOUT = 30
+CASES = 40
 
 
 def build(settings: Settings) -> Registry:
@@ -26,6 +34,27 @@ def build(settings: Settings) -> Registry:
     if not (target := language_of(read_manifest(built.output)).target).runs_ops:
         raise fault(target.why_no_ops)
     return open_output(built.output)
+
+
+def bench_setup(settings: Settings, registry: Registry, device: str | None) -> BenchSetup:
+    from shadergen.testing.bench import BenchSetup
+
+    folders = {name: folder_of(op) for name, op in defined_ops(settings).items()}
+    return BenchSetup(registry, device, settings.cache_dir, folders)
+
+
+def run_tests(settings: Settings, setup: BenchSetup, request: Request) -> Findings:
+    from shadergen.builder.debug_code import DebugCode
+    from shadergen.testing.bench import Bench
+    from shadergen.testing.session import Session
+
+    with closing(Worker(Bench, setup)) as worker:
+        session = Session(worker, setup, request, DebugCode(settings).of_all)
+        with progress("testing") as listener:
+            listener.start(session.total)
+            for _ in session.run():
+                listener.tick(1)
+    return session.findings
 
 
 def _shapes(context: click.Context, parameter: click.Parameter, values: Any) -> Any:
@@ -90,7 +119,7 @@ attr_option = click.option(
     help="An attr of the op: once for all cases, or once for each.",
 )
 device_option = click.option(
-    "--device", metavar="INDEX|NAME", help="[default: SHADERGEN_DEVICE, or a real GPU]"
+    "--device", metavar="INDEX|NAME|simulator", help="[default: SHADERGEN_DEVICE, or a real GPU]"
 )
 timeout_option = click.option(
     "--timeout",

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import shlex
-from contextlib import closing
 from typing import Any
 
 import click
 
 from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
-from shadergen.cli.printing import progress, tell
+from shadergen.cli.printing import tell
 from shadergen.diagnostics import needing_the_run_extra
 from shadergen.inputs.settings import load_settings
-from shadergen.ops.reading import find_references
+
+
+def _sizes(
+    context: click.Context, parameter: click.Parameter, value: str | None
+) -> tuple[int, ...]:
+    known = {str(2**power): 2**power for power in range(2, 8)}
+    words = [] if value is None else [word.strip() for word in value.split(",")]
+    if not known.keys() >= set(words):
+        raise click.BadParameter(f"expected some of {','.join(known)}, got {value!r}")
+    return tuple(sorted({known[word] for word in words}))
 
 
 @click.command("test", short_help="Check every shader of each op against its reference.")
@@ -21,7 +29,7 @@ from shadergen.ops.reading import find_references
 @click.option(
     "--cases",
     type=click.IntRange(1),
-    default=40,
+    default=op_options.CASES,
     show_default=True,
     help="How many shapes each shader gets.",
 )
@@ -37,6 +45,13 @@ from shadergen.ops.reading import find_references
 @op_options.dtype_option("all")
 @click.option("--shader", "shaders", multiple=True, metavar="GLOB", help="Test only these.")
 @op_options.device_option
+@click.option(
+    "--subgroup-sizes",
+    metavar="N,N",
+    callback=_sizes,
+    help="For the simulator [default: those that the profiles allow, else 4 to 128].",
+)
+@click.option("--coverage", is_flag=True, help="List the lines that no case ran.")
 @op_options.timeout_option
 @config_option
 @json_option
@@ -49,11 +64,15 @@ def command(
     dtypes: tuple[str, ...],
     shaders: tuple[str, ...],
     device: str | None,
+    subgroup_sizes: tuple[int, ...],
+    coverage: bool,
     timeout: float,
     config: str | None,
     as_json: bool,
 ) -> None:
-    """Build, and run every shader that could serve an op on many shapes, in checking mode.
+    """Build, and run every shader that could serve an op on many shapes.
+
+    Each runs in the simulator, which finds what only other GPUs would show, and on the device.
 
     \b
     Examples:
@@ -62,30 +81,24 @@ def command(
     """
     with needing_the_run_extra():
         from shadergen.runtime.selection import Case
-        from shadergen.testing.bench import Bench
         from shadergen.testing.outcomes import Request
         from shadergen.testing.reporting import Reporter
-        from shadergen.testing.session import Session
-        from shadergen.workers.worker import Worker
 
     given = [Case(*case) for case in op_options.cases(shapes, attrs)]
     if len(given) > 1 and not shapes[0]:
         raise click.BadParameter("without --shape, give each attr once", param_hint="--attr")
-    request = Request(ops, shaders, dtypes, given, cases, seed, timeout)
+    request = Request(ops, shaders, dtypes, given, cases, seed, timeout, subgroup_sizes)
     settings = load_settings({"config": config})
-    registry = op_options.build(settings)
-    with closing(Worker(Bench, registry, device, settings.cache_dir, True)) as worker:
-        session = Session(worker, registry, find_references(settings), request)
-        with progress("testing") as listener:
-            listener.start(session.total)
-            for _ in session.run():
-                listener.tick(1)
+    setup = op_options.bench_setup(settings, op_options.build(settings), device)
+    findings = op_options.run_tests(settings, setup, request)
 
     shared = {"--seed": seed, "--device": device, "--config": config}
+    if subgroup_sizes:
+        shared["--subgroup-sizes"] = ",".join(map(str, subgroup_sizes))
     if timeout != op_options.DEFAULT_TIMEOUT:
         shared["--timeout"] = f"{timeout:g}"
     options = [f"{flag} {shlex.quote(str(v))}" for flag, v in shared.items() if v is not None]
-    reporter = Reporter(session.findings, " ".join(options))
+    reporter = Reporter(findings, " ".join(options), coverage)
     errors = reporter.errors()
     if as_json:
         print_json({"seed": seed, "ok": not errors, **reporter.to_json()})

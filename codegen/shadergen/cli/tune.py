@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 from click.core import ParameterSource
@@ -15,12 +17,17 @@ from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import tell
 from shadergen.cli.tune_table import print_contests
-from shadergen.diagnostics import display, fault, needing_the_run_extra
+from shadergen.diagnostics import BuildError, display, fault, needing_the_run_extra
 from shadergen.inputs.settings import load_settings
+from shadergen.model.settings import Settings
 from shadergen.ops.definition import Op, no_such_op
 from shadergen.registry.internals import op_definitions
 from shadergen.tuning.contest import decide
 from shadergen.tuning.writing import record
+from shadergen.workers.worker import Worker
+
+if TYPE_CHECKING:
+    from shadergen.tuning.job import TunerJob
 
 _OF_A_MEASUREMENT = ("shapes", "attrs", "dtypes", "device", "rounds", "timeout", "folder")
 
@@ -81,39 +88,51 @@ def command(
     _check_options(click.get_current_context())
     with needing_the_run_extra():
         from shadergen.runtime.selection import Case
+        from shadergen.testing.bench import Bench, CannotRun
+        from shadergen.testing.functions import BadReference
+        from shadergen.testing.judge import judge_for
+        from shadergen.testing.lineups import shaders_of
+        from shadergen.testing.outcomes import Request, failing_shaders
         from shadergen.tuning import job, results
+        from shadergen.tuning.measure import measure
 
     cases = [Case(*case) for case in op_options.cases(shapes, attrs)]
     settings = load_settings({"config": config})
     registry = op_options.build(settings)
 
+    setup = op_options.bench_setup(settings, registry, device)
+
+    def barred(op: str, dtypes: Iterable[str]) -> dict[str, str]:
+        request = Request((op,), (), tuple(dtypes), [Case({}, {})], op_options.CASES, 0, timeout)
+        return failing_shaders(op_options.run_tests(settings, setup, request))
+
     if printed:
-        device, measured = results.read(printed.read(), printed.name, registry, name)
+        device, name, dtypes, measured = results.read(printed.read(), printed.name, registry, name)
+        contests = decide(measured, barred(name, dtypes))
     else:
         if name not in (definitions := op_definitions(registry)):
-            raise fault(no_such_op(str(name), registry))
+            raise fault(no_such_op(str(name), registry, setup.folders))
         op = Op.from_json(definitions[name])
         typing = _typing(op, dtypes)
-        try:
-            if folder:
-                from shadergen.emit.tuner import write_tuner
+        with closing(Worker(Bench, setup._replace(check=None))) as worker:
+            served = shaders_of(registry, None, {op.name: op}, op, typing)
+            judge = judge_for(worker, served, setup.folders[op.name], 0, timeout)
+            try:
+                if folder:
+                    work = job.with_feeds(
+                        job.make_job(registry, op, typing, cases), judge, registry
+                    )
+                    defaults = {"device": device or "", "rounds": rounds, "timeout": timeout}
+                    _write_tuner(folder, settings, work, defaults, as_json)
+                    return
+                failing = partial(barred, op.name, typing.values())
+                device, measured = measure(judge, registry, cases, rounds, failing)
+            except (TypeError, ValueError, CannotRun) as error:
+                raise click.UsageError(str(error)) from None
+            except BadReference as error:
+                raise BuildError(*error.args) from None
+        contests = decide(measured)
 
-                work = job.make_job(registry, op, typing, cases)
-                defaults = {"device": device or "", "rounds": rounds, "timeout": timeout}
-                files, notes = write_tuner(folder, settings, work, defaults)
-                tell(*notes)
-                _tell_written(folder, files, as_json)
-                return
-            with needing_the_run_extra():  # the other two ways need no Vulkan
-                from shadergen.testing.bench import Bench
-                from shadergen.tuning.measure import measure
-                from shadergen.workers.worker import Worker
-            with closing(Worker(Bench, registry, device, settings.cache_dir, None)) as worker:
-                device, measured = measure(worker, registry, op, typing, cases, rounds, timeout)
-        except (TypeError, ValueError) as error:
-            raise click.UsageError(str(error)) from None
-
-    contests = decide(measured)
     file = None
     if not dry_run and record(settings, registry, device, contests):
         pipeline.run(settings)
@@ -124,7 +143,8 @@ def command(
     else:
         for _, of_one_op in groupby(contests, lambda contest: contest.op):
             print_contests(list(of_one_op), device)
-        click.echo(f"recorded in {file}: commit that file" if file else "nothing was recorded")
+        what = "recorded" if any(each.winner for each in contests) else "the timings are noted"
+        click.echo(f"{what} in {file}: commit that file" if file else "nothing was recorded")
     if not all(contest.timings for contest in contests):
         raise SystemExit(1)
 
@@ -144,7 +164,13 @@ def _check_options(context: click.Context) -> None:
         raise click.UsageError("--emit-cpp records nothing; give --dry-run to --import")
 
 
-def _tell_written(folder: Path, files: list[str], as_json: bool) -> None:
+def _write_tuner(
+    folder: Path, settings: Settings, job: TunerJob, defaults: dict[str, Any], as_json: bool
+) -> None:
+    from shadergen.emit.tuner import write_tuner
+
+    files, notes = write_tuner(folder, settings, job, defaults)
+    tell(*notes)
     if as_json:
         print_json({"folder": display(folder), "files": files})
     else:

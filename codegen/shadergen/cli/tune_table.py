@@ -22,6 +22,7 @@ def print_contests(contests: Sequence[Contest], device: str) -> None:
     columns = [_column(contest, names) for contest in contests]
     click.echo()
     print_table(("shader", *cases), zip(names, *columns, strict=True))
+    click.echo("each time is a median; the middle half of the timings lies within its spread")
     click.echo()
 
     reasons: dict[tuple[str, str], list[str]] = {}
@@ -45,11 +46,11 @@ def _column(contest: Contest, names: Sequence[str]) -> list[str]:
     """Padded, so that the digits line up."""
     cells = {}
     for name, (low, median, high) in contest.timings.items():
-        spread = f"({(high - low) / median:.0%})"
+        spread = f"(spread {(high - low) / median:.0%})"
         rate = ""
         if gflops := contest.gflops(name):
             rate = f" {gflops:7.{4 if gflops < 1 else 2 if gflops < 100 else 0}f} GFLOP/s"
-        cells[name] = f"{median * 1e6:,.1f} us {spread:>6}{rate}"
+        cells[name] = f"{median * 1e6:,.1f} us {spread:>13}{rate}"
     width = max(map(len, cells.values()), default=0)
     return [
         cells.get(name, "-").rjust(width) + (" *" if name == contest.choice else "")
@@ -59,10 +60,14 @@ def _column(contest: Contest, names: Sequence[str]) -> list[str]:
 
 def _verdict(contest: Contest) -> str:
     if not contest.timings:
+        if contest.reference in contest.faulty:
+            return f"no winner: mend {contest.reference}, the registered shader, first"
         return f"no winner: without {contest.reference}, no results could be checked"
     if contest.winner:
         before = f" (it was {contest.current})" if contest.current != contest.winner else ""
         return f"winner: {contest.winner}{before}"
     several = len(contest.timings) > 1
+    if contest.telling:
+        return f"{contest.current} stays: no other is clearly faster"
     doubt = "the difference is within the noise" if several else "there is no other candidate"
     return f"no winner: {doubt}, so {contest.current} stays"

@@ -19,11 +19,11 @@ from shadergen.model.identifiers import possible_macros
 from shadergen.model.names import Names
 from shadergen.model.settings import Settings
 from shadergen.ops.definition import Tensor
-from shadergen.tuning.entrants import tolerances
 from shadergen.tuning.job import FORMAT, FORMAT_KEY, TunerJob
 
 _PROGRAM = "CMakeLists.txt attempt.h bench.h isolation.h job.h json.h main.cpp values.h".split()
 _COPIES = "registry"  # the folder for the build's own C++
+_PIECE = 4000
 _HEADERS = ("", "ops", "vulkan", "run", "device")
 _KINDS = {"float": "real", "int": "signed_whole", "uint": "unsigned_whole"}
 
@@ -69,8 +69,12 @@ def _job_values(job: TunerJob, namespace: str) -> dict[str, Any]:
         (
             [_literal(shape) for shape in case.shapes.values()],
             [_literal(case.attrs.get(attr.name, attr.default)) for attr in op.attrs],
+            [
+                (list(map(_pieces, feed.inputs)), list(map(float, feed.tolerances)))
+                for feed in feeds
+            ],
         )
-        for case in job.cases
+        for case, feeds in zip(job.cases, job.feeds, strict=True)
     ]
     return {
         "job": job,
@@ -80,11 +84,15 @@ def _job_values(job: TunerJob, namespace: str) -> dict[str, Any]:
         "tags": op.tags(job.typing),
         "cases": cases,
         "kinds": _KINDS,
-        "inputs": dtypes(op.inputs),
-        "outputs": dtypes(op.outputs),
-        "tolerances": [_literal(float(each)) for each in tolerances(op, job.typing)],
+        "results": dtypes(op.results),
+        "updated": [op.inputs.index(tensor) for tensor in op.results[len(op.outputs) :]],
         "heading": f'"{FORMAT_KEY}": {FORMAT}, "job": {json.dumps(job.to_json())}',
     }
+
+
+def _pieces(data: bytes) -> list[str]:
+    """In hexadecimal. Some compilers take no long text."""
+    return [data[at : at + _PIECE].hex() for at in range(0, len(data), _PIECE)]
 
 
 def _literal(value: Any) -> str:

@@ -21,7 +21,7 @@ class Enable(NamedTuple):
     requires: tuple[str, ...]  # versions and extensions, any of which brings the feature
 
 
-class Instruction(NamedTuple):
+class OpcodeFacts(NamedTuple):
     name: str
     category: str  # the grammar's class: Atomic, Non-Uniform, Type-Declaration, ...
     has_type: bool
@@ -36,5 +36,5 @@ CAPABILITIES = _enables(spirv_tables.CAPABILITIES)  # only those that Vulkan all
 EXTENSIONS = _enables(spirv_tables.EXTENSIONS)
 # Most instructions have only ids as operands, so nothing needs to tell them apart. Those that give
 # a value go without a name here, and those without a result are left out.
-OPCODES = dict.fromkeys(spirv_tables.PLAIN_OPCODES, Instruction("", "", True, True))
-OPCODES.update({number: Instruction._make(row) for number, row in spirv_tables.OPCODES.items()})
+OPCODES = dict.fromkeys(spirv_tables.PLAIN_OPCODES, OpcodeFacts("", "", True, True))
+OPCODES.update({number: OpcodeFacts._make(row) for number, row in spirv_tables.OPCODES.items()})

@@ -10,12 +10,13 @@ from shadergen.inputs.profiles import load_profiles, profile_to_json
 from shadergen.inputs.project import Project
 from shadergen.languages.targets import Target
 from shadergen.link.coverage import check_coverage, default_profiles
-from shadergen.link.table import build_table, warn_of_disagreements
+from shadergen.link.table import build_table, warn_of_disagreements, with_registers
 from shadergen.model.shaders import Shader, ShaderTable
 from shadergen.model.units import Catalog
 from shadergen.ops.checks import check_definition
+from shadergen.ops.inheritance import with_inherited
 from shadergen.ops.reading import load_ops
-from shadergen.ops.shader_checks import check_against_shaders
+from shadergen.ops.shader_checks import check_against_shaders, without_misleading_tags
 from shadergen.registry.dispatch import split_tags
 from shadergen.tuning.entry import BuiltShaders, current_tuning
 from shadergen.tuning.reading import load_tuning
@@ -36,11 +37,13 @@ def link(
         )
         profiles = load_profiles(settings, target, files, report)
         measured = load_tuning(str(settings.tuning), files, report) if target.runs_ops else []
+    shaders = with_registers(shaders, ops, pruned or failed, report)
     by_name = {shader.name: shader for shader in sorted(shaders, key=lambda shader: shader.name)}
     registry = ShaderTable(by_name, build_table(shaders, report))
-    for op in ops.values():
+    for name in ops:
         with report.collecting():
-            check_definition(op, ops, report)
+            ops[name] = with_inherited(ops[name], ops, registry)
+            check_definition(ops[name], ops, report)
     if failed or report.failed:  # a shader that is missing would look like a hole below
         raise BuildError(*report)
 
@@ -52,6 +55,7 @@ def link(
     digests = {name: shader.digest for name, shader in by_name.items()} if measured else {}
     tuned = current_tuning(measured, BuiltShaders(digests, registry.table, pruned), report)
     warn_of_disagreements(registry, report)
+    ops = {name: without_misleading_tags(op, registry) for name, op in ops.items()}
     for op in ops.values():
         check_against_shaders(op, registry, pruned, report)
     profiles = profiles or default_profiles(registry, target, report)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.pairing import pair
@@ -10,7 +10,7 @@ from shadergen.inputs.params import Entry, only_variant
 from shadergen.inputs.project import Project
 from shadergen.model.shaders import ShaderTable
 from shadergen.model.units import Survey
-from shadergen.model.variants import HEADER, Variant
+from shadergen.model.variants import HEADER, Registration, Variant
 from shadergen.ops.definition import Op
 from shadergen.ops.shader_checks import report_no_shader
 from shadergen.render.glsl import GlslRenderer
@@ -23,8 +23,9 @@ def served_ops(
     known = set(registry.table)
     missing = {step.op for op in ops.values() for step in op.steps} - known
     served = {name: op for name, op in ops.items() if all(s.op in known for s in op.steps)}
+    claims = [each for op in ops.values() for each in op.registers]
     try:
-        for name in _registered(project) if missing else ():
+        for name in _registered(project, claims, report) if missing else ():
             known.add(name)
             missing.discard(name)
             if not missing:
@@ -38,7 +39,9 @@ def served_ops(
     return served
 
 
-def _registered(project: Project) -> Iterator[str]:
+def _registered(
+    project: Project, claims: Sequence[tuple[str, Registration]], report: Report
+) -> Iterator[str]:
     """The ops of all variants: first those of the params, since a comment takes rendering."""
     # No compiler is at hand, so a template is rendered for each answer of `compiler_supports`.
     renderers = GlslRenderer(project, lambda *_: True), GlslRenderer(project, lambda *_: False)
@@ -50,6 +53,12 @@ def _registered(project: Project) -> Iterator[str]:
             variants += Entry(source, project, renderers[0].variables).variants(Report())
         else:
             variants.append(only_variant(source.template))
+    names = {variant.name for variant in variants}
+    for name, registration in claims:
+        if name not in names and not project.called:
+            message = f"registers: no shader is named '{name}'"
+            report.error(message, registration.where, report.suggest(name, names))
+        yield registration.op
     for variant in variants:
         yield from renderers[0].ops_in_params(variant)
     for renderer in renderers:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from shadergen.diagnostics import Diagnostic, Location, Report, some
 from shadergen.model.shaders import Shader, ShaderTable
 from shadergen.model.variants import Registration
+from shadergen.ops.definition import Op
 from shadergen.registry.dispatch import CATCHALL, OVERRIDE, make_key, split_tags
 
 MOST_TAGS = 16  # the C++ look-up ranks a key's tags in an array of this size
@@ -16,6 +17,20 @@ _TAG = r"[A-Za-z0-9_.:-]{1,200}"
 _KEY = re.compile(rf"{_TAG}(\+{_TAG})*")
 
 _Claim = tuple[Shader, Location]
+
+
+def with_registers(
+    shaders: Sequence[Shader], ops: Mapping[str, Op], may_lack: bool, report: Report
+) -> list[Shader]:
+    """With the registrations that ops give them."""
+    by_name = {shader.name: shader for shader in shaders}
+    for name, registration in (each for op in ops.values() for each in op.registers):
+        if shader := by_name.get(name):
+            by_name[name] = shader._replace(registrations=(*shader.registrations, registration))
+        elif not may_lack:
+            message = f"registers: no shader is named '{name}'"
+            report.error(message, registration.where, report.suggest(name, by_name))
+    return list(by_name.values())
 
 
 def build_table(shaders: Sequence[Shader], report: Report) -> dict[str, dict[str, str]]:

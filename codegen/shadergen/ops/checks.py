@@ -30,12 +30,19 @@ def check_definition(op: Op, ops: Mapping[str, Op], report: Report) -> None:
     for attr in op.attrs:
         if attr.fills and attr.fills not in tensors[: len(op.inputs)]:
             report.error(f"fills: '{attr.fills}' is no input", op.where("attrs", attr.name))
+    inputs = tensors[: len(op.inputs)]
+    for key, names in (("updates", op.updates), ("draw", op.draw)):
+        for name in _except(names, inputs):
+            report.error(f"{key}: '{name}' is no input", op.where(key, name), suggest(name, inputs))
+    _check_draws(op, report)
     for index, step in enumerate(op.steps):
         for name in _except(step.bindings, tensors):
             where = op.where("steps", index, "bindings", name)
             report.error(f"bindings: unknown tensor '{name}'", where, suggest(name, tensors))
     _check_formulas(op, report)
-    if op.backward is not None:
+    if op.backward is not None and op.updates:
+        report.error("an op that updates its inputs can have no backward op", op.where("backward"))
+    elif op.backward is not None:
         if op.backward in ops:
             _check_backward(op, ops[op.backward], report)
         else:
@@ -74,6 +81,16 @@ def _check_formulas(op: Op, report: Report) -> None:
             )
         if not _takes_floats(path) and is_float(formula.tree, floats):
             report.error(f"'{formula.text}' must be a whole number", where)
+
+
+def _check_draws(op: Op, report: Report) -> None:
+    own = {"inf": False, "nan": False, **shapes.own_names(op)}
+    for tensor, draw in op.draw.items():
+        for formula in filter(None, (draw.low, draw.high, *draw.also)):
+            for name, as_shape in shapes.reads(formula):
+                if own.get(name) != as_shape:
+                    message = f"draw: '{name}' is no {'shape' if as_shape else 'size or attr'}"
+                    report.error(message, op.where("draw", tensor), suggest(name, own))
 
 
 def _takes_floats(path: tuple[object, ...]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -11,12 +11,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from shadergen.diagnostics import Location, suggest
+from shadergen.model.variants import Registration
 from shadergen.ops.formulas import Formula
+from shadergen.ops.texels import IMAGES
 from shadergen.registry.interface import Binding, Interface
 from shadergen.registry.internals import op_definitions
 from shadergen.registry.registry import Registry
 
 BUFFER = "storage_buffer"
+TENSORS = (BUFFER, *IMAGES)  # the descriptors that take one
+_OPTIONAL = ("reference", "tolerance", "updates", "draw", "untagged")
 
 
 class Tensor(NamedTuple):
@@ -56,8 +60,18 @@ class ShaderRule(NamedTuple):
 
 
 class Reference(NamedTuple):
-    file: str  # as written: relative to the ops file. `reading.find_references` finds it.
+    file: str  # as written: relative to the ops file.
     function: str
+
+
+class Draw(NamedTuple):
+    """How `test` and `tune` fill an input. Its formulas may also read `inf` and `nan`."""
+
+    bits: bool = False
+    low: Formula | None = None
+    high: Formula | None = None
+    also: tuple[Formula, ...] = ()
+    function: Reference | None = None
 
 
 class Step(NamedTuple):
@@ -102,12 +116,26 @@ class Op:
     backward: str | None
     reference: Reference | None = None
     tolerance: Mapping[str, float] = field(default_factory=dict)  # by dtype
+    updates: tuple[str, ...] = ()
+    draw: Mapping[str, Draw] = field(default_factory=dict)  # by input
+    untagged: tuple[str, ...] = ()  # fixed dtypes that would mislead the look-up
+    registers: tuple[tuple[str, Registration], ...] = ()  # each with its shader
     # Where each part was written, by its path in the definition, such as "steps.0.constants".
     places: Mapping[str, Location] = field(default_factory=dict)
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:
         return (*self.inputs, *self.outputs, *self.temporaries)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [*(tensor.name for tensor in self.inputs), *(attr.name for attr in self.attrs)]
+
+    @property
+    def results(self) -> tuple[Tensor, ...]:
+        """What a reference returns."""
+        by_name = {tensor.name: tensor for tensor in self.inputs}
+        return (*self.outputs, *(by_name[name] for name in self.updates))
 
     def where(self, *path: object) -> Location:
         """Where a part was written; for one that was left out, where its parent was."""
@@ -153,33 +181,45 @@ class Op:
 
     def tags(self, typing: Mapping[str, str]) -> tuple[str, ...]:
         """The dtypes in use, which become look-up tags."""
+        chosen = typing.values()
+        return tuple(
+            each for each in self.dtypes(typing) if each in chosen or each not in self.untagged
+        )
+
+    def dtypes(self, typing: Mapping[str, str]) -> tuple[str, ...]:
         fixed = [tensor.dtype for tensor in self.tensors if tensor.dtype not in self.types]
         return tuple(dict.fromkeys([*(typing[name] for name in self.types), *fixed]))
 
     def bind(self, step: Step, interface: Interface) -> dict[Binding, Tensor]:
-        """The tensor for each storage buffer of a shader that has one."""
+        """The tensor for each storage buffer and image of a shader that has one."""
         bound = {}
         for binding in interface.bindings:
             names = aliases(binding)
             listed = [t for t in self.tensors if step.bindings.get(t.name) in names]
             named = [t for t in self.tensors if t.name in names and t.name not in step.bindings]
-            if binding.type == BUFFER and (listed or named):
+            if binding.type in TENSORS and (listed or named):
                 bound[binding] = (listed or named)[0]
         return bound
 
     def to_json(self) -> dict[str, Any]:
-        """Without `shaders`, `reference` or `tolerance`, it is in the first release's form."""
+        """Without `shaders` and the optional keys, it is in the first release's form."""
         data = {**vars(self), "steps": [step[: 6 if step.shaders else 5] for step in self.steps]}
-        unused = [key for key in ("reference", "tolerance") if not data[key]]
-        return {key: value for key, value in data.items() if key not in ("places", *unused)}
+        unused = ["places", "registers", *(key for key in _OPTIONAL if not data[key])]
+        return {key: value for key, value in data.items() if key not in unused}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Op:
         return msgspec.convert(data, cls)
 
 
-def no_such_op(name: str, registry: Registry) -> str:
+def no_such_op(name: str, registry: Registry, defined: Container[str] = ()) -> str:
+    """`defined` are the ops of the sources, of which a build may have left some out."""
     hint = suggest(name, op_definitions(registry)) or "ops are defined in *.ops.yaml files"
+    if name in defined:
+        hint = (
+            "keep one with `only`, and name it under `registers` if its params do not register it"
+        )
+        return f"the op {name!r} is defined, but this build has no shader for it: {hint}"
     if name in registry.table():
         hint = "it has shaders but no definition: write one in a *.ops.yaml file"
     return f"no op named {name!r}; {hint}"

@@ -9,8 +9,9 @@ from typing import Any
 from shadergen.diagnostics import suggest
 from shadergen.model.dtypes import DTYPES
 from shadergen.ops import shapes
-from shadergen.ops.definition import BUFFER, Op
+from shadergen.ops.definition import TENSORS, Op, spread
 from shadergen.ops.formulas import is_float
+from shadergen.ops.texels import IMAGES, formats_for
 from shadergen.registry.interface import Interface, Member
 from shadergen.registry.pack import axes, width
 
@@ -43,21 +44,32 @@ def problems(
 def _buffer_problems(op: Op, index: int, interface: Interface) -> Iterator[Problem]:
     step, at = op.steps[index], ("steps", index)
     bound = op.bind(step, interface)
+    kept = [tensor for tensor in op.inputs if tensor.name not in op.updates]
     taken = {(binding.set, binding.binding) for binding in bound}
     for binding in interface.bindings:
-        if binding.type not in (BUFFER, "uniform_buffer") or binding.count != 1:
+        kind = "image" if binding.type in IMAGES else "buffer"
+        hint = "ops take single buffers and images; use lib.run()"
+        if binding.type not in (*TENSORS, "uniform_buffer", "sampler") or binding.count != 1:
             what = binding.type if binding.count == 1 else "descriptor array"
-            yield f"'{binding.name}' is a {what}", at, "ops take single buffers; use lib.run()"
-        elif binding.type == BUFFER and (binding.set, binding.binding) not in taken:
+            yield f"'{binding.name}' is a {what}", at, hint
+        elif kind == "image" and binding.dim not in ("2D", "3D"):
+            yield f"'{binding.name}' is a {binding.dim} image", at, "ops take 2D and 3D ones"
+        elif binding.type in TENSORS and (binding.set, binding.binding) not in taken:
             name = binding.names[-1] if binding.names else ""
             hint = suggest(name, (t.name for t in op.tensors if t not in bound.values()))
-            yield f"no tensor is bound to its buffer '{name}' (binding {binding.binding})", at, hint
+            yield f"no tensor is bound to its {kind} '{name}' (binding {binding.binding})", at, hint
         elif binding in bound and _dense_size(binding.members) is None:
             problem = f"its buffer for '{bound[binding].name}' has padding, and tensors have none"
             yield problem, at, "avoid vec3 and std140 there, or use the scalar layout"
-        elif bound.get(binding) in op.inputs and binding.access == "write":
+        elif bound.get(binding) in kept and binding.access == "write":
             name = bound[binding].name
-            yield f"the input '{name}' is bound to a writeonly buffer", ("inputs", name), ""
+            hint = f"if the op changes it in place, write `updates: [{name}]`"
+            yield f"the input '{name}' is bound to a writeonly {kind}", ("inputs", name), hint
+        if binding in bound and binding.dim in ("2D", "3D"):
+            tensor, rank = bound[binding], int(binding.dim[0]) + 1
+            if len(tensor.dims) != rank and not any(map(spread, tensor.dims)):
+                hint = f"give it the shape [{'depth, ' * (rank == 4)}height, width, channels]"
+                yield f"'{tensor.name}' is {tensor}, but its image is {binding.dim}", at, hint
 
 
 def _constant_problems(op: Op, index: int, interface: Interface) -> Iterator[Problem]:
@@ -105,7 +117,8 @@ def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterat
     """Each tensor must be bound, and written before it is read, whichever shader a step gets."""
     bound: set[str] = set()
     inputs = {tensor.name for tensor in op.inputs}
-    written = set(inputs)
+    written = inputs - set(op.updates)
+    kinds: dict[str, set[bool]] = {}  # tensor → whether it is an image, where all steps agree
     early: dict[str, int] = {}  # tensor → the first step that reads it unwritten
     for index, (step, interfaces) in enumerate(zip(op.steps, candidates, strict=True)):
         uses = [op.bind(step, interface) for interface in interfaces]
@@ -117,8 +130,11 @@ def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterat
         left_out = {name for name, target in step.bindings.items() if target is None}
         bound |= set.intersection(*bound_by_each) | (left_out & inputs)
         written |= set.intersection(*written_by_each)
-        for name in set.union(*bound_by_each) - written:
+        for name in set.union(*bound_by_each) - written - inputs:
             early.setdefault(name, index)
+        for name in set.union(*bound_by_each):
+            own = {b.type in IMAGES for use in uses for b, t in use.items() if t.name == name}
+            kinds[name] = kinds.get(name, own) & own
     for section in ("inputs", "outputs", "temporaries"):
         for name in (tensor.name for tensor in getattr(op, section)):
             if name not in bound:
@@ -126,6 +142,12 @@ def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterat
                 yield f"the tensor '{name}' is not bound to any buffer", (section, name), hint
             elif name not in written:
                 yield f"nothing writes '{name}', since its buffer is readonly", (section, name), ""
+            elif not kinds.get(name, {True}):
+                yield (
+                    f"'{name}' is an image in one step and a buffer in another",
+                    (section, name),
+                    "",
+                )
             elif name in early:
                 yield f"this step reads '{name}' before any writes it", ("steps", early[name]), ""
 
@@ -133,6 +155,9 @@ def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterat
 def type_problem(op: Op, index: int, interface: Interface, typing: Mapping[str, str]) -> str:
     for binding, tensor in op.bind(op.steps[index], interface).items():
         dtype = DTYPES[typing.get(tensor.dtype, tensor.dtype)]
+        if binding.type in IMAGES and not formats_for(binding, dtype):
+            held = binding.format or f"{binding.scalar} texels"
+            return f"'{tensor.name}' is {dtype.name}, but its image holds {held}"
         for leaf in _leaves(binding.members):
             if leaf.scalar != dtype.scalar:
                 return f"'{tensor.name}' is {dtype.name}, but its buffer holds {leaf.type}"

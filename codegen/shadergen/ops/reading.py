@@ -15,15 +15,17 @@ from shadergen.inputs.yaml_tree import Map, as_map, load_yaml
 from shadergen.model.dtypes import DTYPES
 from shadergen.model.settings import Limits, Settings
 from shadergen.model.values import label
+from shadergen.model.variants import Registration
 from shadergen.ops import formulas
-from shadergen.ops.definition import Attr, Op, Reference, ShaderRule, Step, Tensor
+from shadergen.ops.definition import Attr, Draw, Op, Reference, ShaderRule, Step, Tensor
 from shadergen.ops.formulas import Formula
 
-_STEP_KEYS = ("bindings", "constants", "global_size", "local_size", "shaders")
+_STEP_KEYS = ("bindings", "constants", "global_size", "local_size", "shaders", "registers")
 _RULE_KEYS = ("constants", "global_size", "local_size", "requires")
 _OP_KEYS = (
     "types", "inputs", "outputs", "temporaries", "attrs", "ranks", "sizes", "requires",
-    "steps", "static", "flops", "backward", "reference", "tolerance", *_STEP_KEYS,
+    "steps", "static", "flops", "backward", "reference", "tolerance", "updates", "draw",
+    *_STEP_KEYS,
 )  # fmt: skip
 _ATTR_TYPES = ("int", "float", "bool", "shape")
 _MAX_TYPE_VARIABLES = 3
@@ -42,31 +44,31 @@ def load_ops(paths: list[str], files: Files, limits: Limits, report: Report) -> 
                                 f"the op '{name}' is defined twice", document.at(name), hint
                             )
                         ops[name] = _op(name, document.mapping(name), document.at(name))
-                        _check_reference(ops[name], files)
+                        _check_functions(ops[name], files)
     return ops
 
 
-def find_references(settings: Settings) -> dict[str, Path]:
-    """Where the references are; a built registry holds only what was written. Raises BuildError."""
+def defined_ops(settings: Settings) -> dict[str, Op]:
+    """With their places, which a built registry lacks. Raises BuildError."""
     report, limits = Report(), settings.limits
     ops = load_ops(discover(settings).ops, Files(limits.file_size), limits, report)
     if report.failed:
         raise BuildError(*report)
-    return {name: Path(path) for name, op in ops.items() if (path := _reference_path(op))}
+    return ops
 
 
-def _reference_path(op: Op) -> str | None:
-    """The file of the reference, for an op that was read from its ops file."""
-    if op.reference is None:
-        return None
-    return os.path.join(os.path.dirname(op.where().path), op.reference.file)
+def folder_of(op: Op) -> Path:
+    """Where the paths of its functions start, for an op that was read from its ops file."""
+    return Path(op.where().path).parent
 
 
-def _check_reference(op: Op, files: Files) -> None:
-    path = _reference_path(op)
-    if path and not files.find(path):
-        message = f"the reference of {op.name} is in {Location(path)}, which does not exist"
-        raise fault(message, op.where("reference"), "the path starts at the folder of this file")
+def _check_functions(op: Op, files: Files) -> None:
+    named: dict[tuple[str, ...], Reference | None] = {("reference",): op.reference}
+    named.update({("draw", name): draw.function for name, draw in op.draw.items()})
+    for place, function in named.items():
+        if function and not files.find(path := os.path.join(folder_of(op), function.file)):
+            message = f"the {place[0]} of {op.name} is in {Location(path)}, which does not exist"
+            raise fault(message, op.where(*place), "the path starts at the folder of this file")
 
 
 def _places(value: Any, path: tuple[str, ...], where: Location) -> dict[str, Location]:
@@ -105,23 +107,48 @@ def _op(name: str, entry: Map, where: Location) -> Op:
         ranks=_named_formulas(entry.mapping("ranks")),
         sizes=_named_formulas(entry.mapping("sizes")),
         requires=_formulas(entry, "requires"),
-        steps=tuple(_step(name, item, where if item is entry else item.where) for item in items),
+        steps=tuple(_step(name, item) for item in items),
         static=tuple(formula.text for formula in _formulas(entry, "static")),
         flops=_formula(entry, "flops") if entry.get("flops") is not None else None,
         backward=None if entry.get("backward") is None else label(entry["backward"]),
-        reference=_reference(entry),
+        reference=None if entry.get("reference") is None else _function(entry, "reference"),
         tolerance=_tolerance(entry.mapping("tolerance")),
+        updates=tuple(dict.fromkeys(formula.text for formula in _formulas(entry, "updates"))),
+        draw={key: _draw(entry.mapping("draw"), key) for key in entry.mapping("draw")},
+        registers=tuple(each for item in items for each in _registers(name, item)),
         places=places,
     )
-    if not op.outputs or not op.steps:
-        raise fault(f"the op '{name}' has no {'steps' if op.outputs else 'outputs'}", where)
+    if not op.outputs and not op.updates:
+        raise fault(f"the op '{name}' has no outputs", where, "give `outputs`, or `updates`")
+    if not op.steps:
+        raise fault(f"the op '{name}' has no steps", where)
     return op
 
 
-def _reference(entry: Map) -> Reference | None:
-    if entry.get("reference") is None:
-        return None
-    text, where = label(entry["reference"]), entry.at("reference")
+def _registers(op: str, entry: Map) -> list[tuple[str, Registration]]:
+    keys, op = entry.mapping("registers"), label(entry.get("op", op))
+    for key, shader in keys.items():
+        if not isinstance(shader, str):
+            raise fault("registers gives the name of one shader for each key", keys.at(key))
+    return [(shader, Registration(op, key, keys.at(key))) for key, shader in keys.items()]
+
+
+def _draw(draws: Map, name: str) -> Draw:
+    entry = draws[name]
+    if isinstance(entry, Map):
+        entry.allow(("low", "high", "also"))
+        low, high = (_formula(entry, key) if key in entry else None for key in ("low", "high"))
+        return Draw(low=low, high=high, also=_formulas(entry, "also"))
+    if entry == "bits":
+        return Draw(bits=True)
+    if isinstance(entry, str) and ":" in entry:
+        return Draw(function=_function(draws, name))
+    hint = "write bits, {low: 0, high: N - 1}, {also: [-inf]} or file.py:function"
+    raise fault(f"cannot read how to draw {name}", draws.at(name), hint)
+
+
+def _function(entry: Map, key: str) -> Reference:
+    text, where = label(entry[key]), entry.at(key)
     file, _, function = text.rpartition(":")
     if not file.endswith(".py") or not function.isidentifier():
         raise fault(f"cannot read the reference '{text}'", where, "write it as file.py:function")
@@ -255,13 +282,13 @@ def _attr(name: str, attrs: Map) -> Attr:
     raise fault(f"the default of {name} is not of type {kind}: {default!r}", where, hint)
 
 
-def _step(op: str, entry: Map, where: Location) -> Step:
+def _step(op: str, entry: Map) -> Step:
     bindings = entry.mapping("bindings")
     for name, target in bindings.items():
         if not isinstance(target, int | str | None) or isinstance(target, bool):
             raise fault("a binding is a number or a descriptor's name", bindings.at(name))
     rules = entry.mapping("shaders")
-    step = Step(
+    return Step(
         op=label(entry.get("op", op)),
         bindings=dict(bindings),
         constants=_constants(entry.mapping("constants")),
@@ -269,9 +296,6 @@ def _step(op: str, entry: Map, where: Location) -> Step:
         local_size=_work_size(entry, "local_size"),
         shaders=tuple(_rule(pattern, rules.mapping(pattern)) for pattern in rules),
     )
-    if not step.global_size:
-        raise fault("global_size is missing", where, "give the number of invocations, as in `C, N`")
-    return step
 
 
 def _rule(pattern: str, entry: Map) -> ShaderRule:

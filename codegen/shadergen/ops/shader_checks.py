@@ -12,7 +12,7 @@ from shadergen.model.dtypes import DTYPES
 from shadergen.model.key_index import KeyIndex
 from shadergen.model.shaders import Shader, ShaderTable
 from shadergen.ops import fit
-from shadergen.ops.definition import BUFFER, Op, Step, aliases
+from shadergen.ops.definition import TENSORS, Op, Step, aliases
 from shadergen.ops.shapes import input_parts
 from shadergen.registry.dispatch import split_tags
 
@@ -52,7 +52,9 @@ def check_against_shaders(op: Op, registry: ShaderTable, pruned: bool, report: R
 
 def report_no_shader(op: Op, index: int, registered: Iterable[str], report: Report) -> None:
     name = op.steps[index].op
-    hint = report.suggest(name, registered) or f"set REGISTER_FOR: [{name}, [catchall]]"
+    hint = report.suggest(name, registered) or (
+        f"set REGISTER_FOR: [{name}, [catchall]], or here `registers: {{catchall: SHADER}}`"
+    )
     report.error(f"no shader is registered for '{name}'", op.where("steps", index, "op"), hint)
 
 
@@ -93,12 +95,12 @@ def _wrong_targets(op: Op, index: int, shaders: list[Shader]) -> Iterator[Diagno
     """Faults under `bindings`, which would otherwise show only as unbound tensors and buffers."""
     step = op.steps[index]
     first: dict[int | str, str] = {}
-    buffers = [b for shader in shaders for b in shader.interface.bindings if b.type == BUFFER]
+    buffers = [b for shader in shaders for b in shader.interface.bindings if b.type in TENSORS]
     known = {alias for b in buffers for alias in aliases(b)}
     for name, target in step.bindings.items():
         where = op.where("steps", index, "bindings", name)
         if target is not None and target not in known:
-            message = f"no shader of '{step.op}' has a storage buffer {target!r}"
+            message = f"no shader of '{step.op}' has a storage buffer or an image {target!r}"
             yield Diagnostic(message, where, suggest(target, known))
         elif target is not None and first.setdefault(target, name) != name:
             yield Diagnostic(f"'{first[target]}' and '{name}' are both bound to {target!r}", where)
@@ -138,6 +140,26 @@ def _unused(op: Op, index: int, shaders: list[Shader], which: str) -> Iterator[D
         message = f"local_size has no effect: {shaders[0].name} fixes its workgroup size"
         hint = "drop it, or declare layout(local_size_x_id = 0, ...) in the shader"
         yield Diagnostic(message, op.where("steps", index, "local_size"), hint)
+
+
+def without_misleading_tags(op: Op, registry: ShaderTable) -> Op:
+    """A fixed dtype is a tag, unless it leads to a shader that is meant for another typing.
+
+    So a shader for half does not take the float calls of an op whose scales are always half.
+    """
+
+    def misfits(seen: Op) -> int:
+        served = [at for at, step in enumerate(seen.steps) if step.op in registry.table]
+        keys = [registry.table[seen.steps[at].op] for at in served]
+        pairs = zip(served, keys, strict=True)
+        return sum(len(list(_wrong_types(seen, at, registry, own, False))) for at, own in pairs)
+
+    choices = {dtype for each in op.types.values() for dtype in each}
+    for dtype in dict.fromkeys(tensor.dtype for tensor in op.tensors if tensor.dtype in choices):
+        other = replace(op, untagged=(*op.untagged, dtype))
+        if (count := misfits(op)) and misfits(other) < count:
+            op = other
+    return op
 
 
 def _wrong_types(

@@ -18,14 +18,14 @@ def signature(op: Op) -> str:
     attrs = [a.name if a.default is None else f"{a.name}={a.default}" for a in op.attrs]
     inputs = [f"{tensor.name}: {tensor}" for tensor in op.inputs]
     outputs = ", ".join(f"{tensor.name}: {tensor}" for tensor in op.outputs)
-    return f"{op.name}({', '.join([*inputs, *attrs])}) -> {outputs}"
+    return f"{op.name}({', '.join([*inputs, *attrs])}) -> {outputs or None}"
 
 
 def bind(
     op: Op, positional: Sequence[Any], named: Mapping[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """The inputs in order, and the attrs that were given, unchecked. Raises TypeError."""
-    names = [*(tensor.name for tensor in op.inputs), *(attr.name for attr in op.attrs)]
+    names = op.arguments
     if len(positional) > len(names):
         raise TypeError(f"got {len(positional)} arguments for {signature(op)}")
     given = dict(zip(names, positional, strict=False))

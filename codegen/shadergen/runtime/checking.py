@@ -7,17 +7,13 @@ shader leaves its inputs and the guard zones alone, and gives the same results e
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from shadergen.diagnostics import KernelFault
-from shadergen.ops.definition import Op
-from shadergen.registry.registry import ShaderInfo
-from shadergen.runtime.arrays import Array
-from shadergen.runtime.bindings import BindingPoint
-from shadergen.runtime.device import Device
+from shadergen.runtime.arrays import Array, raw
+from shadergen.runtime.calls import OpCall, PreparedStep
 from shadergen.runtime.guards import (
     POISONS,
     GuardedTensor,
@@ -25,8 +21,9 @@ from shadergen.runtime.guards import (
     first_difference,
     measured_places,
 )
-from shadergen.runtime.launch import Launch
-from shadergen.runtime.memory import Buffer
+from shadergen.runtime.images import Image
+from shadergen.runtime.tensors import Resource
+from shadergen.runtime.work import Span, Work
 
 Contents = list[Array]  # of each tensor's buffer
 History = list[Contents]  # at the start, and after each step
@@ -35,16 +32,6 @@ View = Callable[[GuardedTensor, Array], Array]
 
 # Atomics make results vary by themselves. A difference counts only if it repeats this often.
 _CONFIRMATIONS = 8
-
-
-class CheckedStep(NamedTuple):
-    """Buffers go by number: those of the op's tensors, in order, and then the uniform blocks."""
-
-    shader: ShaderInfo
-    launch: Launch
-    feeds: dict[BindingPoint, int]
-    reads: set[int]
-    writes: set[int]
 
 
 def _bits(tensor: GuardedTensor, content: Array) -> Array:
@@ -57,36 +44,32 @@ def _nans(tensor: GuardedTensor, content: Array) -> Array:
 
 
 class Checker:
-    def __init__(
-        self,
-        device: Device,
-        op: Op,
-        tensors: Sequence[GuardedTensor],
-        steps: Sequence[CheckedStep],
-        uniforms: Sequence[Buffer],
-        zeroed: Collection[int],
-    ) -> None:
-        self._device, self._name, self._tensors = device, op.name, tensors
-        self._steps, self._uniforms, self._zeroed = steps, uniforms, zeroed
-        self._inputs = range(len(op.inputs))
-        self._outputs = range(len(op.inputs), len(op.inputs) + len(op.outputs))
-        self._measured = [measured_places(step.shader) for step in steps]
+    def __init__(self, call: OpCall) -> None:
+        self._device, self._name, self._steps = call.device, call.op.name, call.steps
+        self._placing, self._zeroed = call.tensors, call.tensors.zeroed
+        self._tensors = [GuardedTensor(*each[:3]) for each in call.tensors.slots]
+        self._inputs = [at for at in call.tensors.inputs if at not in call.tensors.updated]
+        self._results = [*call.tensors.outputs, *call.tensors.updated]
 
-    def run(self, inputs: Sequence[Buffer]) -> dict[int, Buffer]:
-        """The buffer of each output, by number. Raises KernelFault."""
-        memory = self._device.memory
-        given = [content_of(memory, buffer) for buffer in inputs]
+    def run(self, inputs: Sequence[Resource], outputs: Sequence[Resource]) -> None:
+        """Raises KernelFault, and then changes nothing."""
+        backend, placing = self._device.backend, self._placing
+        given = [raw(placing.wrap(at, each).numpy()) for at, each in enumerate(inputs)]
         first = self._trial(self._start(given, POISONS[0]))
-        with self._device.printer.muted():
+        with backend.muted():
             others = [self._trial(self._start(given, which)) for which in POISONS[1:]]
-            for at in self._outputs:
+            for at in placing.outputs:
                 self._check_written(at, [first, *others])
-            for at in self._outputs:
+            for at in self._results:
                 for other in others:
                     for view in (_bits, _nans):
                         self._check_independent(at, view, first, other)
-        ends = {at: self._tensors[at].guard_start for at in self._outputs}
-        return {at: memory.upload(first[-1][at][:end]) for at, end in ends.items()}
+        works: list[Work] = []
+        for at, target in zip(
+            self._results, [*outputs, *(inputs[n] for n in placing.updated)], strict=True
+        ):
+            placing.copy(at, backend.upload(first[-1][at]), target, works)
+        backend.run(works, self._name)
 
     def _start(self, given: Contents, which: int) -> Contents:
         most = self._device.limits.maxStorageBufferRange
@@ -98,24 +81,40 @@ class Checker:
         return contents
 
     def _trial(self, start: Contents) -> History:
-        device = self._device
-        buffers = [*map(device.memory.upload, start), *self._uniforms]
+        backend = self._device.backend
+        resources = [self._upload(at, content) for at, content in enumerate(start)]
         history = [start]
-        for step, measured in zip(self._steps, self._measured, strict=True):
-            for place, at in step.feeds.items():
-                info = step.launch.descriptors.infos[place][0]
-                info.buffer, info.range = buffers[at].handle, buffers[at].size
-                if place in measured and at < len(self._tensors):
-                    info.range = self._tensors[at].guard_start
-            step.launch.run(device, self._name)
+        for step in self._steps:
+            dispatch = step.dispatch(resources)
+            bound = dict(dispatch.resources)
+            for place in measured_places(step.shader) & step.feeds.keys():
+                if isinstance(span := bound[place][0], Span):
+                    bound[place] = [span.part(0, self._tensors[step.feeds[place]].guard_start)]
+            backend.run([dispatch._replace(resources=bound)], self._name)
             contents = list(history[-1])
             for at in sorted(step.writes):
-                contents[at] = content_of(device.memory, buffers[at])
+                contents[at] = self._download(resources[at], start[at])
                 self._check_writes(step, at, start[at], contents[at])
             history.append(contents)
         return history
 
-    def _check_writes(self, step: CheckedStep, at: int, before: Array, after: Array) -> None:
+    def _upload(self, at: int, content: Array) -> Resource:
+        """An image has no guard zone: Vulkan drops a write outside it."""
+        backend, placing = self._device.backend, self._placing
+        span = backend.upload(content)
+        if not placing.slots[at].format:
+            return span
+        works: list[Work] = []
+        placing.copy(at, span, image := placing.new(at, works), works)
+        backend.run(works, self._name)
+        return image
+
+    def _download(self, resource: Resource, start: Array) -> Array:
+        if isinstance(resource, Image):
+            return np.concatenate([raw(resource.numpy()), start[resource.nbytes :]])
+        return content_of(self._device.backend, resource)
+
+    def _check_writes(self, step: PreparedStep, at: int, before: Array, after: Array) -> None:
         tensor = self._tensors[at]
         if problem := tensor.overrun(before, after):
             raise self._fault([step], problem)
@@ -199,6 +198,6 @@ class Checker:
             return self._fault(writers, problem)
         return self._fault([reader], f"read {element} before it was set, {effect}")
 
-    def _fault(self, steps: Sequence[CheckedStep], problem: str) -> KernelFault:
+    def _fault(self, steps: Sequence[PreparedStep], problem: str) -> KernelFault:
         shaders = " and ".join(dict.fromkeys(step.shader.name for step in steps))
         return KernelFault(f"{self._name}: {shaders} {problem}")

@@ -18,9 +18,12 @@ from shadergen.runtime.arrays import DeviceArray
 from shadergen.runtime.bindings import BindingPoint
 from shadergen.runtime.device import Device
 from shadergen.runtime.guarded_copies import GuardedCopies
+from shadergen.runtime.guards import GuardedTensor
 from shadergen.runtime.host_arrays import WritableArrays
-from shadergen.runtime.images import LAYOUT, Image, Sampler
-from shadergen.runtime.launch import Launch, block_sizes, specialize
+from shadergen.runtime.images import Image, Sampler, check_sampler
+from shadergen.runtime.launch import block_sizes, make_launch, specialize
+from shadergen.runtime.verifying import require_sound
+from shadergen.runtime.work import Copy, Dispatch, Span, Work
 
 Resources = Mapping[Any, Any] | Sequence[Any]
 _BUFFERS = ("storage_buffer", "uniform_buffer")
@@ -48,21 +51,24 @@ def run(
     placed = _place(shader, resources)
     with device.lock:
         device.check_open()
-        guarded = GuardedCopies(device, shader) if device.check else None
+        checks = device.check and not device.simulates and not device.recording
+        guarded = GuardedCopies(device, shader) if checks else None
         filler = _DescriptorFiller(
             device, constants, block_sizes(device, shader, constants, group), guarded
         )
-        infos = {}
-        for place, binding in specialize(device, shader, constants, group).program.declared.items():
-            writable = any(
-                b.access != "read" for b in shader.bindings if (b.set, b.binding) == place
-            )
+        written = {(b.set, b.binding) for b in shader.bindings if b.access != "read"}
+        bound = {}
+        for place, binding in specialize(device, shader, constants, group).bindings.items():
             label = f"{shader.name}: {binding.names[-1] if binding.names else place}"
-            infos[place] = filler.describe(binding, placed.get(place), writable, label)
-        launch = Launch(device, shader, constants, work, group)
-        for place, items in infos.items():
-            launch.descriptors.infos[place][0 : len(items)] = items
-        launch.run(device, shader.name)
+            bound[place] = filler.describe(binding, placed.get(place), place in written, label)
+        dispatch = Dispatch(make_launch(device, shader, constants, work, group), bound, written)
+        works = [*filler.before, dispatch, *filler.after]
+        if device.recording:
+            device.recording.add_fixed(shader.name, works)
+            return
+        device.backend.run(works, shader.name)
+        for tensor, resource in filler.results if device.simulates else ():
+            require_sound(device, tensor, resource)
         if guarded:
             guarded.write_back()
         filler.writable.write_back()
@@ -105,7 +111,7 @@ def _place(shader: ShaderInfo, resources: Resources) -> dict[BindingPoint, Any]:
 
 
 class _DescriptorFiller:
-    """Turns resources into the fields of descriptors, and keeps the copies that it makes."""
+    """Turns what a caller gives into what descriptors can take."""
 
     def __init__(
         self,
@@ -116,7 +122,9 @@ class _DescriptorFiller:
     ) -> None:
         self._guarded = guarded
         self._device, self._constants, self._least_bytes = device, constants, least_bytes
-        self._kept: list[DeviceArray] = []
+        self.before: list[Work] = []  # and after the dispatch: copies of views
+        self.after: list[Work] = []
+        self.results: list[tuple[GuardedTensor, Span | Image]] = []
         self.writable = WritableArrays(device)
 
     def describe(self, binding: Binding, given: Any, writable: bool, label: str) -> list[Any]:
@@ -131,15 +139,17 @@ class _DescriptorFiller:
             raise TypeError(f"{label}: expected a list of {binding.count} resources")
         if binding.type in _BUFFERS:
             return [self._buffer(binding, item, writable, label) for item in items]
-        return [self._image(binding, item, label) for item in items]
+        return [self._image(binding, item, writable, label) for item in items]
 
-    def _buffer(self, binding: Binding, given: Any, writable: bool, label: str) -> dict[str, Any]:
+    def _buffer(self, binding: Binding, given: Any, writable: bool, label: str) -> Span:
         uniform = binding.type == "uniform_buffer"
         if isinstance(given, Mapping) and uniform:
             given = pack(binding.members, given, label)
         if isinstance(given, bytes):
             given = self._device.array(np.frombuffer(given, np.uint8))
         elif isinstance(given, np.ndarray):
+            if self._device.recording:
+                raise TypeError(f"{label}: a recording takes only arrays that are on the device")
             if writable and given.flags.writeable:
                 given = self.writable.upload(given, label)
             elif binding.access == "write":
@@ -151,19 +161,29 @@ class _DescriptorFiller:
         self._check_device(given, label)
         if given.nbytes < (least := self._least_bytes[binding.set, binding.binding]):
             raise ValueError(f"{label}: the block has {least} bytes, got {given.nbytes}")
-        self._kept.append(given)
         if self._guarded and not uniform:
-            return self._guarded.describe(binding, given)
-        size = given.buffer.size
-        most = self._device.limits.maxUniformBufferRange if uniform else size
-        return {"buffer": given.buffer.handle, "offset": 0, "range": min(size, most)}
+            return self._guarded.span(binding, given)
+        backend, span = self._device.backend, given.buffer
+        if not backend.can_bind(span) or (uniform and span.offset):
+            span = backend.buffer(given.nbytes, self.before)
+            self.before.append(Copy(given.buffer, span, given.nbytes))
+            self.after += [Copy(span, given.buffer, given.nbytes)] if writable else []
+        if writable:
+            self._note_result(label, given, span)
+        return (
+            span.part(0, min(span.size, backend.limits.maxUniformBufferRange)) if uniform else span
+        )
 
-    def _image(self, binding: Binding, given: Any, label: str) -> dict[str, Any]:
+    def _note_result(self, label: str, given: DeviceArray | Image, resource: Span | Image) -> None:
+        name = label.rpartition(": ")[2]
+        self.results.append((GuardedTensor(name, given.shape, given.dtype), resource))
+
+    def _image(self, binding: Binding, given: Any, writable: bool, label: str) -> Any:
         device = self._device
         if binding.type == "sampler":
             if not isinstance(given, Sampler):
                 raise TypeError(f"{label}: expected a Sampler, got {type(given).__name__}")
-            return {"sampler": device.sampler(given, integers=False)}
+            return check_sampler(given)
         combined = binding.type == "combined_image_sampler"
         paired = combined and type(given) is tuple and len(given) == 2
         image, sampler = given if paired else (given, Sampler())
@@ -182,10 +202,9 @@ class _DescriptorFiller:
             raise DeviceError(f"{label}: {device.name} has no storage images of {image.format}")
         if sampler.filter == "linear" and not image.filterable:
             raise DeviceError(f"{label}: {device.name} cannot filter images of {image.format}")
-        fields = {"imageView": image.view, "imageLayout": LAYOUT}
-        if combined:
-            fields["sampler"] = device.sampler(sampler, integers=image.scalar != "float")
-        return fields
+        if writable:
+            self._note_result(label, image, image)
+        return (image, check_sampler(sampler)) if combined else image
 
     def _check_device(self, resource: DeviceArray | Image, label: str) -> None:
         if resource.device is not self._device:

@@ -7,14 +7,16 @@ It holds poison: values that no result should depend on.
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arrays import Array, raw
+from shadergen.runtime.backend import Backend
 from shadergen.runtime.bindings import BindingPoint
-from shadergen.runtime.memory import Buffer, Memory, padded
+from shadergen.runtime.work import Span, padded
 from shadergen.spirv.codes import Decoration
 from shadergen.spirv.module import Module, instructions
 
@@ -87,12 +89,13 @@ def first_difference(a: Array, b: Array) -> int | None:
     return int(unequal.argmax()) if unequal.any() else None
 
 
-def content_of(memory: Memory, buffer: Buffer) -> Array:
+def content_of(backend: Backend, buffer: Span) -> Array:
     content = np.empty(buffer.size, np.uint8)
-    memory.download(buffer, content)
+    backend.download(buffer, content)
     return content
 
 
+@lru_cache(maxsize=256)
 def measured_places(shader: ShaderInfo) -> set[BindingPoint]:
     """The buffers whose `.length()` the shader takes. It must not see their guard zones."""
     module = Module(shader.spirv)

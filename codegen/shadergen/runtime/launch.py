@@ -1,11 +1,10 @@
-"""One dispatch of a shader with all worked out but its resources, so that it records quickly."""
+"""From a shader's constants and work size to a launch that the device can take."""
 
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from shadergen.diagnostics import DeviceError
 from shadergen.registry.interface import Member
@@ -13,22 +12,12 @@ from shadergen.registry.internals import interface_of
 from shadergen.registry.pack import pack, pack_scalar
 from shadergen.registry.registry import ShaderInfo
 from shadergen.registry.sizes import evaluate
-from shadergen.runtime import chunks
-from shadergen.runtime.api import NULL, Handle, vk
-from shadergen.runtime.bindings import BindingPoint, bindings_at, largest_in_code
+from shadergen.runtime.bindings import BindingPoint, bindings_at, check_counts, largest_in_code
 from shadergen.runtime.device import Device
-from shadergen.runtime.programs import COMPUTE, Program
+from shadergen.runtime.work import Launch, SpecializedShader
 from shadergen.spirv.codes import Storage
 from shadergen.spirv.memory import memory_of
 from shadergen.spirv.module import Module
-
-_BIND_POINT = vk.VK_PIPELINE_BIND_POINT_COMPUTE
-
-
-class SpecializedShader(NamedTuple):
-    program: Program
-    values: dict[int, bytes]  # by id
-    local_size: list[int]
 
 
 def _values_by_id(
@@ -72,9 +61,10 @@ def specialize(
                 f"{shader.name}: with these constants the array '{bound.name}' overlaps what "
                 f"follows it: {needed:,} bytes are needed where there is room for {bound.most:,}"
             )
-    device.subgroup_sizes.check(shader, local)
-    program = device.pipelines.program(shader, bindings_at(shader, values))
-    return SpecializedShader(program, packed, local)
+    device.backend.subgroup_sizes.check(shader, local)
+    bindings = bindings_at(shader, values)
+    check_counts(shader.name, bindings.values(), device.name, device.limits)
+    return SpecializedShader(shader, packed, local, bindings)
 
 
 def _check_shared_memory(device: Device, shader: ShaderInfo, values: Mapping[int, Any]) -> None:
@@ -106,55 +96,28 @@ def _has_fixed_array(members: Sequence[Member]) -> bool:
     return any(any(member.array) or _has_fixed_array(member.members) for member in members)
 
 
-class Launch:
-    """`constants` holds the push and specialization constants by name."""
-
-    def __init__(
-        self,
-        device: Device,
-        shader: ShaderInfo,
-        constants: Mapping[str, Any],
-        global_size: Sequence[int],
-        local_size: Sequence[int],
-        slot: int = 0,
-    ) -> None:
-        pushed = {m.name: constants[m.name] for m in shader.push_constants if m.name in constants}
-        self._push = pack(shader.push_constants, pushed, shader.name)
-        program, values, local = specialize(device, shader, constants, local_size)
-        sizes = [*global_size, 1, 1][:3]
-        groups = [(size + side - 1) // side for size, side in zip(sizes, local, strict=True)]
-        if any(count * side > 2**32 for count, side in zip(groups, local, strict=True)):
-            raise ValueError(f"{shader.name}: the global size {tuple(sizes)} needs over 32 bits")
-
-        device.printer.expect(shader)
-        self._layout = program.layout
-        self.descriptors = program.descriptors(slot)
-        self._dispatches: list[tuple[Handle, Sequence[int]]] = []
-        if any(count > most for count, most in zip(groups, device.max_workgroups, strict=True)):
-            for chunk in chunks.split(program.patched, groups, local, device.max_workgroups):
-                offsets = {key: struct.pack("<I", value) for key, value in chunk.offsets.items()}
-                pipeline = device.pipelines.get(program, {**values, **offsets}, local, patched=True)
-                self._dispatches.append((pipeline, chunk.groups))
-        elif all(groups):
-            self._dispatches.append((device.pipelines.get(program, values, local), groups))
-
-    def run(self, device: Device, label: str) -> None:
-        """Submit this alone, and wait. The descriptors' `infos` must be filled in."""
-        self.descriptors.update()
-        device.loop_guard.reset()
-        self.record(device.commands.begin())
-        device.commands.finish()
-        device.loop_guard.check(label)
-
-    def record(self, recording: Handle) -> None:
-        """The descriptors must be up to date."""
-        sets, layout = self.descriptors, self._layout
-        if sets.count:
-            vk.vkCmdBindDescriptorSets(
-                recording, _BIND_POINT, layout, 0, sets.count, sets.sets, 0, NULL
+def groups_for(code: SpecializedShader, global_size: Sequence[int]) -> list[int]:
+    sizes, groups = [*global_size, 1, 1][:3], []
+    for size, side in zip(sizes, code.local_size, strict=True):
+        groups.append((size + side - 1) // side)
+        if groups[-1] * side > 2**32:
+            raise ValueError(
+                f"{code.shader.name}: the global size {tuple(sizes)} needs over 32 bits"
             )
-        if self._push:
-            vk.vkCmdPushConstants(recording, layout, COMPUTE, 0, len(self._push), self._push)
-        for pipeline, groups in self._dispatches:
-            vk.vkCmdBindPipeline(recording, _BIND_POINT, pipeline)
-            vk.vkCmdDispatch(recording, *groups)
+    return groups
+
+
+def make_launch(
+    device: Device,
+    shader: ShaderInfo,
+    constants: Mapping[str, Any],
+    global_size: Sequence[int],
+    local_size: Sequence[int],
+) -> Launch:
+    """`constants` holds the push and specialization constants by name."""
+    pushed = {m.name: constants[m.name] for m in shader.push_constants if m.name in constants}
+    push = pack(shader.push_constants, pushed, shader.name)
+    code = specialize(device, shader, constants, local_size)
+    launch = Launch(code, push, groups_for(code, global_size))
+    device.backend.prepare(launch)
+    return launch

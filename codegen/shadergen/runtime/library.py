@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import direct
 from shadergen.runtime.device import Device
 from shadergen.runtime.ops import Operator
+from shadergen.runtime.recording import AttrVariable, Recording
 
 
 class Library:
@@ -24,7 +25,10 @@ class Library:
         registry: Registry,
         device: Device | str | int | None = None,
         cache_dir: Path | None = None,
+        defined: Callable[[], Container[str]] = tuple,
     ) -> None:
+        """`defined` gives the ops of the sources, for a message."""
+        self._defined = defined
         target = LANGUAGES.get(language_in(registry), DEFAULT).target
         if not target.runs_ops:
             raise DeviceError(target.why_no_ops)
@@ -36,16 +40,18 @@ class Library:
             for name, data in op_definitions(registry).items()
         }
         for name, operator in self.ops.items():
-            if not hasattr(Library, name):
+            if name in ("variable", "record") or not hasattr(Library, name):  # ops came first
                 vars(self).setdefault(name, operator)
 
     def __getitem__(self, name: str) -> Operator:
         if name not in self.ops:
-            raise LookupError(no_such_op(name, self.registry))
+            raise LookupError(no_such_op(name, self.registry, self._defined()))
         return self.ops[name]
 
     def __getattr__(self, name: str) -> Operator:
-        raise AttributeError(no_such_op(name, self.registry) if "ops" in vars(self) else name)
+        if "ops" not in vars(self) or name.startswith("_"):
+            raise AttributeError(name)
+        raise AttributeError(no_such_op(name, self.registry, self._defined()))
 
     def __contains__(self, name: str) -> bool:
         return name in self.ops
@@ -54,9 +60,17 @@ class Library:
         """Create each pipeline that no shape affects: all or nothing, and safe to repeat."""
         with self.device.lock:
             self.device.check_open()
-            with self.device.pipelines.all_or_nothing():
+            with self.device.backend.all_or_nothing():
                 for operator in self.ops.values():
                     operator.prepare_shapeless()
+
+    def variable(self, value: Any) -> AttrVariable:
+        """An attr whose `value` can change between the replays of a recording."""
+        return AttrVariable(value)
+
+    def record(self) -> Recording:
+        """In its `with` block, calls on this device are recorded, and nothing runs."""
+        return Recording(self.device)
 
     def run(
         self,

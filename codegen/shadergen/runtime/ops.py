@@ -11,17 +11,24 @@ from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, Shape, compute, plan
 from shadergen.ops.shapes import reads
 from shadergen.ops.specialization import known_values
-from shadergen.registry.internals import overrides_of
+from shadergen.registry.internals import overrides_of, tuned_cases
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import arguments
-from shadergen.runtime.arrays import DeviceArray, native, raw
-from shadergen.runtime.calls import OpCall
+from shadergen.runtime.adapting import Adapter
+from shadergen.runtime.arrays import raw
+from shadergen.runtime.calls import OpCall, prepare_call
 from shadergen.runtime.candidates import pin
 from shadergen.runtime.device import Device
 from shadergen.runtime.launch import specialize
+from shadergen.runtime.operands import read_inputs, read_outputs, require_fit, resource_of
+from shadergen.runtime.recording import AttrVariable
+from shadergen.runtime.running import run_call
 from shadergen.runtime.selection import UNPINNED, Case, Pinned, select, served
+from shadergen.runtime.tensors import Resource
+from shadergen.runtime.work import Launch, Zero
 
 _MOST_CALLS = 256
+_MOST_ADAPTERS = 4
 _MOST_SAMPLES = 9
 _ENOUGH_SECONDS = 0.5
 
@@ -29,7 +36,8 @@ _ENOUGH_SECONDS = 0.5
 class Operator:
     """Inputs and then attrs go by position or by name. Several outputs come as a tuple.
 
-    The results are device arrays if any input is one, and NumPy arrays otherwise.
+    The results stay on the device if any input is there, and are NumPy arrays otherwise.
+    `out=` takes a device array for each.
     """
 
     def __init__(
@@ -40,72 +48,101 @@ class Operator:
         self._variants: dict[tuple[str, ...], Operator] = {}
         self._overrides = overrides_of(registry)
         self._calls: dict[Any, OpCall] = {}
+        self._adapters: dict[Any, list[Adapter]] = {}  # by all of a call's key but its attrs
         self._attrs_optional = all(attr.default is not None for attr in definition.attrs)
+        self._takes_out = "out" not in definition.arguments
 
     def __call__(self, /, *positional: Any, **named: Any) -> Any:
-        key, arrays, attrs, resident = self._read(positional, named)
-        device = self._device
+        op, device = self.definition, self._device
+        out = named.pop("out", None) if named and self._takes_out else None
+        given, attrs = self._bind(positional, named)
+        arrays, resident = read_inputs(op, device, given)
+        targets = None if out is None else read_outputs(op, device, out)
+
         with device.lock:
             device.check_open()
-            call = self._calls.get(key) or self._remember(key, arrays, attrs)
-            upload = device.memory.upload
-            results = call.run(
-                [a.buffer if type(a) is DeviceArray else upload(raw(a)) for a in arrays]
-            )
-        outputs = results if resident else [result.numpy() for result in results]
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+            if device.recording:
+                return self._record(arrays, attrs, targets)
+            call, inputs = self._call(arrays, attrs), self._upload(arrays)
+            if targets:
+                require_fit(call, targets)
+            results = run_call(call, inputs, targets and list(map(resource_of, targets)))
+            wrap = call.tensors.wrap
+            for at in call.tensors.updated:
+                if isinstance(given[at], np.ndarray):
+                    given[at][...] = wrap(at, inputs[at]).numpy()
+        found = targets or list(map(wrap, call.tensors.outputs, results))
+        return _packed(found if resident or targets else [each.numpy() for each in found])
+
+    def _record(
+        self, arrays: list[Any], attrs: Mapping[str, Any], targets: list[Any] | None
+    ) -> Any:
+        op, recording, call = self.definition, self._device.recording, self._call(arrays, attrs)
+        assert recording
+        for tensor, array in zip(op.inputs, arrays, strict=True):
+            if isinstance(array, np.ndarray):
+                problem = "a recording takes only arrays that are on the device"
+                raise TypeError(f"{op.name}: {tensor.name}: {problem}; use lib.device.array()")
+        if targets is None:  # they hold zeros until the first replay
+            made = [call.tensors.new(at, []) for at in call.tensors.outputs]
+            self._device.backend.run([Zero(each) for each in made], op.name)
+            targets = list(map(call.tensors.wrap, call.tensors.outputs, made))
+
+        def again() -> OpCall:
+            require_fit(call := self._call(arrays, attrs), targets)
+            return call
+
+        recording.add(again, attrs, self._upload(arrays), list(map(resource_of, targets)))
+        return _packed(targets)
 
     def time(self, /, *positional: Any, **named: Any) -> float:
         """The device's seconds for one call, without copies: a median, after a warm-up."""
-        key, arrays, attrs, _ = self._read(positional, named)
+        given, attrs = self._bind(positional, named)
         device = self._device
+        arrays, _ = read_inputs(self.definition, device, given)
         with device.lock:
             device.check_open()
-            call = self._calls.get(key) or self._remember(key, arrays, attrs)
-            upload = device.memory.upload
-            buffers = [a.buffer if type(a) is DeviceArray else upload(raw(a)) for a in arrays]
-            call.time(buffers)
+            call, inputs = self._call(arrays, attrs), self._upload(arrays)
+            call.time(inputs)
             samples: list[float] = []
             while len(samples) < _MOST_SAMPLES and sum(samples) < _ENOUGH_SECONDS:
-                samples.append(call.time(buffers))
+                samples.append(call.time(inputs))
         return float(np.median(samples))
 
-    def _read(
+    def _bind(
         self, positional: Sequence[Any], named: Mapping[str, Any]
-    ) -> tuple[Any, list[Any], dict[str, Any], bool]:
-        """A call's key in the cache, its arrays and attrs, and whether any is on the device."""
-        op, device = self.definition, self._device
-        inputs: Sequence[Any] = positional
-        attrs: dict[str, Any] = {}
-        if named or len(positional) != len(op.inputs) or not self._attrs_optional:
-            inputs, given = arguments.bind(op, positional, named)
-            attrs = arguments.read_attrs(op, given)
+    ) -> tuple[Sequence[Any], dict[str, Any]]:
+        if named or len(positional) != len(self.definition.inputs) or not self._attrs_optional:
+            return arguments.bind(self.definition, positional, named)
+        return positional, {}
 
-        arrays: list[Any] = []
-        resident = False
+    def _upload(self, arrays: list[Any]) -> list[Resource]:
+        upload = self._device.backend.upload
+        return [upload(raw(a)) if isinstance(a, np.ndarray) else resource_of(a) for a in arrays]
+
+    def _call(self, arrays: list[Any], attrs: Mapping[str, Any]) -> OpCall:
+        if attrs:
+            now = {n: v.value if type(v) is AttrVariable else v for n, v in attrs.items()}
+            attrs = arguments.read_attrs(self.definition, now)
+        facts = (*self._overrides.items(), *[(array.shape, array.dtype) for array in arrays])
         # The attrs as text, because 0.0 equals -0.0 and a NaN equals nothing.
-        facts: list[Any] = [repr(attrs) if attrs else "", *self._overrides.items()]
-        for array in inputs:
-            if type(array) is not DeviceArray:
-                array = native(array)
-            elif array.device is device:
-                resident = True
-            else:
-                name = op.inputs[len(arrays)].name
-                hint = "to share one, pass device=lib.device to shadergen.load()"
-                raise ValueError(f"{op.name}: {name} is on another device; {hint}")
-            arrays.append(array)
-            facts += (array.shape, array.dtype)
-        return tuple(facts), arrays, attrs, resident
+        key = (facts, repr(attrs) if attrs else "")
+        if call := self._calls.get(key):
+            return call
+        for adapter in self._adapters.get(facts, ()):
+            if call := adapter.adapt(attrs):
+                return call
 
-    def _remember(self, key: Any, arrays: list[Any], attrs: Mapping[str, Any]) -> OpCall:
         op, device = self.definition, self._device
         typing = arguments.choose_types(op, (array.dtype.name for array in arrays))
-        shapes = {t.name: array.shape for t, array in zip(op.inputs, arrays, strict=True)}
-        shaders = self.shaders(typing, Case(shapes, attrs))
-        call = self._calls[key] = OpCall(device, op, shaders, typing, shapes, attrs)
-        if len(self._calls) > _MOST_CALLS:
-            del self._calls[next(iter(self._calls))]
+        case = Case({t.name: a.shape for t, a in zip(op.inputs, arrays, strict=True)}, attrs)
+        shapes = {name: tuple(shape) for name, shape in case.shapes.items()}
+        call = prepare_call(device, op, self.shaders(typing, case), typing, shapes, attrs)
+        _remember(self._calls, key, call)
+        if op.attrs:
+            tuned = tuned_cases(self._registry, {step.op for step in op.steps}, device.name)
+            latest = [Adapter(op, call, case, tuned), *self._adapters.get(facts, ())]
+            _remember(self._adapters, facts, latest[:_MOST_ADAPTERS])
         return call
 
     def using(self, *names: str) -> Operator:
@@ -140,7 +177,7 @@ class Operator:
         op, device, case = self.definition, self._device, self._case(shapes, named)
         with device.lock:
             device.check_open()
-            with device.pipelines.all_or_nothing():
+            with device.backend.all_or_nothing():
                 for shaders in self._served(case):
                     steps = self._plan(shaders, case).steps
                     for shader, step in zip(shaders, steps, strict=True):
@@ -169,7 +206,8 @@ class Operator:
                     self._create(shader, fixed, compute(op, step.local_size, values))
 
     def _create(self, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Shape) -> None:
-        self._device.pipelines.get(*specialize(self._device, shader, constants, local_size))
+        code = specialize(self._device, shader, constants, local_size)
+        self._device.backend.prepare(Launch(code, b"", (1, 1, 1)))
 
     def _served(self, case: Case) -> list[list[ShaderInfo]]:
         found = list(
@@ -197,6 +235,16 @@ class Operator:
 
     def __repr__(self) -> str:
         return f"<op {arguments.signature(self.definition)}>"
+
+
+def _packed(results: Sequence[Any]) -> Any:
+    return tuple(results) if len(results) > 1 else results[0] if results else None
+
+
+def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
+    cache[key] = value
+    if len(cache) > _MOST_CALLS:
+        del cache[next(iter(cache))]
 
 
 def _specialized(shader: ShaderInfo, constants: Mapping[str, Any]) -> list[str]:

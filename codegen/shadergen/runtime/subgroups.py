@@ -10,7 +10,8 @@ from shadergen.diagnostics import DeviceError
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.internals import interface_of, subgroup_size_of
 from shadergen.registry.registry import ShaderInfo
-from shadergen.runtime.api import vk
+
+_COMPUTE_STAGE = 0x20
 
 
 class SubgroupSizes(NamedTuple):
@@ -47,7 +48,7 @@ class SubgroupSizes(NamedTuple):
 def subgroup_sizes(profile: DeviceProfile, properties: Mapping[str, int]) -> SubgroupSizes:
     allowed = []
     stages = properties.get("requiredSubgroupSizeStages", 0)
-    if "subgroupSizeControl" in profile.features and stages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
+    if "subgroupSizeControl" in profile.features and stages & _COMPUTE_STAGE:
         powers = (1 << bit for bit in range(properties["maxSubgroupSize"].bit_length()))
         allowed = [size for size in powers if size >= properties["minSubgroupSize"]]
     most = properties.get("maxComputeWorkgroupSubgroups", 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from shadergen.registry.internals import interface_of, subgroup_size_of
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime.candidates import DEVICE, OTHER_OP, candidates
 from shadergen.runtime.selection import Typing
+from shadergen.runtime.simulated import simulator_profile
 
 Lineup = tuple[ShaderInfo, ...]
 
@@ -42,8 +44,10 @@ class OpShaders(NamedTuple):
 
 
 def shaders_of(
-    registry: Registry, profile: DeviceProfile, ops: Mapping[str, Op], op: Op, typing: Typing
+    registry: Registry, device: DeviceProfile | None, ops: Mapping[str, Op], op: Op, typing: Typing
 ) -> OpShaders:
+    """The simulator runs those that the device cannot."""
+    profile = simulator_profile()
     result = OpShaders(op, typing, [], [], {}, {})
     for index, step in enumerate(op.steps):
         keys, usable = registry.table()[step.op], []
@@ -55,7 +59,10 @@ def shaders_of(
                 (result.lacking if kind == DEVICE else result.unfit)[shader.name] = why
             else:
                 usable.append(shader)
-        ranked = list(_ranked(registry, profile, keys, op.tags(typing), usable))
+        orders = (
+            _ranked(registry, p, keys, op.tags(typing), usable) for p in (device, profile) if p
+        )
+        ranked = list(dict.fromkeys(itertools.chain(*orders)))
         result.registered.append(ranked)
         result.usable.append(list(dict.fromkeys([*ranked, *usable])))
     return result

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from shadergen.diagnostics import Diagnostic
+from shadergen.diagnostics import BuildError, Diagnostic
 from shadergen.runtime.selection import Case
-from shadergen.testing.values import Difference
+from shadergen.spirv.code import Line
+from shadergen.testing.comparing import Difference
 
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
 DIFFERENCE, FAULT, CRASH, HANG = "difference", "fault", "crash", "hang"
@@ -20,6 +21,7 @@ class Request(NamedTuple):
     cases: int
     seed: int
     seconds: float
+    subgroup_sizes: tuple[int, ...] = ()  # for the simulator; empty: those of the profiles
 
 
 class Failure(NamedTuple):
@@ -28,6 +30,9 @@ class Failure(NamedTuple):
     case: Case
     differences: tuple[Difference, ...] = ()
     repeats: bool = True  # whether it happened again in a new process
+    notes: tuple[str, ...] = ()
+    is_simulated: bool = False
+    is_of_some_sizes: bool = False  # of subgroups
 
 
 class ShaderResult(NamedTuple):
@@ -51,3 +56,17 @@ class Findings(NamedTuple):
     device: str
     outcomes: list[ShaderResult]
     reference_faults: list[ReferenceFault]
+    lines: set[Line]  # that have code, of the shaders that were simulated
+    lines_run: set[Line]
+
+
+def failing_shaders(findings: Findings) -> dict[str, str]:
+    """With why. Raises BuildError if a reference fails, since nothing is known then."""
+    if findings.reference_faults:
+        raise BuildError(*(each.diagnostic for each in findings.reference_faults))
+    return {
+        name: f"it fails `shadergen test`: {outcome.failure.message}"
+        for outcome in findings.outcomes
+        for name in outcome.shaders
+        if outcome.failure
+    }

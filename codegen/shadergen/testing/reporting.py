@@ -7,6 +7,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from shadergen.diagnostics import Diagnostic, plural
@@ -15,9 +16,10 @@ from shadergen.testing.outcomes import FAILED, NOT_TESTED, PASSED, Failure, Find
 
 
 class Reporter:
-    def __init__(self, findings: Findings, options: str) -> None:
+    def __init__(self, findings: Findings, options: str, coverage: bool = False) -> None:
         """`options` are those that every command that repeats a failure needs."""
         self._findings, self._options = findings, options
+        self._coverage, self._unrun = coverage, sorted(findings.lines - findings.lines_run)
         self._counts = Counter(outcome.status for outcome in findings.outcomes)
 
     def lines(self) -> Iterator[str]:
@@ -27,8 +29,23 @@ class Reporter:
             count = plural(outcome.cases, "case") if outcome.status == PASSED else ""
             detail = ", ".join(filter(None, (count, outcome.note)))
             yield "  ".join([*map(str.ljust, row, widths), detail]).rstrip()
+        if self._coverage:
+            yield from (f"never ran: {file}:{run}" for file, run in self._runs_of_lines())
+        if self._unrun or (self._coverage and self._findings.lines):
+            listed = "" if self._coverage else "; --coverage lists them"
+            yield f"{len(self._unrun)} of {len(self._findings.lines)} lines never ran{listed}"
         counts = (f"{self._counts[status]} {status}" for status in (PASSED, FAILED, NOT_TESTED))
         yield f"{', '.join(counts)} on {self._findings.device}"
+
+    def _runs_of_lines(self) -> Iterator[tuple[str, str]]:
+        """A run goes on over lines without code."""
+        ran = self._findings.lines_run
+        for (file, has_run), lines in groupby(
+            sorted(self._findings.lines), lambda n: (n.file, n in ran)
+        ):
+            numbers = [line.number for line in lines]
+            if not has_run:
+                yield file, "-".join(map(str, sorted({numbers[0], numbers[-1]})))
 
     def errors(self) -> list[Diagnostic]:
         errors = [self._error(o, o.failure) for o in self._findings.outcomes if o.failure]
@@ -44,6 +61,7 @@ class Reporter:
         return {
             "device": self._findings.device,
             "results": [self._result(outcome) for outcome in self._findings.outcomes],
+            "never_ran": [line._asdict() for line in self._unrun],
             "reference_errors": [
                 {"op": op, **diagnostic.to_json(), "repeat": self._command(op, dtypes, case)}
                 for op, dtypes, case, diagnostic in self._findings.reference_faults
@@ -58,6 +76,7 @@ class Reporter:
                 "message": failure.message,
                 **failure.case._asdict(),
                 "differences": [difference._asdict() for difference in failure.differences],
+                "notes": failure.notes,
                 "repeats": failure.repeats,
                 "repeat": self._command(outcome.op, outcome.dtypes, failure.case, outcome.shaders),
             }
@@ -69,6 +88,7 @@ class Reporter:
         for name, wrong, total, tolerance, first in failure.differences:
             notes.append(f"{name} differs in {wrong:,} of {total:,} (tolerance {tolerance:g})")
             notes += [f"{name}{d['index']} is {d['got']}, expected {d['expected']}" for d in first]
+        notes += failure.notes
         if not failure.repeats:
             notes.append("it did not happen a second time: look for a race, or for unset memory")
         notes.append(f"to repeat: {self._command(op, dtypes, failure.case, outcome.shaders)}")

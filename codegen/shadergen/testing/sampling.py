@@ -19,6 +19,7 @@ _PRIMES = (2, 3, 5, 7, 11, 13, 17, 31, 37)
 _HUNDREDS = range(200, 520)
 _LARGEST_EDGE = 1024
 _KINDS = ("primes", "empty", "edge", "hundreds", "edge", "small", "edge", "edges")
+LONG = 4099  # enough for a sum in half to stop growing
 _TRIES = 30
 # The elements of a tensor, and the steps of work, in an ordinary case.
 _ELEMENTS, _WORK = 20_000, 2**21
@@ -51,9 +52,10 @@ def sample(
     """At most `count` different cases, the smallest first. None, if the search finds none."""
     generator = _CaseGenerator(space, edges, Random(f"{seed} {space.op.name}"))
     found: dict[str, tuple[Point, Case]] = {}
-    kinds = itertools.chain(["one"], itertools.cycle(_KINDS))
-    for turn, kind in enumerate(itertools.islice(kinds, 2 * count + len(_KINDS))):
-        if len(found) == count or (turn > 2 * len(_KINDS) and not found):
+    long = ["long"] * min(len(space.sizes) + len(space.lists), count // 5)
+    usual = itertools.islice(itertools.cycle(_KINDS), 2 * count + len(_KINDS))
+    for turn, kind in enumerate(itertools.chain(["one"], long, usual, ["any"] * count)):
+        if len(found) == count or (turn > 2 * len(_KINDS) + len(long) and not found):
             break
         if drawn := generator.find(kind):
             found.setdefault(repr(drawn[1]), drawn)
@@ -77,12 +79,18 @@ def _load(space: ShapeSpace, point: Point, case: Case) -> float:
 class _CaseGenerator:
     def __init__(self, space: ShapeSpace, edges: Sequence[int], random: Random) -> None:
         self._space, self._edges, self._random = space, edges, random
+        whole = [
+            a.name for a in space.op.attrs if a.type == "int" and a.name not in space.fixed_attrs
+        ]
+        # Nothing tells what another would bear: it may be a shift, or an exponent.
+        self._stretchable = [n for n in whole if space.is_constrained(n) or space.shapes_read(n)]
         # Each name takes its turn as the one that is empty, on an edge or large.
         names = [*space.sizes, *space.lists] or [""]
         self._turns = {
             "empty": self._in_turn(names, [0]),
             "edge": self._in_turn(names, edges),
             "hundreds": self._in_turn(names, [random.choice(_HUNDREDS), 257]),
+            "long": self._in_turn(names[::-1], [LONG]),
         }
 
     def _in_turn(self, names: list[str], sizes: Sequence[int]) -> Iterator[tuple[str, int]]:
@@ -97,11 +105,13 @@ class _CaseGenerator:
         large = []
         for _ in range(_TRIES):
             point = space.repair(self._draw(kind, *focus), self._random)
-            if case := space.case(point):
+            if case := space.case(point := self._stretched(point)):
                 load = _load(space, point, case)
                 if load <= 1:
                     return point, case
                 large.append((load, point, case))
+        if kind == "long":
+            return None
         if large:
             space.refusal = "those that it allows are too large; give one with --shape"
         most = min(_STRETCH, 2 * min((load for load, _, _ in large), default=0))
@@ -114,6 +124,8 @@ class _CaseGenerator:
             "primes": _PRIMES,
             "small": _SMALL,
             "edges": self._edges,
+            "long": (1, 2, 3),
+            "any": range(1, _HUNDREDS.stop),
         }
         pool = pools.get(kind, (*_SMALL, *_PRIMES))
         point: Point = {name: random.choice(pool) for name in space.sizes}
@@ -129,6 +141,17 @@ class _CaseGenerator:
         for attr in space.op.attrs:
             point[attr.name] = self._attr(attr, point)
         return point | dict(space.fixed_attrs)
+
+    def _stretched(self, point: Point) -> Point:
+        """Most of the time, with a whole-number attr at a bound or at the edge of a tile."""
+        space, random = self._space, self._random
+        if not self._stretchable or random.random() < 0.3:
+            return point
+        name = random.choice(self._stretchable)
+        bounds = sorted(space.bounds(point, name))
+        choices = [bounds, bounds[::-1], random.sample(self._edges, len(self._edges))]
+        tries = ({**point, name: value} for value in random.choice([*choices, choices[1]])[:_TRIES])
+        return next((each for each in tries if space.case(each)), point)
 
     def _reduce(self, point: Point, most: int) -> None:
         """Make some sizes small, since an op may have too many for all to be large."""

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from shadergen.diagnostics import fault, some, suggest
-from shadergen.ops.definition import Op
+from shadergen.ops.definition import Op, no_such_op
 from shadergen.registry.internals import op_definitions
 from shadergen.registry.registry import Registry
 from shadergen.runtime import arguments
 from shadergen.runtime.selection import Case
 from shadergen.testing import sampling
-from shadergen.testing.bench import BadReference, Bench, CannotRun
+from shadergen.testing.bench import Bench, BenchSetup, CannotRun
+from shadergen.testing.functions import BadReference
+from shadergen.testing.judge import Judge, judge_for
 from shadergen.testing.lineups import Lineup, OpShaders, shaders_of
 from shadergen.testing.outcomes import (
     FAILED,
@@ -27,6 +28,7 @@ from shadergen.testing.outcomes import (
     Request,
     ShaderResult,
 )
+from shadergen.testing.simulation import sizes_in_profiles
 from shadergen.testing.space import Point
 from shadergen.testing.trial import Trial
 from shadergen.workers.worker import Worker
@@ -34,14 +36,20 @@ from shadergen.workers.worker import Worker
 
 class Session:
     def __init__(
-        self, worker: Worker, registry: Registry, references: Mapping[str, Path], request: Request
+        self,
+        worker: Worker,
+        setup: BenchSetup,
+        request: Request,
+        debug_code: Callable[[Iterable[str]], Mapping[str, bytes]],
     ) -> None:
         """`worker` holds a Bench. Raises BuildError for a request that does not fit the ops."""
-        self._worker, self._registry, self._references = worker, registry, references
+        self._worker, self._folders = worker, setup.folders
+        registry = self._registry = setup.registry
         self._ops = {name: Op.from_json(data) for name, data in op_definitions(registry).items()}
-        chosen = _chosen(self._ops, request)
-        self._request = request
-        profile = worker.run(Bench.profile)
+        chosen = _chosen(self._ops, request, registry, setup.folders)
+        sizes = request.subgroup_sizes or sizes_in_profiles(registry)
+        self._request = request._replace(subgroup_sizes=sizes)
+        profile = self._device = worker.run(Bench.profile)
         self._served = [
             shaders_of(registry, profile, self._ops, op, typing)
             for op in chosen
@@ -59,15 +67,19 @@ class Session:
             offered = {" ".join(t.values()) for op in chosen for t in op.typings()} - {""}
             hint = f"there are: {'; '.join(sorted(offered))}" if offered else "drop --dtype"
             raise fault(f"none of these ops offers {' '.join(request.dtypes)}", hint=hint)
-        self.findings = Findings(profile.name, [], [])
-        self.total = sum(len(self._lineups(each)) for each in self._served)
+        self.findings = Findings(profile.name if profile else "the simulator", [], [], set(), set())
+        lineups = [lineup for each in self._served for lineup in self._lineups(each)]
+        self.total = len(lineups)
+        code = debug_code({shader.name for lineup in lineups for shader in lineup})
+        worker.set_up(Bench, setup._replace(debug_code=code))
 
     def run(self) -> Iterator[None]:
         """Fills `findings`, and pauses after each of the `total` lineups."""
         for each in self._served:
-            results = {}
+            results, folder, request = {}, self._folders[each.op.name], self._request
+            judge = judge_for(self._worker, each, folder, request.seed, request.seconds)
             for lineup in self._lineups(each):
-                results[lineup] = self._test(each, lineup)
+                results[lineup] = self._test(judge, each, lineup)
                 yield
             found = [*_blamed(each, results), *self._left_out(each)]
             self.findings.outcomes.extend(o for o in found if any(map(self._wanted, o.shaders)))
@@ -89,14 +101,14 @@ class Session:
         first = [one for one in lineups[:1] if needed or any(self._wanted(s.name) for s in one)]
         return [*first, *others]
 
-    def _test(self, served: OpShaders, lineup: Lineup) -> ShaderResult:
+    def _test(self, judge: Judge, served: OpShaders, lineup: Lineup) -> ShaderResult:
         op, dtypes = served.op.name, tuple(served.typing.values())
         skipped = ShaderResult(op, dtypes, (), NOT_TESTED, note=f"the reference of {op} fails")
         if any(each.op == op for each in self.findings.reference_faults):
             return skipped
-        trial = Trial(self._worker, self._request, served, lineup, self._references.get(op))
-        count, refusals = 0, []
-        for point, case in self._cases(trial, lineup):
+        trial = Trial(judge, self._request, served, lineup, self._device)
+        count, refusals, cases = 0, [], self._cases(trial, lineup)
+        for point, case in cases:
             try:
                 failure = trial.run(case)
             except CannotRun as refusal:
@@ -110,13 +122,27 @@ class Session:
                 return ShaderResult(op, dtypes, (), FAILED, count, "", trial.shrink(point, failure))
         if not count:
             why = refusals[0] if refusals else f"no shape fits: {trial.space.refusal}"
+            why = f"{trial.lacks}; {why}" if refusals and self._device and trial.lacks else why
             return skipped._replace(note=why)
+        if trial.simulated:
+            lines, lines_run = self._worker.run(Bench.lines)
+            self.findings.lines.update(lines)
+            self.findings.lines_run.update(lines_run)
         if trial.broken_standard:
             why = f"{op} has no reference, and the registered {trial.broken_standard} fails"
             return skipped._replace(note=why)
         notes = [f"{len(refusals)} more refused: {refusals[0]}"] if refusals else []
+        if len(cases) < self._request.cases and not self._request.given[0].shapes:
+            notes.insert(0, f"not {self._request.cases}: no more were found that it allows")
+        if self._device and trial.lacks:
+            notes.append(f"in the simulator only: {trial.lacks}")
+        elif trial.not_simulated:
+            which = f"{trial.simulated} of them simulated" if trial.simulated else "not simulated"
+            notes.append(f"{which}: {trial.not_simulated}")
+        if names := sorted(judge.narrow - judge.op.draw.keys()):
+            notes.append(f"{', '.join(names)} taken for indices, and drawn below each size")
         if not trial.compared:
-            cause = "no output has elements" if op in self._references else "there is no reference"
+            cause = "no output has elements" if served.op.reference else "there is no reference"
             notes.append(f"in checking mode only: {cause}")
         return ShaderResult(op, dtypes, (), PASSED, count, "; ".join(notes))
 
@@ -154,9 +180,13 @@ class Session:
                     )
 
 
-def _chosen(ops: Mapping[str, Op], request: Request) -> list[Op]:
+def _chosen(
+    ops: Mapping[str, Op], request: Request, registry: Registry, defined: Collection[str]
+) -> list[Op]:
     hint = "ops are defined in *.ops.yaml files"
-    for name in request.ops:
+    for name in request.ops or (() if ops else defined):
+        if name in defined and name not in ops:
+            raise fault(no_such_op(name, registry, defined))
         if name not in ops:
             raise fault(f"no op named '{name}'", hint=suggest(name, ops) or hint)
     if not ops:

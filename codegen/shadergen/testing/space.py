@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from random import Random
@@ -19,6 +20,7 @@ from shadergen.runtime.selection import Case
 # A value for each attr, and for each size or list of sizes that an input's shape is free to set.
 Point = dict[str, Any]
 _REPAIRS = 12
+_FARTHEST = 2**31
 
 
 class ShapeSpace:
@@ -62,6 +64,26 @@ class ShapeSpace:
 
     def is_constrained(self, name: str) -> bool:
         return any(name in self._sources(condition) for condition, _ in self._conditions)
+
+    def shapes_read(self, name: str) -> bool:
+        formulas = [dim for tensor in self.op.tensors for dim in tensor.dims]
+        formulas += [each for step in self.op.steps for each in step.global_size]
+        return any(name in self._sources(each) for each in formulas)
+
+    def bounds(self, point: Point, name: str) -> set[int]:
+        """The values of an attr at which a condition begins or ends to hold."""
+        found = set()
+        for condition, params in self._conditions:
+            if name in self._sources(condition):
+
+                def holds(value: int, condition: Formula = condition, params: Any = params) -> bool:
+                    return _holds(condition, {**params, **self._values({**point, name: value})})
+
+                for end in (-_FARTHEST, _FARTHEST) if holds(start := point[name]) else ():
+                    values = range(start, end, 1 if end > start else -1)
+                    if not holds(end):
+                        found.add(values[bisect_left(values, True, key=lambda v: not holds(v)) - 1])
+        return found
 
     def repair(self, point: Point, random: Random) -> Point:
         """A point nearby that meets the conditions, if a short search finds one."""

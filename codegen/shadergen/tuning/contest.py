@@ -70,11 +70,11 @@ class Contest(NamedTuple):
         }
 
 
-def decide(contests: Sequence[Contest]) -> list[Contest]:
+def decide(contests: Sequence[Contest], barred: Mapping[str, str] = {}) -> list[Contest]:
     """The contests with their winners. A shader that is faulty in one is barred from them all."""
     faults: dict[tuple[str, str], dict[str, str]] = {}
     for contest in contests:
-        faults.setdefault((contest.op, contest.key), {}).update(contest.faulty)
+        faults.setdefault((contest.op, contest.key), dict(barred)).update(contest.faulty)
     return [_decided(contest, faults[contest.op, contest.key]) for contest in contests]
 
 

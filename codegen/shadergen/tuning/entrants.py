@@ -20,14 +20,6 @@ from shadergen.tuning.contest import Contest
 
 ShaderNames = tuple[str, ...]  # the shader of each step
 
-_TOLERANCES = {"half": 5e-3, "float": 1e-4, "double": 1e-10}
-
-
-def tolerances(op: Op, typing: Typing) -> list[float]:
-    """How far each output may differ, as a share of its largest value."""
-    by_dtype = {**_TOLERANCES, **op.tolerance}
-    return [by_dtype.get(typing.get(tensor.dtype, tensor.dtype), 0) for tensor in op.outputs]
-
 
 def registered_ops(registry: Registry, op: Op) -> dict[str, list[int]]:
     """Each has its own contests, and these are its steps. Raises ValueError."""

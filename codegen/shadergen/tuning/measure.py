@@ -2,66 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import cycle
-from typing import TypeVar
-
-import numpy as np
 
 from shadergen.diagnostics import DeviceError, KernelFault
-from shadergen.ops.definition import Op
 from shadergen.registry.registry import Registry
-from shadergen.runtime.arrays import Array
-from shadergen.runtime.selection import Case, Typing
-from shadergen.testing.bench import Bench
+from shadergen.runtime.selection import Case
+from shadergen.testing.bench import Arrays, Bench, BenchCall, CannotRun
+from shadergen.testing.judge import Exam, Judge
 from shadergen.tuning.contest import Contest, Timing
-from shadergen.tuning.entrants import Entrants, ShaderNames, registered_ops, tolerances
-from shadergen.workers.worker import Worker, WorkerLost
+from shadergen.tuning.entrants import Entrants, ShaderNames, registered_ops
+from shadergen.workers.worker import WorkerLost
 
-T = TypeVar("T")
-_TO_PREPARE = 300  # seconds for the driver to compile a shader, and for making the inputs
+_TO_PREPARE = 300  # seconds for the driver to compile a shader, and for a reference
 
 
 def measure(
-    worker: Worker,
+    judge: Judge,
     registry: Registry,
-    op: Op,
-    typing: Typing,
     cases: Sequence[Case],
     rounds: int,
-    seconds: float,
+    barred: Callable[[], Mapping[str, str]],
 ) -> tuple[str, list[Contest]]:
     """The device's name, and an undecided contest for each registered op, at each case.
 
-    `worker` holds a Bench. Raises what a call of the op would. A run over `seconds` is a hang.
+    `barred` gives the shaders that fail `test`, with why. Raises what a call of the op would.
     """
-    profile = worker.run(Bench.profile)
-    steps = registered_ops(registry, op)
-    faulty: dict[str, dict[str, str]] = {registered: {} for registered in steps}
-    fields = [Entrants(registry, profile, op, typing, case) for case in cases]
-    measurements = [_Measurement(each, op, typing, worker, seconds) for each in fields]
-    contests = [
-        m.contest(steps[each], faulty[each], rounds) for each in steps for m in measurements
-    ]
+    profile = judge.worker.run(Bench.profile, True)
+    if not profile:
+        raise ValueError("the simulator cannot tell how long a device takes")
+    steps = registered_ops(registry, judge.op)
+    fields = [Entrants(registry, profile, judge.op, judge.typing, case) for case in cases]
+    failing = barred()
+    faulty = {registered: dict(failing) for registered in steps}
+    measurements = [_Measurement(each, judge, registry) for each in fields]
+    try:
+        contests = [
+            m.contest(steps[each], faulty[each], rounds) for each in steps for m in measurements
+        ]
+    except CannotRun as refusal:
+        raise DeviceError(str(refusal)) from None
     return profile.name, contests
 
 
 class _Measurement:
     """An op at one case, where shaders take turns."""
 
-    def __init__(
-        self, entrants: Entrants, op: Op, typing: Typing, worker: Worker, seconds: float
-    ) -> None:
-        self._entrants, self._case, self._standard = entrants, entrants.case, entrants.standard
-        self._op, self._typing, self._tolerances = op.name, typing, tolerances(op, typing)
-        self._worker, self._seconds = worker, seconds
+    def __init__(self, entrants: Entrants, judge: Judge, registry: Registry) -> None:
+        self._entrants, self._judge, self._standard = entrants, judge, entrants.standard
+        self._patience = max(judge.seconds, _TO_PREPARE)
+        first, patient = registry.shader(self._standard[0]), judge._replace(seconds=self._patience)
+        self._exam = Exam(patient, entrants.case, first, self._results_of_standard)
 
     def contest(self, steps: list[int], faulty: dict[str, str], rounds: int) -> Contest:
         """Adds to `faulty`, and does not run the shaders that are already in it."""
         contest, rivals = self._entrants.enter(steps)
-        standard, left_out = contest.reference, dict(contest.left_out)
-        lineups = {name: lineup for name, lineup in rivals.items() if name not in faulty}
+        judge, standard, left_out = self._judge, contest.reference, dict(contest.left_out)
+        lineups = {standard: self._standard, **rivals}
 
         @contextmanager
         def blaming(name: str) -> Iterator[None]:
@@ -70,52 +67,50 @@ class _Measurement:
             except WorkerLost as lost:
                 # The standard stays, since without it no other case could be checked.
                 (left_out if name == standard else faulty)[name] = str(lost)
-            except (DeviceError, ValueError) as error:
+            except (DeviceError, CannotRun) as error:
                 if name == standard:
                     raise
-                if isinstance(error, DeviceError):
-                    self._worker.close()  # the device may be lost
+                judge.worker.close()  # the device may be lost
                 (faulty if isinstance(error, KernelFault) else left_out)[name] = str(error)
 
         sound: dict[str, ShaderNames] = {}
-        with blaming(standard):
-            expected = self._results(self._standard)
-            sound[standard] = self._standard
-        for name in lineups if sound else ():
-            with blaming(name):
-                if all(
-                    map(_close, self._results(lineups[name]), expected, cycle(self._tolerances))
-                ):
-                    sound[name] = lineups[name]
-                else:
-                    faulty[name] = f"its results differ from those of {standard}"
-                    self._worker.close()  # it may have written anywhere
+        for name, lineup in lineups.items():
+            can_be_judged = judge.op.reference or name == standard or standard in sound
+            if can_be_judged and faulty.keys().isdisjoint(lineup):
+                with blaming(name):
+                    if problem := self._problem(lineup):
+                        faulty[name] = problem
+                    else:
+                        sound[name] = lineup
 
         def sample(name: str) -> float | None:
             with blaming(name):
-                return self._run(Bench.sample, sound[name], self._seconds)
+                job = self._call(sound[name]), self._exam.drawing
+                return judge.worker.run(Bench.sample, *job, seconds=judge.seconds)
             return None
 
         timings = _in_turns(list(sound), sample, rounds)
         return contest._replace(timings=timings, faulty=dict(faulty), left_out=left_out)
 
-    def _results(self, lineup: ShaderNames) -> list[Array]:
-        self._run(Bench.prepare, lineup, max(self._seconds, _TO_PREPARE))
-        return self._run(Bench.results, lineup, self._seconds)
+    def _problem(self, lineup: ShaderNames) -> str:
+        judge, exam = self._judge, self._exam
+        judge.worker.run(Bench.prepare, self._call(lineup), exam.drawing, seconds=self._patience)
+        is_judged = bool(judge.op.reference or lineup != self._standard) and exam.expected
+        results = judge.worker.run(
+            Bench.call, self._call(lineup), exam.feeds, seconds=judge.seconds
+        )
+        if is_judged and (failure := exam.verdict(results, range(len(results)))):
+            judge.worker.close()  # it may have written anywhere
+            return failure.message
+        return ""
 
-    def _run(self, job: Callable[..., T], lineup: ShaderNames, seconds: float) -> T:
-        return self._worker.run(job, self._op, lineup, self._typing, self._case, seconds=seconds)
+    def _results_of_standard(self, case: Case, feeds: Arrays) -> tuple[str, Arrays]:
+        call, seconds = self._call(self._standard), self._patience
+        results = self._judge.worker.run(Bench.call, call, feeds, seconds=seconds)
+        return f"the registered {', '.join(dict.fromkeys(self._standard))}", results
 
-
-def _close(result: Array, expected: Array, tolerance: float) -> bool:
-    if result.shape != expected.shape:
-        return False
-    if expected.dtype.kind != "f" and not tolerance:
-        return bool(np.array_equal(result, expected))
-    result, expected = result.astype(np.float64), expected.astype(np.float64)
-    largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.allclose(result, expected, rtol=0, atol=largest * tolerance, equal_nan=True))
+    def _call(self, lineup: ShaderNames) -> BenchCall:
+        return BenchCall(self._judge.op.name, lineup, self._judge.typing, self._entrants.case)
 
 
 def _in_turns(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from typing import NamedTuple
 
 from shadergen.diagnostics import DeviceError, Location, fault, some
 from shadergen.ops.definition import Op
@@ -26,8 +27,15 @@ class _Outdated(Exception):
     """The project has changed since the tuner was written."""
 
 
-def read(data: bytes, path: str, registry: Registry, op: str | None) -> tuple[str, list[Contest]]:
-    """The device's name, and the contests on it. `op`, if given, is the one that is expected."""
+class TunerResults(NamedTuple):
+    device: str
+    op: str
+    dtypes: tuple[str, ...]
+    contests: list[Contest]
+
+
+def read(data: bytes, path: str, registry: Registry, op: str | None) -> TunerResults:
+    """`op`, if given, is the one that is expected."""
     document, where = _find_document(data.decode(json.detect_encoding(data), "replace"), path)
     if document[FORMAT_KEY] != FORMAT:
         raise fault("another version of shadergen wrote this tuner", where, _MEASURE_AGAIN)
@@ -35,7 +43,8 @@ def read(data: bytes, path: str, registry: Registry, op: str | None) -> tuple[st
         if op not in (None, document["job"]["op"]):
             raise fault(f"these are the results of {document['job']['op']}, not of {op}", where)
         profile = _profile(document["device"])
-        return profile.name, _contests(document, registry, profile)
+        job, contests = document["job"], _contests(document, registry, profile)
+        return TunerResults(profile.name, job["op"], tuple(job["dtypes"]), contests)
     except _Outdated as change:
         raise fault(f"these results are out of date: {change}", where, _MEASURE_AGAIN) from None
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:

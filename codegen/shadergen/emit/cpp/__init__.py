@@ -13,6 +13,7 @@ from shadergen.emit.pieces import Content
 from shadergen.emit.text import render
 from shadergen.model.identifiers import possible_macros
 from shadergen.model.shaders import Shader
+from shadergen.ops.texels import FORMATS
 from shadergen.presets import Preset
 from shadergen.registry.scalars import SCALARS
 from shadergen.storage import digest
@@ -58,7 +59,10 @@ def files(emission: Emission) -> dict[str, Content]:
         names.header("constants"): (emission.surface, constants_header),
         names.header("ops"): ([emission.catalog.ops, shaders], partial(_ops_header, emission)),
         names.header("vulkan"): (None, partial(_vulkan_header, common)),
-        names.header("run"): (None, partial(render, "run.h", scalars=SCALARS, **common)),
+        names.header("run"): (
+            None,
+            partial(render, "run.h", scalars=SCALARS, texels=FORMATS, **common),
+        ),
         names.header("device"): (None, partial(render, "device.h", **common)),
         names.cpp: (emission.surface, source),
     }

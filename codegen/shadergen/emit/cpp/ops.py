@@ -12,6 +12,7 @@ from shadergen.ops import shapes
 from shadergen.ops.definition import Attr, Op, Step, spread
 from shadergen.ops.formulas import SHAPE_FUNCTIONS, Formula, Tree
 from shadergen.ops.shapes import size_names
+from shadergen.ops.texels import FORMATS
 
 _TAKEN = ("Shape", "Shaders", "Plan", "Step", "Constant", "detail", "ShaderInfo")
 _TYPES = {"int": "std::int64_t", "float": "double", "bool": "bool", "shape": "Shape"}
@@ -37,6 +38,7 @@ def header(namespace: str, definitions: Mapping[str, Any], shaders: Collection[s
     used = (name for f in functions for name in (f.name, *f.names.values()))
     return render(
         "ops.h",
+        texels=FORMATS,
         name=namespace,
         functions=functions,
         shielded_namespace=possible_macros([namespace]),
@@ -56,7 +58,7 @@ class _OpFunction:
         self.early, self.late = shapes.split_requires(op)
         self.tags = ", ".join(map(quote, op.tags(next(op.typings()))))
         self._fixed = list(dict.fromkeys(t.dtype for t in op.tensors if t.dtype not in op.types))
-        self.fixed_tags = ", ".join(map(quote, self._fixed))
+        self.fixed_tags = ", ".join(quote(each) for each in self._fixed if each not in op.untagged)
 
     @property
     def parameters(self) -> str:

@@ -9,7 +9,7 @@ It is a folder because every module beside it is copied into the generated packa
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from shadergen.registry.device import DeviceProfile
@@ -68,3 +68,12 @@ def language_in(registry: Registry) -> str:
     """That of all its shaders."""
     first = [registry.shader(name) for name in registry.names()[:1]]
     return getattr(first[0], "language", "glsl") if first else "glsl"
+
+
+def tuned_cases(
+    registry: Registry, ops: Collection[str], device: str
+) -> list[tuple[Mapping[str, int], list[str]]]:
+    """The sizes and the ranking of each case of these ops, if the sizes can make a difference."""
+    rows = registry._section("cases") if hasattr(registry, "_cases") else []
+    cases = [(row[3], row[4]) for row in rows if row[0] in ops and row[1] == device]
+    return cases if any(ranking != cases[0][1] for _, ranking in cases) else []

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from functools import cache
 from typing import Any
 
-from shadergen.diagnostics import DeviceError, needing_the_run_extra
-from shadergen.runtime.loader import import_vulkan
+from shadergen.diagnostics import DeviceError, NoVulkan, needing_the_run_extra
+from shadergen.runtime.vulkan.loader import import_vulkan
 
 INSTALL_HINT = (
     "install your GPU's Vulkan driver, or one that runs on the CPU: "
@@ -24,7 +24,7 @@ try:
     with needing_the_run_extra():
         vulkan = import_vulkan()
 except OSError:
-    raise DeviceError(f"found no Vulkan loader: {INSTALL_HINT}") from None
+    raise NoVulkan(f"found no Vulkan loader: {INSTALL_HINT}") from None
 
 vk: Any = vulkan.lib
 ffi: Any = vulkan.ffi

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from functools import cache
 from typing import Any, NamedTuple
 
-from shadergen.diagnostics import DeviceError
+from shadergen.diagnostics import DeviceError, NoVulkan
 from shadergen.registry.device import VENDORS, api_version, spell_version
-from shadergen.runtime import api
-from shadergen.runtime.api import NULL, Handle, ffi, vk
-from shadergen.runtime.printing import LAYER, LAYER_HINT, Printer
+from shadergen.runtime.vulkan import api
+from shadergen.runtime.vulkan.api import NULL, Handle, ffi, vk
+from shadergen.runtime.vulkan.printing import LAYER, LAYER_HINT, Printer
 
 _PORTABILITY = "VK_KHR_portability_enumeration"  # without it the loader hides MoltenVK
 _INFO = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT
@@ -87,9 +87,9 @@ def open_devices(
             _listen(instance, listener, cleanup)
         handles = api.fetch_all("VkPhysicalDevice", vk.vkEnumeratePhysicalDevices, instance)
     except DeviceError as error:
-        raise DeviceError(f"found no Vulkan device ({error}): {api.INSTALL_HINT}") from None
+        raise NoVulkan(f"found no Vulkan device ({error}): {api.INSTALL_HINT}") from None
     if not len(handles):
-        raise DeviceError(f"found no Vulkan device: {api.INSTALL_HINT}")
+        raise NoVulkan(f"found no Vulkan device: {api.INSTALL_HINT}")
     return [_physical(handle) for handle in handles]
 
 

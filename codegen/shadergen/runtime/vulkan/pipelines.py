@@ -11,13 +11,13 @@ from shadergen.diagnostics import DeviceError
 from shadergen.registry.interface import Binding
 from shadergen.registry.internals import digest_of, interface_of, subgroup_size_of
 from shadergen.registry.registry import ShaderInfo
-from shadergen.runtime import api
-from shadergen.runtime.api import NULL, Handle, ffi, vk
-from shadergen.runtime.bindings import BindingPoint, check_counts
-from shadergen.runtime.instance import PhysicalDevice
-from shadergen.runtime.loop_guard import LoopGuard
-from shadergen.runtime.loop_probe import add_probe
-from shadergen.runtime.programs import COMPUTE, Program
+from shadergen.runtime.bindings import BindingPoint
+from shadergen.runtime.vulkan import api
+from shadergen.runtime.vulkan.api import NULL, Handle, ffi, vk
+from shadergen.runtime.vulkan.instance import PhysicalDevice
+from shadergen.runtime.vulkan.loop_guard import LoopGuard
+from shadergen.runtime.vulkan.loop_probe import add_probe
+from shadergen.runtime.vulkan.programs import COMPUTE, Program
 from shadergen.storage import digest, read_or_none, seal, unseal, write_atomically
 
 Specialization = Mapping[int, bytes]  # id → value
@@ -38,7 +38,7 @@ class Pipelines:
     def __init__(
         self, device: Handle, physical: PhysicalDevice, folder: Path, guard: LoopGuard
     ) -> None:
-        self._device, self._physical, self._guard = device, physical, guard
+        self._device, self._guard = device, guard
         self._cleanup = ExitStack()
         self._programs: dict[Any, Program] = {}
         self._pipelines: dict[Any, Handle] = {}
@@ -60,8 +60,6 @@ class Pipelines:
         counts = (binding.count for binding in bindings.values())
         key = (digest_of(shader), interface_of(shader), subgroup_size_of(shader), *counts)
         if key not in self._programs:
-            physical = self._physical
-            check_counts(shader.name, bindings.values(), physical.name, physical.properties.limits)
             program = Program(self._device, shader, bindings, self._cleanup, self._guard)
             self._programs[key] = program
         return self._programs[key]

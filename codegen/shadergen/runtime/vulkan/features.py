@@ -11,9 +11,6 @@ from shadergen.khronos.vulkan import ChainedStruct
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.hardware import ALL_LIMITS, LIMITS, QUAD_STAGES, SUBGROUP_STAGES
 from shadergen.registry.vulkan_tables import PROPERTY_FLAGS, SUBGROUP_BITS
-from shadergen.runtime import api
-from shadergen.runtime.api import NULL, Handle, ffi, vk
-from shadergen.runtime.instance import PhysicalDevice
 from shadergen.runtime.shader_needs import (
     SHADER_EXTENSIONS,
     SHADER_FEATURES,
@@ -21,6 +18,9 @@ from shadergen.runtime.shader_needs import (
     compatible,
 )
 from shadergen.runtime.subgroups import SubgroupSizes, subgroup_sizes
+from shadergen.runtime.vulkan import api
+from shadergen.runtime.vulkan.api import NULL, Handle, ffi, vk
+from shadergen.runtime.vulkan.instance import PhysicalDevice
 
 _HEADER = "VkBaseOutStructure"
 

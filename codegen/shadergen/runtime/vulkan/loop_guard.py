@@ -6,13 +6,14 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
-from shadergen.diagnostics import DeviceError
+from shadergen.diagnostics import LoopsCut
 from shadergen.registry.interface import Binding
 from shadergen.registry.registry import ShaderInfo
-from shadergen.runtime import loop_probe
-from shadergen.runtime.api import ffi
-from shadergen.runtime.instance import PhysicalDevice
-from shadergen.runtime.memory import Buffer, Memory
+from shadergen.runtime.vulkan import loop_probe
+from shadergen.runtime.vulkan.api import ffi
+from shadergen.runtime.vulkan.instance import PhysicalDevice
+from shadergen.runtime.vulkan.memory import Memory
+from shadergen.runtime.work import Span
 
 
 class LoopGuard:
@@ -32,9 +33,9 @@ class LoopGuard:
         return Binding(set=0, binding=free, name="", type="storage_buffer", access="read_write")
 
     @cached_property
-    def buffer(self) -> Buffer:
+    def buffer(self) -> Span:
         buffer = self._memory.buffer(8, host=True)
-        self._words = ffi.cast("uint32_t*", buffer.mapped)
+        self._words = ffi.cast("uint32_t*", buffer.storage.mapped)
         self._words[0:2] = [loop_probe.PASSES, 0]
         return buffer
 
@@ -43,7 +44,7 @@ class LoopGuard:
 
     def check(self, label: str) -> None:
         if self._words[1]:
-            raise DeviceError(
+            raise LoopsCut(
                 f"{label}: the result would be wrong, because {self._physical.name} ends an "
                 "invocation's loops after 65,535 passes in all; split the work, or use a GPU"
             )

@@ -10,10 +10,10 @@ from typing import Any
 
 from shadergen.registry.interface import Binding
 from shadergen.registry.registry import ShaderInfo
-from shadergen.runtime import api, chunks
-from shadergen.runtime.api import NULL, Handle, ffi, vk
 from shadergen.runtime.bindings import BindingPoint
-from shadergen.runtime.loop_guard import LoopGuard
+from shadergen.runtime.vulkan import api, chunks
+from shadergen.runtime.vulkan.api import NULL, Handle, ffi, vk
+from shadergen.runtime.vulkan.loop_guard import LoopGuard
 
 COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 
@@ -32,7 +32,6 @@ class Program:
         guard: LoopGuard,
     ) -> None:
         self.device, self.shader, self._cleanup = device, shader, cleanup
-        self.declared = bindings
         self.bindings = dict(bindings)  # and the probe's
         self.guard, self.probe = guard, guard.binding(shader, bindings.values())
         if self.probe:
@@ -71,45 +70,52 @@ class Program:
         return chunks.patch(self.shader.spirv, taken + 1)
 
     def descriptors(self, slot: int) -> Descriptors:
-        """Calls share these, as each waits for its work. The steps of one call need a slot each."""
+        """Calls share these, as each waits for its work. A submission needs a slot for each use."""
         if slot not in self._descriptors:
-            self._descriptors[slot] = Descriptors(self)
+            self._descriptors[slot] = Descriptors(self, self._cleanup)
         return self._descriptors[slot]
 
 
 class Descriptors:
     """Descriptor sets with their writes made ahead: fill in `infos`, then call `update`."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, cleanup: ExitStack) -> None:
         self._device = program.device
         self.count = len(program.set_layouts)
         self.sets = ffi.new("VkDescriptorSet[]", self.count)
         if self.count:
-            self._allocate(program)
+            self._allocate(program, cleanup)
         self.infos: dict[BindingPoint, Any] = {}
+        self._arrays: list[Any] = []
         self._write_count = len(program.bindings)
         self._writes = ffi.new("VkWriteDescriptorSet[]", self._write_count)
         for write, (place, binding) in zip(self._writes, program.bindings.items(), strict=True):
             kind = "Buffer" if binding.type.endswith("buffer") else "Image"
-            self.infos[place] = ffi.new(f"VkDescriptor{kind}Info[]", binding.count)
+            self._arrays.append(ffi.new(f"VkDescriptor{kind}Info[]", binding.count))
+            self.infos[place] = list(self._arrays[-1])
             write.sType = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
             write.dstSet, write.dstBinding = self.sets[binding.set], binding.binding
             write.descriptorCount, write.descriptorType = binding.count, _descriptor_type(binding)
-            setattr(write, f"p{kind}Info", self.infos[place])
+            setattr(write, f"p{kind}Info", self._arrays[-1])
         if probe := program.probe:
             # Its buffer never changes, and its write is the last: make it now, and never again.
             info, buffer = self.infos.pop((probe.set, probe.binding)), program.guard.buffer
-            info[0].buffer, info[0].range = buffer.handle, buffer.size
+            info[0].buffer, info[0].range = buffer.storage.handle, buffer.size
             self._write_count -= 1
             vk.vkUpdateDescriptorSets(self._device, 1, self._writes + self._write_count, 0, NULL)
 
-    def _allocate(self, program: Program) -> None:
+    def _allocate(self, program: Program, cleanup: ExitStack) -> None:
         needed: Counter[int] = Counter()
         for binding in program.bindings.values():
             needed[_descriptor_type(binding)] += binding.count
         sizes = [{"type": kind, "descriptorCount": count} for kind, count in needed.items()]
-        pool = program.own(
-            "DescriptorPool", maxSets=self.count, poolSizeCount=len(sizes), pPoolSizes=sizes
+        pool = api.own(
+            cleanup,
+            "DescriptorPool",
+            self._device,
+            maxSets=self.count,
+            poolSizeCount=len(sizes),
+            pPoolSizes=sizes,
         )
         info = api.new(
             "DescriptorSetAllocateInfo",

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from shadergen.runtime import api
-from shadergen.runtime.api import Handle, vk
+from shadergen.runtime.vulkan import api
+from shadergen.runtime.vulkan.api import Handle, vk
 
 LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 VISIBLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT

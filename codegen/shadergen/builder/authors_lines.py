@@ -1,0 +1,64 @@
+"""Debug information that names the author's files and lines, where the compiler saw staged ones."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import struct
+from collections.abc import Iterator, Sequence
+
+from shadergen.diagnostics import Location
+from shadergen.inputs.project import Project
+from shadergen.model.jobs import Job
+from shadergen.spirv.code import text_of, words_for
+from shadergen.spirv.module import BOUND, HEADER_WORDS, encode, instructions, words_of
+from shadergen.toolchain.line_numbers import is_renumbered
+
+_SOURCE_CONTINUED, _SOURCE, _STRING, _LINE = 2, 3, 7, 8
+_MOST_CHARACTERS = 60_000  # of one instruction's text, at up to 4 bytes each
+
+
+def with_authors_lines(spirv: bytes, job: Job, project: Project) -> bytes:
+    """Paths start at the project's folder, so that they are the same on every machine."""
+    words = words_of(spirv)
+    code = list(instructions(words))
+    sources = [operands for op, operands in code if op == _SOURCE and len(operands) > 2]
+    if not sources or b"NonSemantic.Shader.DebugInfo" in spirv:  # which has lines of its own
+        return spirv
+    names = {operands[0]: text_of(operands[1:]) for op, operands in code if op == _STRING}
+    staged, renumbered = {each.name: each for each in job.headers}, is_renumbered(job)
+    fresh, ids = itertools.count(words[BOUND]), dict[str, int]()
+
+    def place(file: int, line: int) -> Location:
+        own = staged.get(os.path.basename(names[file]), job.source)
+        where = own.locate(1)._replace(line=line) if renumbered else own.locate(line or 1)
+        if where.path not in ids:
+            ids[where.path] = next(fresh)
+        return where
+
+    place(sources[0][2], 1)
+    old = {operands[2] for operands in sources}
+    result, at = list(words[:HEADER_WORDS]), 0
+    for op, operands in code:
+        if op == _LINE:
+            where = place(*operands[:2])
+            result += encode(op, ids[where.path], where.line, 0)
+        elif op in (_SOURCE, _SOURCE_CONTINUED):
+            at = at or len(result)
+        elif op != _STRING or operands[0] not in old:
+            result += encode(op, *operands)
+    result[at:at] = (word for each in _sources(ids, sources[0][:2], project) for word in each)
+    result[BOUND] = next(fresh)
+    return struct.pack(f"<{len(result)}I", *result)
+
+
+def _sources(ids: dict[str, int], language: Sequence[int], project: Project) -> Iterator[list[int]]:
+    for path, number in ids.items():
+        name = os.path.relpath(path, project.settings.root).replace(os.sep, "/")
+        yield encode(_STRING, number, *words_for(name.encode("utf-8", "replace")))
+    for path, number in ids.items():
+        text = project.files.read(path)
+        for start in range(0, len(text) or 1, _MOST_CHARACTERS):
+            part = words_for(text[start : start + _MOST_CHARACTERS].encode("utf-8", "replace"))
+            first = (_SOURCE, *language, number)
+            yield encode(*((_SOURCE_CONTINUED,) if start else first), *part)

@@ -1,0 +1,1 @@
+"""The backend for Vulkan devices. To import it needs a Vulkan loader."""

@@ -1,0 +1,1 @@
+"""What the simulator looks for: races, and values that nothing has set."""

@@ -1,0 +1,114 @@
+"""Which descriptors hold numbers that serve a shader as indices, counts or shifts."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from shadergen.spirv.code import Instruction, decode
+from shadergen.spirv.codes import Decoration
+
+_CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
+_ALIASES = (*_CHAINS, "OpLoad", "OpCopyObject", "OpBitcast", "OpImage", "OpSampledImage")
+_TEXELS = ("OpImageFetch", "OpImageRead", "OpImageWrite", "OpImageTexelPointer")
+_BY_A_COUNT = ("Div", "Mod", "Rem", "ShiftLeftLogical", "ShiftRightLogical", "ShiftRightArithmetic")
+_RELATIONS = ("Equal", "Than")
+
+
+def index_sources(spirv: bytes) -> set[tuple[int, int]]:
+    """By set and binding. A few bits of a word, as for a table of 4-bit codes, do not count."""
+    code = decode(spirv)
+    flow = _DataFlow(code)
+    found: set[int] = set()
+    waiting = [n for each in code for n in _positions(each)]
+    while waiting:
+        while waiting:
+            if (number := flow.root(waiting.pop())) not in found:
+                found.add(number)
+                waiting += flow.sources[number]
+        for pair in flow.comparisons:  # what is compared with an index is a bound, or an index
+            roots = set(map(flow.root, pair))
+            if not flow.constants.keys() & roots and not found.isdisjoint(roots):
+                waiting += roots - found
+    marks: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for each in code:
+        if each.name == "OpDecorate" and each.operands[0] in found:
+            marks[each.operands[0]][each.operands[1]] = each.operands[-1]
+    return {
+        (each.get(Decoration.DESCRIPTOR_SET, 0), each[Decoration.BINDING])
+        for each in marks.values()
+        if Decoration.BINDING in each
+    }
+
+
+def _positions(each: Instruction) -> Sequence[int]:
+    if each.name in _CHAINS:
+        return each.ids[1:]
+    if each.name in _TEXELS:
+        return each.ids[1:2]
+    counts = each.name.endswith(_BY_A_COUNT) and not each.name.startswith("OpF")
+    is_index = each.name.endswith("Dynamic") or "Shuffle" in each.name.removeprefix(
+        "OpVectorShuffle"
+    )
+    return each.ids[-1:] if counts or is_index else ()
+
+
+class _DataFlow:
+    """Without regard to order. A variable stands for all that is loaded from it."""
+
+    def __init__(self, code: Sequence[Instruction]) -> None:
+        self.constants = {e.result: e.operands[0] for e in code if e.name == "OpConstant"}
+        self.sources: defaultdict[int, list[int]] = defaultdict(list)
+        self.comparisons: list[Sequence[int]] = []
+        self._aliases: dict[int, int] = {}
+        self._stored: set[int] = set()
+        self._bits = {e.result: e.operands[0] for e in code if e.name == "OpTypeInt"}
+        self._bits |= {
+            e.result: self._bits.get(e.operands[0], 0) for e in code if e.name == "OpTypeVector"
+        }
+        self._used_bits: dict[int, int] = {}  # of a value that was widened
+        parameters: defaultdict[int, list[int]] = defaultdict(list)
+        function = 0
+        for each in code:
+            function = each.result if each.name == "OpFunction" else function
+            if each.name == "OpFunctionParameter":
+                parameters[function].append(each.result)
+            elif each.name == "OpReturnValue":
+                self.sources[function] += each.ids
+            elif each.name != "OpFunction":
+                self._read(each)
+        for call in (each for each in code if each.name == "OpFunctionCall"):
+            self.sources[call.result] = [call.ids[0]]
+            for parameter, argument in zip(parameters[call.ids[0]], call.ids[1:], strict=True):
+                self.sources[parameter].append(argument)
+                if parameter in self._stored:
+                    self.sources[self.root(argument)].append(parameter)
+
+    def root(self, number: int) -> int:
+        return self._aliases.get(number, number)
+
+    def _read(self, each: Instruction) -> None:
+        name, ids = each.name, each.ids
+        own = self._bits.get(each.type, 0)
+        widened = name in ("OpUConvert", "OpSConvert", "OpBitcast")
+        before = self._used_bits.get(ids[0], own) if ids else own
+        self._used_bits[each.result] = min(own, before) if widened else own
+        if name == "OpStore":
+            self.sources[self.root(ids[0])].append(ids[1])
+            self._stored.add(self.root(ids[0]))
+        elif self._narrows(each, own, before):
+            pass
+        elif name in _ALIASES:
+            self._aliases[each.result] = self.root(ids[0])
+        elif name.endswith(_RELATIONS) and not name.startswith(("OpF", "OpLogical")):
+            self.comparisons.append(ids)
+        elif each.result:
+            self.sources[each.result] += ids[:1] if name in _TEXELS else ids
+
+    def _narrows(self, each: Instruction, bits: int, before: int) -> bool:
+        """Whether its result is a small part of its operand."""
+        if each.name == "OpShiftRightLogical" and each.ids[1] in self.constants:
+            return before - self.constants[each.ids[1]] <= 8
+        if each.name == "OpBitcast":
+            return bits == 8 < before
+        return each.name in ("OpBitwiseAnd", "OpBitFieldUExtract")
