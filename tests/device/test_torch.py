@@ -4,6 +4,7 @@ import runpy
 
 import pytest
 
+import shadergen
 from support import REPOSITORY
 
 pytestmark = pytest.mark.torch
@@ -164,3 +165,19 @@ def test_names_that_pytorch_reserves_get_a_suffix(torch, register, load):
     for namespace in ("load_library", "higher_order", "if", "NoneType"):
         with pytest.raises(ValueError, match="PyTorch reserves"):
             register(lib, namespace)
+
+
+def test_an_updated_tensor_is_mutated_for_pytorch(torch, register, device, project):
+    source = REPOSITORY / "examples/decoder"
+    lib = shadergen.load(source, device=device, output=project.output)
+    append = register(lib, "decoder").append
+    cache, row = torch.zeros(3, 1, 2), torch.tensor([[1.0, 2.0]])
+    assert set(torch.library.opcheck(append.default, (cache, row, 1)).values()) == {"SUCCESS"}
+
+    def step(cache):
+        append(cache, row, 2)
+        return cache.sum()
+
+    version = cache._version
+    assert torch.compile(step, backend="aot_eager", fullgraph=True)(cache) == 3
+    assert cache[2].tolist() == [[1, 2]] and cache._version > version

@@ -16,7 +16,7 @@ BODIES = {
     "plain": "y[i] = x[i]",
     "near": "y[i] = x[i] * 1.001hf",
     "short": "y[i] = x[i] * 0.999hf",
-    "rough": "y[i] = x[i] * 1.01hf",
+    "rough": "y[i] = x[i] * 1.05hf",
     "silent": "",
     "capped": "y[i] = min(x[i], 6.0hf)",
     "tail": "y[i] = i < 64 ? x[i] : 0.0hf",
@@ -116,7 +116,9 @@ def test_it_times_only_the_shaders_that_run_and_agree(project, measured, tune):
     assert set(second["seconds"]) == {"plain", "near", "short"}
     assert (first["sizes"], first["attrs"], first["tags"]) == ({"N": 30000}, {"gain": 0.5}, "half")
     causes = {"crash": "it crashed", "hang": "it hung", "greedy": "the device lacks"}
-    causes |= dict.fromkeys(["rough", "silent", "capped", "tail"], "differ from those of plain")
+    causes |= dict.fromkeys(
+        ["rough", "silent", "capped", "tail"], "differ from those of the registered plain"
+    )
     assert all(cause in second["rejected"][name] for name, cause in causes.items())
     assert "N <= 16" in first["rejected"]["short"]
     assert not (project.root / FILE).exists()

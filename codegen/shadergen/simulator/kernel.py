@@ -16,11 +16,18 @@ from shadergen.simulator.memory import Pointee
 from shadergen.spirv.code import Instruction, Line, decode
 
 _SUBGROUP_CAPABILITIES = {*range(61, 69), 4423, 4431, 6022, 6026}
+_SUBGROUP_SCOPE = 3
 _SILENT = ("OpNop", "OpSelectionMerge", "OpLoopMerge", "OpAssumeTrueKHR", "NonSemantic.")
 
 
 def uses_subgroups(code: Sequence[Instruction]) -> bool:
-    return any(e.name == "OpCapability" and e.operands[0] in _SUBGROUP_CAPABILITIES for e in code)
+    """A subgroup's barrier takes no capability."""
+    scopes = {e.result for e in code if e.name == "OpConstant" and e.operands == (_SUBGROUP_SCOPE,)}
+    return any(
+        (each.name == "OpCapability" and each.operands[0] in _SUBGROUP_CAPABILITIES)
+        or (each.name == "OpControlBarrier" and each.ids[0] in scopes)
+        for each in code
+    )
 
 
 class Kernel:

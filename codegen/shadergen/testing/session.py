@@ -120,7 +120,7 @@ class Session:
             count += 1
             if failure:
                 return ShaderResult(op, dtypes, (), FAILED, count, "", trial.shrink(point, failure))
-        if not count:
+        if not count or (refusals and served.op.reference and not trial.compared):
             why = refusals[0] if refusals else f"no shape fits: {trial.space.refusal}"
             why = f"{trial.lacks}; {why}" if refusals and self._device and trial.lacks else why
             return skipped._replace(note=why)

@@ -225,13 +225,17 @@ def _copy_memory(scope: Scope, each: Instruction) -> Action:
 
 
 def _array_length(scope: Scope, each: Instruction) -> Action:
-    array, _, start = scope.pointee(each.ids[0], each).type.part(each.operands[1])
+    pointee = scope.pointee(each.ids[0], each)
+    array, _, start = pointee.type.part(each.operands[1])
 
     def run(machine: Machine) -> None:
-        if type(pointer := machine.values[each.ids[0]]) is not tuple:
-            raise NotSimulated("OpArrayLength of a buffer that differs between invocations")
-        length = max(pointer[0].size - start, 0) // array.stride
-        machine.values[each.result] = np.array([[length]], scope.declared.types[each.type].dtype)
+        lengths = scope.declared.types[each.type].zeros
+        for memory, _ in targets(machine, machine.values[each.ids[0]], pointee):
+            length = np.full_like(lengths, max(memory.size - start, 0) // array.stride)
+            lengths = (
+                length if machine.active is None else np.where(machine.active, length, lengths)
+            )
+        machine.values[each.result] = lengths
 
     return run
 
