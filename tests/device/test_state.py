@@ -22,11 +22,12 @@ FILES = {
         #version 450
         layout(binding = 0) writeonly buffer Y { vec4 y[]; };
         layout(binding = 1) readonly buffer X { float x[]; };
-        layout(binding = 2) uniform Block { vec2 gains; int n; };
+        struct Part { vec2 gains; int n; };
+        layout(binding = 2) uniform Block { Part parts[2]; };
         layout(constant_id = 0) const int SHIFT = 0;
         void main() {  // it writes the padding too
           const uint i = gl_GlobalInvocationID.x;
-          for (int k = 0; k < 4; ++k) y[i][k] = x[(4 * i + k + SHIFT) % n] * gains.y;
+          for (int k = 0; k < 4; ++k) y[i][k] = x[(4 * i + k + SHIFT) % parts[0].n] * parts[1].gains.y;
         }
     """,
     "templates/twice.comp": """
@@ -53,7 +54,7 @@ FILES = {
           outputs: {y: "float[N]"}
           attrs: {gain: {type: float, default: 1}, shift: {type: int, default: 0}}
           requires: [shift >= 0]
-          constants: {gains: [0, gain], n: N, SHIFT: shift}
+          constants: {parts: [0, 0, N, 0, gain, 0], SHIFT: shift}
           global_size: ceil_div(N, 4)
           registers: {float: turn}
         twice:

@@ -19,6 +19,7 @@ SHARED = {
     "overwritten": ("s[T] = x[I]; barrier(); y[I] = s[63 - T]; s[T] = 0u;", "race"),
     "overwritten_late": ("s[T] = x[I]; barrier(); y[I] = s[63 - T]; barrier(); s[T] = 0u;", ""),
     "two_writers": ("s[T % 32u] = T; barrier(); y[I] = s[0];", "race"),
+    "same_value": ("s[0] = x[5]; barrier(); y[I] = s[0];", "race"),
     "own": ("s[T] = x[I]; s[T] += 1u; y[I] = s[T];", ""),
     "last_reader_writes": (
         "s[T] = 1u; barrier(); y[I] = s[0]; if (T == 63u) s[0] = s[0] + 1u;", "race"),
@@ -28,7 +29,7 @@ SHARED = {
     "loop": ("for (uint k = 0u; k < x[2]; ++k) { s[T] = k + T; barrier(); y[I] += s[63 - T]; }", "race"),
 }
 OTHERS = {
-    "same_value": ("s[0] = x[5]; barrier(); y[I] = s[0];", ""),
+    "same_value_in_a_buffer": ("y[0] = x[5];", ""),
     "within_a_subgroup": ("s[T] = x[I]; subgroupBarrier(); y[I] = s[T ^ 1u];", ""),
     "beyond_a_subgroup": ("s[T] = x[I]; subgroupBarrier(); y[I] = s[T ^ 32u];", "race"),
     "lost_update": ("y[0] += 1u;", "race on 'y'"),

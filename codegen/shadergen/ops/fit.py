@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +22,16 @@ def block_members(interface: Interface) -> list[Member]:
     """The constants that must be fed. Specialization constants have defaults."""
     uniforms = [b for b in interface.bindings if b.type == "uniform_buffer"]
     return [*interface.push_constants, *(member for block in uniforms for member in block.members)]
+
+
+def numbers_of(member: Member, start: int = 0) -> Iterator[tuple[int, str]]:
+    """The offset and the type of each, in the order in which an op lists them."""
+    steps = ([stride * n for n in range(length)] for length, stride in axes(member))
+    for offset in (start + member.offset + sum(each) for each in itertools.product(*steps)):
+        if not member.members:
+            yield offset, member.scalar
+        for inner in member.members:
+            yield from numbers_of(inner, offset)
 
 
 def constant_names(interface: Interface) -> list[str]:
@@ -75,22 +85,31 @@ def _buffer_problems(op: Op, index: int, interface: Interface) -> Iterator[Probl
 def _constant_problems(op: Op, index: int, interface: Interface) -> Iterator[Problem]:
     step, at = op.steps[index], ("steps", index)
     floats = {attr.name for attr in op.attrs if attr.type == "float"}
-    wanted = [(m.name, m.scalar, math.prod((*m.array, *m.shape))) for m in block_members(interface)]
-    wanted += [(c.name, c.type, 1) for c in interface.spec_constants if c.name in step.constants]
-    for name, scalar, count in wanted:
+    wanted = [(m.name, [scalar for _, scalar in numbers_of(m)]) for m in block_members(interface)]
+    wanted += [(c.name, [c.type]) for c in interface.spec_constants if c.name in step.constants]
+    for name, scalars in wanted:
         path, given = (*at, "constants", name), step.constants.get(name)
-        if not scalar:
-            yield f"its constant '{name}' is a struct", path, "ops feed numbers, vectors and arrays"
+        whole = [
+            s
+            for s, f in zip(scalars, given or (), strict=False)
+            if "float" not in s and is_float(f.tree, floats)
+        ]
+        if not all(scalars):
+            yield (
+                f"its constant '{name}' is no number",
+                path,
+                "ops feed numbers, vectors and arrays",
+            )
         elif given is None:
             yield (
                 f"nothing feeds its constant '{name}'",
                 path,
                 f"add `{name}: FORMULA` to constants",
             )
-        elif len(given) != count:
-            yield f"'{name}' takes {count} values, not {len(given)}", path, ""
-        elif "float" not in scalar and any(is_float(part.tree, floats) for part in given):
-            yield f"'{name}' is of type {scalar}, but its formula gives a float", path, ""
+        elif len(given) != len(scalars):
+            yield f"'{name}' takes {len(scalars)} values, not {len(given)}", path, ""
+        elif whole:
+            yield f"'{name}' is of type {whole[0]}, but its formula gives a float", path, ""
 
     sized = interface.local_size_ids[: len(step.local_size)]
     for constant in interface.spec_constants:

@@ -6,16 +6,16 @@ the grid. Every other one must give what it gave before, or the call is prepared
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shadergen.ops.definition import Op, Step
+from shadergen.ops.fit import numbers_of
 from shadergen.ops.formulas import Formula, Tree, evaluate
 from shadergen.ops.plan import solve
 from shadergen.ops.shapes import case_sizes, reads
 from shadergen.registry.nearness import nearest_first
-from shadergen.registry.pack import axes, pack_scalar
+from shadergen.registry.pack import pack_scalar
 from shadergen.runtime.bindings import BindingPoint
 from shadergen.runtime.calls import OpCall, PreparedStep
 from shadergen.runtime.launch import groups_for
@@ -80,11 +80,10 @@ class Adapter:
         ]
         for block, members in blocks:
             for member in members:
-                steps = (range(0, length * stride, stride) for length, stride in axes(member))
-                offsets = (member.offset + sum(each) for each in itertools.product(*steps))
-                for offset, formula in zip(offsets, step.constants[member.name], strict=True):
+                formulas = step.constants[member.name]
+                for (offset, scalar), formula in zip(numbers_of(member), formulas, strict=True):
                     if self._changing([formula]):
-                        patches.append(_Patch(block, offset, member.scalar, formula.tree))
+                        patches.append(_Patch(block, offset, scalar, formula.tree))
         grid = [each.tree for each in step.global_size] if self._changing(step.global_size) else []
         params = {name: value for name, value in shader.params.items() if name not in self._own}
         return _StepChanges(patches, grid, {} if prepared is self._call.steps[0] else params)

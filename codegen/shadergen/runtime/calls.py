@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from shadergen.ops.definition import Op, Tensor
 from shadergen.ops.fit import block_members
 from shadergen.ops.plan import StepPlan, plan
-from shadergen.registry.interface import Binding
+from shadergen.registry.interface import Binding, Member
 from shadergen.registry.internals import interface_of
 from shadergen.registry.pack import pack
 from shadergen.registry.registry import ShaderInfo
@@ -128,12 +126,19 @@ def _prepare_step(
 
 
 def shaped_constants(shader: ShaderInfo, flat: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:
-    """An op lists a constant's numbers in a row; a block wants vectors, matrices and arrays."""
-    lengths = {m.name: (*m.array, *m.shape) for m in block_members(interface_of(shader))}
-    shaped = {}
-    for name, values in flat.items():
-        if name in lengths:
-            shaped[name] = np.array(values, object).reshape(lengths[name]).tolist()
-        else:  # a specialization constant, which is always one number
-            shaped[name] = values[0]
+    """An op lists a constant's numbers in a row; a block wants vectors, arrays and structs."""
+    shaped = {name: values[0] for name, values in flat.items() if values}
+    for member in block_members(interface_of(shader)):
+        shaped[member.name] = _shaped(
+            member, (*member.array, *member.shape), iter(flat[member.name])
+        )
     return shaped
+
+
+def _shaped(member: Member, lengths: Sequence[int], numbers: Iterator[Any]) -> Any:
+    if lengths:
+        return [_shaped(member, lengths[1:], numbers) for _ in range(lengths[0])]
+    inner = {
+        each.name: _shaped(each, (*each.array, *each.shape), numbers) for each in member.members
+    }
+    return inner or next(numbers)

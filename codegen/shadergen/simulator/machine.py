@@ -195,7 +195,8 @@ class Machine:
 
     def watch(self, memory: ByteMemory) -> RaceDetector:
         if memory not in self.races:
-            self.races[memory] = RaceDetector(self.shader, len(memory.data), self.order)
+            size, is_shared = len(memory.data), memory in self.shared
+            self.races[memory] = RaceDetector(self.shader, size, self.order, is_shared)
         return self.races[memory]
 
     def access(self, kind: str, elements: Array, width: int, pointee: Pointee) -> Access:

@@ -1,6 +1,7 @@
 """Two invocations reach one place, one of them writes, and nothing orders them.
 
-Writes of the same bits are no race: no order of them changes anything.
+In a buffer, writes of the same bits are no race: kernels commonly set a flag or a result so. In
+shared memory they are one, as for Khronos's validation layer.
 """
 
 from __future__ import annotations
@@ -78,8 +79,8 @@ class _History:
 class RaceDetector:
     """Of one memory, in one dispatch."""
 
-    def __init__(self, shader: str, size: int, order: Ordering) -> None:
-        self._shader, self._order = shader, order
+    def __init__(self, shader: str, size: int, order: Ordering, is_shared: bool) -> None:
+        self._shader, self._size, self._order, self._is_shared = shader, size, order, is_shared
         self._histories = {kind: _History(size) for kind in _CONFLICTS}
         self._recent: set[str] = set()  # the kinds of which an access may still be unordered
 
@@ -90,7 +91,7 @@ class RaceDetector:
             if kind in self._recent:
                 records = self._histories[kind].records(access, order)
                 clashes = order.unordered(records, access.lanes)
-                if kind == WRITES and changes is not None:
+                if kind == WRITES and changes is not None and not self._is_shared:
                     clashes = clashes & changes
                 if clashes.any():
                     at = np.unravel_index(clashes.argmax(), clashes.shape)
@@ -101,6 +102,10 @@ class RaceDetector:
 
     def check_outcome(self, access: Access, lost: Array) -> None:
         """`lost`: the numbers of a write that another lane has replaced in the same instruction."""
+        if self._is_shared:
+            writers = np.empty(self._size // access.width, np.int32)
+            writers.put(access.elements, np.broadcast_to(access.lanes, access.elements.shape))
+            lost = writers.take(access.elements) != access.lanes
         if lost.any():
             row, column = np.argwhere(lost)[0]
             rivals = (access.elements == access.elements[row, column]) & ~lost

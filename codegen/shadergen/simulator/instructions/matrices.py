@@ -23,8 +23,14 @@ _ROW, _COLUMN, _TWO_BY_TWO = 1, 2, 4
 def positions(machine: Machine, kind: ValueType) -> tuple[Array, Array]:
     """The row and the column of each number that a lane holds."""
     rows, columns, lanes = kind.facts
-    index = (np.c_[: kind.count] * lanes + np.arange(machine.width) % lanes) % (rows * columns)
-    return np.divmod(index, columns)
+    index = np.c_[: kind.count] * lanes + np.arange(machine.width) % lanes
+    return np.divmod(np.where(index < rows * columns, index, index[0] % (rows * columns)), columns)
+
+
+def holders(machine: Machine, kind: ValueType) -> Array:
+    """The active lanes that have elements of their own. A place to spare repeats an element."""
+    rows, columns, lanes = kind.facts
+    return np.asarray(machine.mask & (np.arange(machine.width) % lanes < rows * columns))
 
 
 def require_scope(machine: Machine, kind: ValueType, each: Instruction) -> None:
@@ -70,7 +76,8 @@ def _transfer(scope: Scope, each: Instruction) -> Action:
                 values, marks = memory.load(machine, offset, pointee)
                 machine.loaded(each.result, values, marks, pointee)
             else:
-                memory.store(machine, offset, machine.get(each.ids[1]), pointee)
+                with machine.only(holders(machine, kind)):
+                    memory.store(machine, offset, machine.get(each.ids[1]), pointee)
 
     return run
 

@@ -11,7 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from shadergen.simulator.instructions.matrices import by_rows, positions, require_scope, row_of
+from shadergen.simulator.instructions.matrices import (
+    by_rows,
+    holders,
+    positions,
+    require_scope,
+    row_of,
+)
 from shadergen.simulator.instructions.pointers import targets, within
 from shadergen.simulator.instructions.scope import Computation, Effect, Maker, Scope
 from shadergen.simulator.machine import Action, Machine
@@ -160,10 +166,11 @@ def _transfer(scope: Scope, each: Instruction) -> Action:
         blocks, parts, index, kept, inside = locate(machine)
         filler, given = recast(machine.values[layout][-1:], kind.dtype), machine.get(matrix)
         for memory, start in targets(machine, machine.values[pointer], pointee):
+            lanes = machine.mask if loads else holders(machine, kind)
             rows = [row_of(given, at) for at in range(kind.count)]
             for at, (old, marks) in enumerate(rows):
                 new: Marked = (filler, None)
-                if (wanted := machine.mask & kept[at] & inside[at]).any():
+                if (wanted := lanes & kept[at] & inside[at]).any():
                     with machine.only(wanted):
                         offset = within(machine, memory, start + index[[at]] * unit.size, pointee)
                         if not loads:
