@@ -8,7 +8,7 @@ BIN := .venv/bin
 # Runs a command with the system programs that the tests need, installing them first.
 WITH_SYSTEM := sh scripts/with-system.sh
 
-.PHONY: build check test lint test-kernels test-torch test-windows test-pythons bench clean
+.PHONY: build check test lint test-kernels test-torch test-swiftshader test-windows test-pythons bench clean
 
 build: .venv/.installed
 	$(BIN)/shadergen build $(FLAGS)
@@ -35,6 +35,10 @@ test-kernels: .venv/.installed-dev
 test-torch: .venv/.installed-dev
 	$(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/pip install -q "$(TORCH)"
 	$(WITH_SYSTEM) $(BIN)/pytest -m torch
+
+test-swiftshader: .venv/.installed-dev
+	sh scripts/install-swiftshader.sh
+	$(BIN)/pytest -m swiftshader tests/simulator
 
 # Only the files that have the marker are read: others import what Wine's Python lacks.
 test-windows: .venv/.installed-dev

@@ -27,7 +27,7 @@ from shadergen.workers.worker import WorkerHung, WorkerLost
 _MOST_ELEMENTS = 2**26
 _SHRINK_TRIES = 150
 _LOSS_COST = 25  # in tries, for a new process
-_STEPS_BESIDE_A_DEVICE = 2_000_000  # after so many, the larger cases are left to the device
+_STEPS_BESIDE_A_DEVICE = 1_200_000  # after so many, the larger cases are left to the device
 
 
 def on_device(judge: Judge, shaders: Sequence[str], exam: Exam) -> Failure | None:
