@@ -20,7 +20,7 @@ from contextlib import suppress
 
 # These load NumPy, a driver or an extra, or act when they are imported.
 _NOT_FOR_COMMANDS = tuple(
-    """__main__ backend cli.test cli.tune cluster runtime simulator store.transfer testing
+    """__main__ backend cli.stats cli.test cli.tune cluster runtime simulator stats store.transfer testing
     toolchain.validators.wgpu_worker wrap.server torch tuning workers.windows""".split()
 )
 # A build that found these imported would do without its sidecars, so only workers have them.

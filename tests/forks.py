@@ -117,9 +117,9 @@ class ForkServer:
 
         worker._spawn = partial(self._spawn, worker._spawn, worker._PROGRAM)
 
-    def _spawn(self, anew, program, quiet):
-        if not self.suits(os.environ):
-            return anew(quiet)
+    def _spawn(self, anew, program, quiet, launcher):
+        if any(launcher) or not self.suits(os.environ):
+            return anew(quiet, launcher)
         (requests, to_worker), (from_worker, answers) = _pipe(), _pipe()
         with requests, answers, open(os.devnull if quiet else os.dup(2), "wb") as stderr:
             streams = [requests, answers, stderr]

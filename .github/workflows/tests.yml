@@ -15,13 +15,11 @@ concurrency:
 jobs:
   linux:
     runs-on: ubuntu-24.04
+    container: python:3.11-bookworm  # Mesa's shims and SwiftShader come from Debian
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: make check test test-pythons test-windows
+      - run: make check test test-swiftshader test-pythons test-windows
 
   # Tests with the marker `linux` are skipped here, and on Windows those with `posix` too.
   others:

@@ -27,7 +27,7 @@ from shadergen.store.local import Store
 # They cannot change what a build makes, or they count by what they lead to.
 _NOT_IN_THE_CONTEXT = (
     "root file file_text has_detour jobs cache_dir cache_size offline compiler tuning "
-    "remote_cache remote_read_only cluster shard"
+    "remote_cache remote_read_only cluster shard stats"
 ).split()
 
 

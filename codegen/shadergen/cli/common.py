@@ -18,6 +18,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON o
 config_option = click.option(
     "--config", type=click.Path(dir_okay=False), help="The settings file [default: the nearest]."
 )
+gpu_option = click.option(
+    "--gpu",
+    "gpus",
+    multiple=True,
+    metavar="NAME",
+    help="A device, or a chip that Mesa imitates [default: those of the settings].",
+)
 built_option = click.option(
     "--from",
     "built",

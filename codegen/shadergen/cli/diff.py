@@ -10,10 +10,11 @@ from typing import Any
 
 import click
 
-from shadergen.cli.common import json_option, print_json
+from shadergen.cli.common import gpu_option, json_option, print_json
+from shadergen.cli.figures import figures_of
 from shadergen.diagnostics import some
 from shadergen.inspect.built import language_of, read_manifest
-from shadergen.inspect.diff import compare, parameter_changes
+from shadergen.inspect.diff import compare, figure_changes, parameter_changes
 
 _KINDS = ("in their interface", "only in their code", "only in parameters or comments")
 _LONGEST_COMMENT = 60_000  # GitHub takes 65,536 characters
@@ -24,8 +25,9 @@ _MOST_IN_AN_ITEM = 10
 @click.argument("old", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path))
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@gpu_option
 @json_option
-def command(old: Path, new: Path, markdown: bool, as_json: bool) -> None:
+def command(old: Path, new: Path, markdown: bool, gpus: tuple[str, ...], as_json: bool) -> None:
     """Compare two output folders, or their manifest.json files.
 
     \b
@@ -34,6 +36,8 @@ def command(old: Path, new: Path, markdown: bool, as_json: bool) -> None:
     """
     manifests = read_manifest(old), read_manifest(new)
     changes = compare(*manifests)
+    if any(figures := figures_of([old, new], gpus)):
+        changes["figures"] = figure_changes(*figures)
     if as_json:
         print_json(changes)
         return
@@ -81,12 +85,20 @@ def _markdown(items: list[tuple[str, list[str]]], room: int) -> Iterator[str]:
 def _sections(changes: dict[str, Any]) -> dict[str, list[tuple[str, list[str]]]]:
     changed = sorted(changes["changed"].items(), key=lambda pair: _KINDS.index(_kind(pair[1])))
     return {
+        "Figures": [
+            (f"{e['shader']} on {e['gpu']}", list(_figures(e))) for e in changes.get("figures", ())
+        ],
         "Added": [(name, []) for name in changes["added"]],
         "Removed": [(name, []) for name in changes["removed"]],
         "Changed": [(name, list(_details(each))) for name, each in changed],
         "Op definitions": [(f"{name}: {change}", []) for name, change in changes["ops"].items()],
         "Dispatch": [(_route(each), []) for each in changes["dispatch"]],
     }
+
+
+def _figures(change: dict[str, Any]) -> Iterator[str]:
+    for name, (old, new) in change["changes"].items():
+        yield f"{name}: {'none' if old is None else old} -> {'none' if new is None else new}"
 
 
 def _route(change: dict[str, Any]) -> str:

@@ -44,6 +44,9 @@ def command(as_json: bool, **flags: Any) -> None:
             lines.append((f"device {index}", f"{device['name']} ({kind})"))
         if not vulkan["devices"]:
             lines.append(("devices", vulkan.get("problem", "none")))
+        drivers, hint = facts["imitated"].values()
+        found = f"Mesa can imitate chips with {', '.join(drivers) or 'no driver'}"
+        lines.append(("stats", f"{found}; for more, {hint}" if hint else found))
         for each in facts["wgsl_validators"]:
             found = f"validated by {each['name']} {each['version']}"
             lines.append(("WGSL", f"{each.get('problem', found)} ({each['path']})"))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from shadergen.cli.common import built_option, output_folder
+from shadergen.cli.common import built_option, gpu_option, output_folder
+from shadergen.cli.figures import figures_of
 from shadergen.inspect.report import report
 from shadergen.transaction import Transaction
 
@@ -21,14 +22,16 @@ from shadergen.transaction import Transaction
     help="The page; - for stdout.",
 )
 @built_option
-def command(page: str, built: Path | None) -> None:
-    """Write one self-contained page: ops and keys, coverage, sizes, and a search.
+@gpu_option
+def command(page: str, built: Path | None, gpus: tuple[str, ...]) -> None:
+    """Write one self-contained page: ops and keys, coverage, sizes, figures, and a search.
 
     \b
     Example:
       shadergen report -o shaders.html
     """
-    data = report(output_folder(built)).encode("utf-8", "replace")
+    output = output_folder(built)
+    data = report(output, *figures_of([output], gpus)).encode("utf-8", "replace")
     if page == "-":
         click.echo(data, nl=False)
     else:

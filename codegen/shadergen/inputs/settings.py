@@ -208,6 +208,30 @@ def _shard(value: Any, base: Path) -> Shard:
     return Shard(int(match[1]), int(match[2]))
 
 
+def _numbers(value: Any, base: Path) -> Any:
+    """A constant's values, or a table of constants for the shaders that its key matches."""
+    if isinstance(value, Mapping):
+        return _table(_number_list)(value, base)
+    return _number_list(value, base)
+
+
+def _number_list(value: Any, base: Path) -> list[Any]:
+    values = list(value) if isinstance(value, (list, tuple)) else [value]
+    if not values or not all(isinstance(each, (int, float)) for each in values):
+        raise ValueError(f"expected a number, true, false or a list of them, got {value!r}")
+    return values
+
+
+def _stats(value: Any, base: Path) -> dict[str, Any]:
+    readers: dict[str, Reader] = {
+        "gpus": _list(_text),
+        "baseline": _path,
+        "constants": _table(_numbers),
+    }
+    table = _table(lambda each, _: each, tuple(readers))(value, base)
+    return {k: _table(readers[k])({k: each}, base)[k] for k, each in table.items()}
+
+
 # The kinds of value that settings have. Those of a path differ on the command line.
 _READERS: dict[str, Reader] = {
     "text": _text,
@@ -234,6 +258,7 @@ _READERS: dict[str, Reader] = {
     "defines": _table(lambda value, base: value),
     "profiles": _table(_profile),
     "coverage": _table(_list(_text)),
+    "stats": _stats,
     "limits": _table(_size, Limits._fields),
 }
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from shadergen.inspect.built import Manifest
 from shadergen.ops.definition import Op
 from shadergen.registry.device import spell_version
 from shadergen.registry.interface import Interface, Member, read_interface
+from shadergen.stats.model import FAILED, FIGURES, Measurement
 
 _DESCRIPTIVE = ("params", "stage", "metadata", "tile_size", "weight_storage", "bias_storage")
 
@@ -145,3 +146,23 @@ def _member(member: Member) -> str:
         strides.append(member.matrix_stride)
     spacing = f", stride {'/'.join(map(str, strides))}" if strides else ""
     return f"{order}{member.type}{inner} {member.name}{lengths} @{member.offset}{spacing}"
+
+
+def figure_changes(old: Sequence[Measurement], new: Sequence[Measurement]) -> list[dict[str, Any]]:
+    """Those that got worse come first. A new shader is listed only if it spills or fails."""
+    before, found = {(each.gpu, each.label): each for each in old}, []
+    for each in new:
+        other = before.get((each.gpu, each.label))
+        if not other and not each.spills and each.status != FAILED:
+            continue
+        pairs = {
+            name: (other and getattr(other, name), getattr(each, name))
+            for name in ("status", *FIGURES)
+        }
+        if changes := {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}:
+            rises = [
+                (pairs[name][1] or 0) - (pairs[name][0] or 0) for name in ("spills", "occupancy")
+            ]
+            order = each.status != FAILED, -rises[0], rises[1]
+            found.append((order, {"shader": each.label, "gpu": each.gpu, "changes": changes}))
+    return [change for _, change in sorted(found, key=lambda pair: pair[0])]

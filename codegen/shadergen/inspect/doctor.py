@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from shadergen import __version__
@@ -15,6 +15,7 @@ from shadergen.diagnostics import (
     without_credentials,
 )
 from shadergen.model.settings import Settings
+from shadergen.stats import mesa
 from shadergen.storage import seal
 from shadergen.store.eviction import cached_files
 from shadergen.store.local import Store
@@ -35,6 +36,7 @@ def examine(settings: Settings) -> dict[str, Any]:
         "jobs": settings.jobs,
         "compiler": _compiler(settings),
         "vulkan": _vulkan(),
+        "imitated": _imitated(),
         "wgsl_validators": _validators(settings),
         "cache": _cache(settings),
         "remote_cache": _remote(settings) if settings.remote_cache else None,
@@ -57,6 +59,20 @@ def _vulkan() -> dict[str, Any]:
         return {"devices": list_devices()}
     except DeviceError as error:
         return {"devices": [], "problem": str(error)}
+
+
+def _imitated() -> dict[str, Any]:
+    """The chips whose driver and shim are there, for `stats`."""
+    chips = []
+    for chip in mesa.CHIPS:
+        with suppress(DeviceError):
+            mesa.launcher_for(chip)
+            chips.append(chip)
+    drivers = sorted({mesa.CHIPS[chip].driver for chip in chips})
+    return {
+        "drivers": drivers,
+        "hint": None if len(chips) == len(mesa.CHIPS) else mesa.INSTALL_HINT,
+    }
 
 
 def _validators(settings: Settings) -> list[dict[str, Any]]:

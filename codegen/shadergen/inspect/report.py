@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,10 @@ from shadergen.inspect.diff import distinct_size
 from shadergen.inspect.explain import explain
 from shadergen.model.values import label
 from shadergen.registry.internals import interface_of, profiles_of
+from shadergen.stats.model import FIGURES, MEASURED, Measurement
 
 
-def report(output: Path) -> str:
+def report(output: Path, figures: Sequence[Measurement] = ()) -> str:
     manifest, registry = read_manifest(output), open_output(output)
     profiles = profiles_of(registry)
     shaders = [registry.shader(name) for name in registry.names()]
@@ -44,9 +47,33 @@ def report(output: Path) -> str:
             for name, device in profiles.items()
         },
         templates=templates.most_common(),
+        gpus=_gpus(figures),
         axes=_axes(manifest),
         registrations=registrations(manifest),
     )
+
+
+def _gpus(figures: Sequence[Measurement]) -> list[dict[str, Any]]:
+    """For each GPU, a chart of each figure with the worst variant first."""
+    gpus = []
+    for (name, driver), group in groupby(figures, lambda each: (each.gpu, each.driver)):
+        own, charts = list(group), {}
+        for figure in FIGURES:
+            rows = [(e.label, value) for e in own if (value := getattr(e, figure)) is not None]
+            rows = [row for row in rows if row[1] or figure != "spills"]
+            charts[figure] = sorted(rows, key=lambda row: row[1], reverse=figure != "occupancy")
+        others = [each for each in own if each.status != MEASURED]
+        spills_known = any(each.spills is not None for each in own)
+        gpus.append(
+            {
+                "name": name,
+                "driver": driver,
+                "charts": charts,
+                "others": others,
+                "spills_known": spills_known,
+            }
+        )
+    return gpus
 
 
 def _axes(manifest: Manifest) -> list[tuple[str, list[tuple[Any, int]]]]:

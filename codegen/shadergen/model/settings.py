@@ -192,6 +192,7 @@ class Settings(NamedTuple):
     size_budget: int | None = _setting(None, "size")
     profiles: Mapping[str, Any] = _setting({}, "profiles")
     coverage: Mapping[str, tuple[str, ...]] = _setting({}, "coverage")
+    stats: Mapping[str, Any] = _setting({}, "stats")
     limits: Limits = _setting(Limits(), "limits", merge="update")
 
     def where(self, *keys: str) -> Location | None:

@@ -14,7 +14,7 @@ from .hardware import VENDORS, read_version
 from .offers import all_of, one_of, read_offer, whole_number
 
 # Tools name a profile so when it is all that one device reported, and not a promise about many.
-_REPORTS = ("VP_VULKANINFO_", "VP_GPUINFO_")
+_REPORTS = ("VP_VULKANINFO_", "VP_GPUINFO_", "VP_SHADERGEN_")
 
 # Gives the parsed files in which the profile of this name may be.
 Beside = Callable[[str], Iterable[Any]]

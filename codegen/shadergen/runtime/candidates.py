@@ -45,7 +45,7 @@ def candidates(
             return Candidate(shader, DEVICE, problem)
         return Candidate(shader)
 
-    return [judge(shader) for shader in _related(registry, op, index)]
+    return [judge(shader) for shader in related(registry, op, index)]
 
 
 def pin(registry: Registry, profile: DeviceProfile, op: Op, names: Sequence[str]) -> Pinned:
@@ -62,7 +62,7 @@ def pin(registry: Registry, profile: DeviceProfile, op: Op, names: Sequence[str]
         if problem := misfit(op, index, shader) or _lack(profile, shader):
             usable = [
                 other.name
-                for other in _related(registry, op, index)
+                for other in related(registry, op, index)
                 if not (misfit(op, index, other) or _lack(profile, other))
             ]
             hint = f"; it can use {some(usable)}" if usable else ""
@@ -70,7 +70,7 @@ def pin(registry: Registry, profile: DeviceProfile, op: Op, names: Sequence[str]
     return pinned
 
 
-def _related(registry: Registry, op: Op, index: int) -> list[ShaderInfo]:
+def related(registry: Registry, op: Op, index: int) -> list[ShaderInfo]:
     step = op.steps[index]
     templates = {registry.shader(name).template for name in registry.table()[step.op].values()}
     shaders = map(registry.shader, registry.names())
@@ -86,7 +86,7 @@ def _named(registry: Registry, op: Op, name: str) -> ShaderInfo:
     if not isinstance(name, str):
         raise TypeError(f"{op.name}: using() takes the names of shaders, not {name!r}")
     if name not in registry.names():
-        known = {each.name for at in range(len(op.steps)) for each in _related(registry, op, at)}
+        known = {each.name for at in range(len(op.steps)) for each in related(registry, op, at)}
         hint = suggest(name, known) or f"it can use {some(sorted(known))}"
         raise LookupError(f"{op.name}: no shader is named {name!r}; {hint}")
     return registry.shader(name)
@@ -101,8 +101,8 @@ def _steps_for(registry: Registry, op: Op, shader: ShaderInfo) -> list[int]:
         raise ValueError(f"{op.name} cannot use {shader.name} for any of its steps:{lines}")
     table = registry.table()
     registered = [at for at in fitting if shader.name in table[op.steps[at].op].values()]
-    related = [at for at in fitting if shader in _related(registry, op, at)]
-    steps = registered or related or fitting
+    near = [at for at in fitting if shader in related(registry, op, at)]
+    steps = registered or near or fitting
     if len(names := dict.fromkeys(op.steps[index].op for index in steps)) > 1:
         problem = f"{shader.name} fits the steps {', '.join(names)}"
         raise ValueError(f"{op.name}: {problem}; give using() one name for each step")

@@ -12,6 +12,7 @@ from shadergen.registry.internals import interface_of
 from shadergen.registry.pack import pack, pack_scalar
 from shadergen.registry.registry import ShaderInfo
 from shadergen.registry.sizes import evaluate
+from shadergen.runtime.backend import Backend
 from shadergen.runtime.bindings import BindingPoint, bindings_at, check_counts, largest_in_code
 from shadergen.runtime.device import Device
 from shadergen.runtime.work import Launch, SpecializedShader
@@ -33,8 +34,13 @@ def _values_by_id(
 def specialize(
     device: Device, shader: ShaderInfo, constants: Mapping[str, Any], local_size: Sequence[int]
 ) -> SpecializedShader:
+    return specialize_by_id(device.backend, shader, _values_by_id(shader, constants, local_size))
+
+
+def specialize_by_id(
+    backend: Backend, shader: ShaderInfo, values: Mapping[int, Any]
+) -> SpecializedShader:
     """Raises for constants that the shader or the device cannot take."""
-    values = _values_by_id(shader, constants, local_size)
     local = [
         default if number is None else values.get(number, default)
         for number, default in zip(shader.local_size_ids, shader.local_size, strict=True)
@@ -46,33 +52,33 @@ def specialize(
     }
     if min(local) < 1:
         raise ValueError(f"{shader.name}: a workgroup cannot have the size {tuple(local)}")
-    sides = device.limits.maxComputeWorkGroupSize
-    most = device.limits.maxComputeWorkGroupInvocations
+    sides = backend.limits.maxComputeWorkGroupSize
+    most = backend.limits.maxComputeWorkGroupInvocations
     if math.prod(local) > most or any(local[axis] > sides[axis] for axis in range(3)):
         raise DeviceError(
-            f"{shader.name}: a workgroup of {tuple(local)} is too large for {device.name}, "
-            f"which allows {tuple(sides)} and {most} invocations in all"
+            f"{shader.name}: a workgroup of {tuple(local)} is too large for "
+            f"{backend.profile.name}, which allows {tuple(sides)} and {most} invocations in all"
         )
     if shader.shared_memory and values:
-        _check_shared_memory(device, shader, values)
+        _check_shared_memory(backend, shader, values)
     for bound in interface_of(shader).array_bounds:
         if (needed := evaluate(bound.formula, values)) > bound.most:
             raise ValueError(
                 f"{shader.name}: with these constants the array '{bound.name}' overlaps what "
                 f"follows it: {needed:,} bytes are needed where there is room for {bound.most:,}"
             )
-    device.backend.subgroup_sizes.check(shader, local)
+    backend.subgroup_sizes.check(shader, local)
     bindings = bindings_at(shader, values)
-    check_counts(shader.name, bindings.values(), device.name, device.limits)
+    check_counts(shader.name, bindings.values(), backend.profile.name, backend.limits)
     return SpecializedShader(shader, packed, local, bindings)
 
 
-def _check_shared_memory(device: Device, shader: ShaderInfo, values: Mapping[int, Any]) -> None:
+def _check_shared_memory(backend: Backend, shader: ShaderInfo, values: Mapping[int, Any]) -> None:
     needed = memory_of(Module(shader.spirv, values), Storage.WORKGROUP).value
-    if needed > (most := device.limits.maxComputeSharedMemorySize):
+    if needed > (most := backend.limits.maxComputeSharedMemorySize):
         raise DeviceError(
             f"{shader.name} needs {needed:,} bytes of shared memory with these constants, "
-            f"but {device.name} has {most:,}"
+            f"but {backend.profile.name} has {most:,}"
         )
 
 

@@ -7,9 +7,9 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from shadergen.diagnostics import BuildError, fault
 from shadergen.workers.guard import Guard, cause_of_death
@@ -28,6 +28,13 @@ class WorkerHung(WorkerLost):
     """The time limit was passed."""
 
 
+class Launcher(NamedTuple):
+    """For a worker that needs other libraries than this process."""
+
+    prefix: tuple[str, ...] = ()  # of its command line
+    environment: Mapping[str, str] = {}  # besides ours
+
+
 class Worker:
     """It holds the result of `setup(*arguments)`, and gives that to each function that it runs.
 
@@ -36,10 +43,15 @@ class Worker:
     """
 
     def __init__(
-        self, setup: Callable[..., Any], *arguments: Any, quiet: bool = False, fork: bool = False
+        self,
+        setup: Callable[..., Any],
+        *arguments: Any,
+        quiet: bool = False,
+        fork: bool = False,
+        launcher: Launcher | None = None,
     ) -> None:
         """`fork` spares the imports, where that is safe."""
-        self._quiet, self._fork = quiet, fork
+        self._quiet, self._fork, self._launcher = quiet, fork, launcher or Launcher()
         self._process: subprocess.Popen[bytes] | _Forked | None = None
         self._is_setting_up = False
         self.set_up(setup, *arguments)
@@ -57,7 +69,9 @@ class Worker:
             self.close()
         if not self._process:
             self._guard = Guard()
-            self._process = _Forked() if self._fork and may_fork() else _spawn(self._quiet)
+            self._process = (
+                _Forked() if self._fork and may_fork() else _spawn(self._quiet, self._launcher)
+            )
             self._guard.watch(self._process.pid)
         if not self._has_setup:
             self._send((*self._setup, True))
@@ -130,9 +144,10 @@ class Worker:
         return result
 
 
-def _spawn(quiet: bool) -> subprocess.Popen[bytes]:
+def _spawn(quiet: bool, launcher: Launcher) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+        [*launcher.prefix, sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+        env={**os.environ, **launcher.environment},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL if quiet else None,

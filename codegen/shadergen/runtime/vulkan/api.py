@@ -61,7 +61,7 @@ def _members(struct: Any) -> dict[str, Any]:
 
 
 @cache
-def _structure_type(struct: Any) -> int:
+def type_of(struct: Any) -> int:
     words = re.findall(r"[A-Z][a-z]+|[A-Z]+$|[0-9]+", struct.cname.partition("Vk")[2])
     return int(getattr(vk, f"VK_STRUCTURE_TYPE_{'_'.join(words).upper()}"))
 
@@ -71,7 +71,7 @@ def _convert(kind: Any, value: Any, kept: list[Any]) -> Any:
         members = _members(kind)
         fields = {name: _convert(members[name], item, kept) for name, item in value.items()}
         if "sType" in members and "sType" not in fields:
-            fields["sType"] = _structure_type(kind)
+            fields["sType"] = type_of(kind)
         return fields
     if kind.kind != "pointer":
         return value

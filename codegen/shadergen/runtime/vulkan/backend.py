@@ -43,14 +43,17 @@ class VulkanBackend(Backend):
         staging: bool,
         without: Collection[str],
         cache_dir: Path,
+        extra: Collection[str] = (),
     ) -> None:
-        """Given `messages`, it validates and reports into that list."""
+        """Given `messages`, it validates and reports there. `extra` is for `open_device`."""
         self.printer = Printer()
         with ExitStack() as cleanup:
             offered = open_devices(cleanup, messages, self.printer if prints else None)
             physical = self.physical = choose(offered, wanted)
             self.limits = physical.properties.limits
-            self.handle, family, self.profile, self.subgroup_sizes = open_device(physical, without)
+            self.handle, family, self.profile, self.subgroup_sizes = open_device(
+                physical, without, extra
+            )
             cleanup.callback(vk.vkDestroyDevice, self.handle, NULL)
             self.queue = Queue(self.handle, family, cleanup)
             self.commands = CommandBuffer(self.queue, cleanup)

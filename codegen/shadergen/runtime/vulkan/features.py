@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
-from shadergen.khronos.enabling import PORTABILITY, PROPERTIES, with_dependencies
-from shadergen.khronos.vulkan import ChainedStruct
+from shadergen.khronos.enabling import FEATURES, PORTABILITY, PROPERTIES, with_dependencies
+from shadergen.khronos.vulkan import FEATURE_STRUCTS, PROPERTY_STRUCTS, ChainedStruct
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.hardware import ALL_LIMITS, LIMITS, QUAD_STAGES, SUBGROUP_STAGES
 from shadergen.registry.vulkan_tables import PROPERTY_FLAGS, SUBGROUP_BITS
@@ -55,24 +55,29 @@ class _Chain:
 
 
 def open_device(
-    physical: PhysicalDevice, without: Collection[str]
+    physical: PhysicalDevice, without: Collection[str], extra: Collection[str]
 ) -> tuple[Handle, int, DeviceProfile, SubgroupSizes]:
     """The logical device, the family of its queue, what was enabled, and its subgroup sizes.
 
     Features are fixed when a device is made, before its libraries are known. So all that a shader
     can ask for are enabled, and no others: robustness, for one, would slow every kernel.
+    `extra` names further features and extensions to enable, if the device has them.
     """
     minor = physical.version >> 12 & 1023
     offered = api.extension_names(vk.vkEnumerateDeviceExtensionProperties, physical.handle, NULL)
-    supported = _supported_features(physical, minor, offered)
+    wanted = [
+        *SHADER_STRUCTS,
+        *(each for each in FEATURES if not set(extra).isdisjoint(each.words)),
+    ]
+    supported = _supported_features(physical, wanted, minor, offered) & {*SHADER_FEATURES, *extra}
     allowed = compatible(supported | offered, without)
 
     usable, extensions = set(), offered & {PORTABILITY}
-    for name in allowed & SHADER_EXTENSIONS:
+    for name in allowed & offered & {*SHADER_EXTENSIONS, *extra}:
         if (needed := with_dependencies(name, minor, allowed)) is not None:
             usable.add(name)
             extensions |= needed
-    structs = [struct for struct in SHADER_STRUCTS if struct.known(minor, extensions)]
+    structs = [struct for struct in wanted if struct.known(minor, extensions)]
     features = allowed & {name for struct in structs for name in struct.words}
     chain = _Chain(structs)
     chain.enable_only(features)
@@ -99,12 +104,46 @@ def open_device(
     return handle, family, profile, subgroup_sizes(profile, properties)
 
 
+def describe_offer(physical: PhysicalDevice) -> dict[str, Any]:
+    """All that it supports, as a block of a Vulkan Profiles file."""
+    minor = physical.version >> 12 & 1023
+    offered = api.extension_names(vk.vkEnumerateDeviceExtensionProperties, physical.handle, NULL)
+    features, values = (
+        _supported_features(physical, FEATURES, minor, offered),
+        _properties(physical, minor, offered),
+    )
+    properties: dict[str, dict[str, Any]] = {}
+    for name, struct in PROPERTY_STRUCTS.items():
+        for word in struct.words if struct.known(minor, offered) else ():
+            key, is_item, _ = word.partition("[")
+            members = properties.setdefault(name, {})
+            members[key] = [*members.get(key, ()), values[word]] if is_item else values[word]
+    properties["VkPhysicalDeviceProperties"] = {
+        "deviceName": physical.name,
+        "deviceType": physical.properties.deviceType,
+        "vendorID": physical.properties.vendorID,
+        "limits": _plain_limits(physical),
+    }
+    return {
+        "extensions": dict.fromkeys(sorted(offered), 1),
+        "features": {
+            name: {word: True for word in struct.words if word in features}
+            for name, struct in FEATURE_STRUCTS.items()
+            if struct.known(minor, offered) and not features.isdisjoint(struct.words)
+        },
+        "properties": properties,
+    }
+
+
 def _supported_features(
-    physical: PhysicalDevice, minor: int, extensions: Collection[str]
+    physical: PhysicalDevice,
+    structs: Iterable[ChainedStruct],
+    minor: int,
+    extensions: Collection[str],
 ) -> set[str]:
-    chain = _Chain(struct for struct in SHADER_STRUCTS if struct.known(minor, extensions))
+    chain = _Chain(struct for struct in structs if struct.known(minor, extensions))
     vk.vkGetPhysicalDeviceFeatures2(physical.handle, ffi.cast("void*", chain.head))
-    return {name for name, on in chain.read().items() if on and name in SHADER_FEATURES}
+    return {name for name, on in chain.read().items() if on}
 
 
 def _properties(
@@ -129,10 +168,13 @@ def _limits(physical: PhysicalDevice, properties: dict[str, int]) -> dict[str, A
     stages = properties["supportedStages"]
     limits.update({name: stages >> bit & 1 for name, (bit, _) in SUBGROUP_STAGES.items()})
     limits[QUAD_STAGES] = properties["quadOperationsInAllStages"]
-    for name in {name.partition("[")[0] for name in LIMITS}:
-        value = getattr(physical.properties.limits, name)
-        limits[name] = value if isinstance(value, int) else list(value)
-    return limits
+    return limits | _plain_limits(physical)
+
+
+def _plain_limits(physical: PhysicalDevice) -> dict[str, Any]:
+    names = sorted({name.partition("[")[0] for name in LIMITS})
+    values = ((name, getattr(physical.properties.limits, name)) for name in names)
+    return {name: value if isinstance(value, int) else list(value) for name, value in values}
 
 
 def _compute_family(physical: PhysicalDevice) -> int:

@@ -34,6 +34,42 @@ def _open_cache(device: Handle, saved: bytes) -> tuple[Handle, int]:
     return NULL, 0
 
 
+def create_pipeline(
+    program: Program, spirv: bytes, values: Specialization, cache: Handle, flags: int = 0
+) -> Handle:
+    entries, data = [], b""
+    for number, value in values.items():
+        entries.append({"constantID": number, "offset": len(data), "size": len(value)})
+        data += value.ljust(8, b"\0")
+    specialization = {
+        "mapEntryCount": len(entries),
+        "pMapEntries": entries,
+        "dataSize": len(data),
+        "pData": data,
+    }
+    code = ffi.from_buffer("uint32_t[]", spirv)
+    module = api.create("ShaderModule", program.device, codeSize=len(spirv), pCode=code)
+    try:
+        stage = {
+            "stage": COMPUTE,
+            "module": module,
+            "pName": interface_of(program.shader).entry_points[0],
+        }
+        stage["pSpecializationInfo"] = [specialization] if entries else []
+        if "computeFullSubgroups" in interface_of(program.shader).required_features:
+            stage["flags"] = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+        if size := subgroup_size_of(program.shader):
+            kind = "PipelineShaderStageRequiredSubgroupSizeCreateInfo"
+            stage["pNext"] = api.new(kind, requiredSubgroupSize=size)
+        info = api.new("ComputePipelineCreateInfo", flags=flags, stage=stage, layout=program.layout)
+        made = ffi.new("VkPipeline*")
+        result = vk.vkCreateComputePipelines(program.device, cache, 1, info, NULL, made)
+        api.check(result, f"creating a pipeline for {program.shader.name}")
+        return made[0]
+    finally:
+        vk.vkDestroyShaderModule(program.device, module, NULL)
+
+
 class Pipelines:
     def __init__(
         self, device: Handle, physical: PhysicalDevice, folder: Path, guard: LoopGuard
@@ -77,37 +113,8 @@ class Pipelines:
             if program.probe:
                 place = program.probe.set, program.probe.binding
                 spirv = add_probe(spirv, place, local_size)
-            self._pipelines[key] = self._create(program, spirv, values)
+            self._pipelines[key] = create_pipeline(program, spirv, values, self._cache)
         return self._pipelines[key]
-
-    def _create(self, program: Program, spirv: bytes, values: Specialization) -> Handle:
-        entries, data = [], b""
-        for number, value in values.items():
-            entries.append({"constantID": number, "offset": len(data), "size": len(value)})
-            data += value.ljust(8, b"\0")
-        specialization = {
-            "mapEntryCount": len(entries),
-            "pMapEntries": entries,
-            "dataSize": len(data),
-            "pData": data,
-        }
-        code = ffi.from_buffer("uint32_t[]", spirv)
-        module = api.create("ShaderModule", self._device, codeSize=len(spirv), pCode=code)
-        try:
-            stage = {"stage": COMPUTE, "module": module, "pName": "main"}
-            stage["pSpecializationInfo"] = [specialization] if entries else []
-            if "computeFullSubgroups" in interface_of(program.shader).required_features:
-                stage["flags"] = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
-            if size := subgroup_size_of(program.shader):
-                kind = "PipelineShaderStageRequiredSubgroupSizeCreateInfo"
-                stage["pNext"] = api.new(kind, requiredSubgroupSize=size)
-            info = api.new("ComputePipelineCreateInfo", stage=stage, layout=program.layout)
-            made = ffi.new("VkPipeline*")
-            result = vk.vkCreateComputePipelines(self._device, self._cache, 1, info, NULL, made)
-            api.check(result, f"creating a pipeline for {program.shader.name}")
-            return made[0]
-        finally:
-            vk.vkDestroyShaderModule(self._device, module, NULL)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

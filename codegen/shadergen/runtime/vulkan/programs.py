@@ -19,7 +19,8 @@ COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 
 
 def _descriptor_type(binding: Binding) -> int:
-    return int(getattr(vk, f"VK_DESCRIPTOR_TYPE_{binding.type.upper()}"))
+    suffix = "_KHR" * (binding.type == "acceleration_structure")
+    return int(getattr(vk, f"VK_DESCRIPTOR_TYPE_{binding.type.upper()}{suffix}"))
 
 
 class Program:
@@ -42,7 +43,7 @@ class Program:
                 {
                     "binding": binding.binding,
                     "descriptorType": _descriptor_type(binding),
-                    "descriptorCount": binding.count,
+                    "descriptorCount": binding.count or 1,
                     "stageFlags": COMPUTE,
                 }
                 for binding in self.bindings.values()

@@ -1,0 +1,40 @@
+"""The figures of an output, for `report` and `diff`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from shadergen.cli.printing import progress, tell
+from shadergen.diagnostics import BuildError, DeviceError, Diagnostic, needing_the_run_extra
+from shadergen.inputs.settings import load_settings
+from shadergen.inspect.built import language_of, open_output, read_manifest
+from shadergen.stats.model import Measurement
+
+
+def figures_of(outputs: Sequence[Path], gpus: Sequence[str]) -> list[list[Measurement]]:
+    """For each output. GPUs that only the settings name are left out where they cannot be had."""
+    nothing = [list[Measurement]() for _ in outputs]
+    try:
+        settings = load_settings({})
+    except BuildError:  # the outputs need not be this folder's
+        settings = load_settings({"config": False})
+    names = gpus or settings.stats.get("gpus", ())
+    if not names or not all(language_of(read_manifest(each)).target.runs_ops for each in outputs):
+        return nothing
+    try:
+        with needing_the_run_extra():
+            from shadergen.stats import survey
+        found = []
+        for output in outputs:
+            registry = open_output(output.parent if output.is_file() else output)
+            wanted = survey.chosen(settings, registry, strict=False)
+            with progress("compiling") as listener:
+                listener.start(len(names) * len(wanted))
+                found.append(survey.measure(settings, registry, names, wanted, listener.tick))
+        return found
+    except (DeviceError, BuildError) as error:
+        if gpus:
+            raise
+        tell(Diagnostic(f"the figures of [stats] are left out: {error}", severity="warning"))
+        return nothing
