@@ -54,6 +54,11 @@
     std::puts("");
     setup.apply(create);
   }
+  static VkPhysicalDeviceProvokingVertexFeaturesEXT apart{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROVOKING_VERTEX_FEATURES_EXT, nullptr, true, false};
+  static const VkDeviceGroupDeviceCreateInfo fixed{group.sType, &apart, 0, nullptr};
+  VkDeviceCreateInfo again{create.sType, &fixed, 0, 1, &queue, 0, nullptr, 0, nullptr, nullptr};
+  DeviceSetup(setup).apply(again);  // what collides with nothing is not written to
+  CHECK(fixed.pNext == &apart);
   VkDevice made;
   CHECK(vkCreateDevice(device.physical_device(), &create, nullptr, &made) == VK_SUCCESS);
   vkDestroyDevice(made, nullptr);

@@ -149,6 +149,58 @@ def test_a_step_inherits_in_its_own_terms(lib, normal):
     assert np.allclose(lib.turn_rows(x, 3.0).ravel(), 3 * np.roll(x.ravel(), -5))
 
 
+def test_a_step_s_own_words_add_to_what_it_inherits(project, device):
+    shader = """
+        #version 450
+        layout(binding = 0) writeonly buffer Y { float y[]; };
+        layout(binding = 1) readonly buffer X { float x[]; };
+        layout(push_constant) uniform Push { float k; };
+        void main() { y[gl_GlobalInvocationID.x] = k * x[gl_GlobalInvocationID.x]; }
+    """
+    params = "s: {parameter_names_with_default_values: {V: 2}, shader_variants: [{NAME: s}]}"
+    tensors = 'inputs: {x: "float[N]"}, outputs: {y: "float[N]"}'
+    ops = f"""
+        s:
+          {{{tensors}, requires: [N % V == 0], constants: {{k: 2}}, global_size: N,
+            registers: {{float: s}}, shaders: {{s: {{constants: {{k: 3}}, requires: [N != 6]}}}}}}
+        own: {{{tensors}, steps: [{{op: s, constants: {{k: 5}}}}]}}
+        ruled: {{{tensors}, steps: [{{op: s, shaders: {{"s*": {{requires: [N != 8]}}}}}}]}}
+        grid: {{{tensors}, steps: [{{op: s, global_size: N}}]}}
+        later:
+          {{{tensors}, temporaries: {{t: "float[N]"}},
+            steps: [{{op: s, bindings: {{t: y}}, global_size: N}}, {{op: s, bindings: {{t: x}}}}]}}
+    """
+    project.write({"templates/s.comp": shader, "params/s.yaml": params, "params/k.ops.yaml": ops})
+    project.build()
+    lib = shadergen.load(project.module(), device=device)
+    firsts = [lib[op](np.ones(2, "f4"))[0] for op in ("own", "ruled", "grid", "later")]
+    assert firsts == [5, 3, 3, 9]
+    for op, size, condition in [
+        ("own", 3, "% V"),
+        ("later", 3, "% V"),
+        ("ruled", 6, "!= 6"),
+        ("ruled", 8, "!= 8"),
+    ]:
+        with pytest.raises(ValueError, match=condition):
+            lib[op](np.ones(size, "f4"))
+
+
+def test_a_copy_on_the_device_is_recorded(lib, normal):
+    x, rows = lib.device.array([1, 2, 3], "f4"), lib.device.array(np.zeros((2, 3), "f4"))
+    image, texels = lib.device.image(np.zeros((2, 3, 4), "f2")), normal(2, 3, 4, dtype="f2")
+    with lib.record() as step:
+        rows[1] = lib.turn(x, 2.0)
+        image[:] = lib.twice(image)
+        with pytest.raises(TypeError, match="one shape and dtype"):
+            rows[:] = x
+    x[:], image[:] = [4, 5, 6], texels
+    step.replay()
+    assert rows.numpy().tolist() == [[0, 0, 0], [8, 10, 12]]
+    assert np.array_equal(image, 2 * texels) and len(step.times()) == 2
+    with pytest.raises(IndexError, match="2 rows has no row 2"):
+        rows[2]
+
+
 def test_a_new_attr_value_chooses_no_shader_again(lib, monkeypatch):
     x, cache = np.float32([1, 2, 3]), np.zeros((4, 3), "f4")
     lib.turn(x), lib.append(cache, x, 0)
@@ -214,6 +266,16 @@ def test_many_arrays_share_few_allocations():
         ('x: "half[H, W, C]"', 'x: "int[H, W, C]"', "its image holds float texels"),
         ('y: "half[H, W, C]"', 'y: "half[1, H, W, C]"', "its image is 2D"),
         ("{a: x, t: y}", "{t: y}", "no tensor is its 'x'"),
+        (
+            "- {op: twice, bindings: {t: x, b: y}}",
+            "- {op: twice, bindings: {b: x, t: y}}",
+            "already holds",
+        ),
+        (
+            "turn_rows:",
+            'lost: {inputs: {cache: "float[2, 2]", row: "float[2]"}, outputs: {y: "float[2]"}, attrs: {pos: int}, steps: [{op: append}]}\nturn_rows:',
+            "would be lost",
+        ),
         ("{op: turn, bindings", "{op: four_times, bindings", "it has several steps"),
     ],
 )

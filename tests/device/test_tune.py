@@ -327,10 +327,16 @@ CRASH = "near[n * 100000 + i * 4099] = x[i]; barrier(); y[i] = near[i % 4]"
 HANG = "float s = x[i]; while (s != 12345.0) s = sin(cos(sin(s))); y[i] = s"
 
 
+def test_the_cases_to_tune_are_simulated_too(project, tune):
+    write_copy(project, far="float p[2]; p[n > 9000 ? 2 : 0] = 0; y[i] = x[i]")
+    (contest,) = tune("copy", *lengths(9001), "--json", fastest="far")["ops"]
+    assert "out of bounds" in contest["rejected"]["far"]
+
+
 def test_a_crash_or_a_hang_rejects_only_that_shader(project):
     unseen = "if (n > 9000) {{ {}; }} else y[i] = x[i]"  # by `test`
     write_copy(project, crash=unseen.format(CRASH), hang=unseen.format(HANG))
-    done = project.run("tune", "copy", *lengths(30000, 8), "--timeout", "4", "--json")
+    done = project.run("tune", "copy", *lengths(200000, 8), "--timeout", "4", "--json")
     first, second = json.loads(done.stdout)["ops"]
     assert "crashed" in first["rejected"]["crash"] and "hung" in second["rejected"]["hang"]
     assert set(first["seconds"]) == set(first["gflops"]) == {"plain", "narrow", "wide"}
@@ -339,5 +345,5 @@ def test_a_crash_or_a_hang_rejects_only_that_shader(project):
 
 def test_a_crash_of_the_registered_shader_ends_only_that_case(project, tune):
     write_copy(project, plain=f"if (n > 9000) {{ {CRASH}; }} else y[i] = x[i]")
-    printed = tune("copy", *lengths(30000, 8), fastest="wide", status=1)
+    printed = tune("copy", *lengths(200000, 8), fastest="wide", status=1)
     assert "rejected plain in case 1: it crashed" in printed and "case 2, winner: wide" in printed

@@ -39,7 +39,9 @@ CODES = "const float codes[16] = float[](0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 1
         ("uint", "y[i] = x[i] >> 28 & 7", "x >> 28"),
         ("uint", f"{CODES} y[i] = codes[x[i] >> 28]", "x >> 28"),
         ("uint8", f"{CODES} y[i] = codes[x[i] >> 4]", "x >> 4"),
-        ("int", "y[i] = uint(x[i])", "x"),
+        ("uint8", f"{CODES} uint w = x[i]; y[i] = codes[w >> 4]", "x >> 4"),
+        ("uint", f"{CODES} uint w = x[i]; w /= 65536; y[i] = codes[w % 16]", "x // 65536 % 16"),
+        ("int", "y[i] = x[i] >> 28 & 7", "x >> 28"),
     ],
 )
 def test_whole_numbers_have_their_whole_range(op, x, body, reference):
@@ -62,6 +64,28 @@ def test_indices_stay_small(op, body, reference):
     assert "x taken for indices" in op("int", "int", body, reference)
 
 
+@pytest.mark.parametrize(
+    ("body", "reference"),
+    [
+        ("y[i] = cos(x[i] * 0.01)", "np.cos(x * 0.01)"),
+        ("int s = x[i]; s += x[i]; y[i] = s", "2.0 * x"),
+        ("float s = 1; for (int k = 0; k < x[i]; ++k) s *= 0.99; y[i] = s", "0.99 ** x"),
+    ],
+)
+def test_positions_and_counts_stay_small(op, body, reference):
+    assert "x taken for indices or counts" in op("int", "float", body, reference)
+
+
+def test_a_reference_that_sums_in_half_does_not_blame_the_shader(op):
+    body = "float s = 0; for (uint k = 0; k <= i; ++k) s += x[k]; y[i] = float16_t(s)"
+    op("half", "half", body, "x.cumsum()")
+
+
+def test_a_long_case_is_simulated_beside_a_device(op):
+    body = "float p[4000]; p[n - 1] = x[i]; y[i] = x[i]"
+    assert "out of bounds" in op("float", "float", body, "x", "requires: [N > 0]", 1)
+
+
 def test_a_sum_that_wraps_around_agrees_with_a_wider_one(op):
     op("int", "int", "y[i] = x[i] * 3", "x.astype('i8') * 3")
     op("int", "int", "y[i] = x[i] * 3", "x * 3.0")
@@ -71,7 +95,7 @@ def test_a_sum_that_wraps_around_agrees_with_a_wider_one(op):
 def test_a_sum_in_half_shows(op, kept, status):
     body = f"{kept} s = {kept}(0); if (i == 0) for (uint k = 0; k < n; ++k) s += x[k]; y[i] = float16_t(s)"
     reference = "x.sum(dtype=float) * (np.arange(len(x)) == 0)"
-    op("half", "half", body, reference, "tolerance: {half: 0.1}", status)
+    op("half", "half", body, reference, "tolerance: {half: 0.1}, draw: {x: {also: [0]}}", status)
 
 
 def test_draw_gives_ranges_bits_and_functions(op):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import ChainMap
 from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
@@ -17,7 +19,7 @@ from shadergen.cli import op_options
 from shadergen.cli.common import config_option, json_option, print_json
 from shadergen.cli.printing import tell
 from shadergen.cli.tune_table import print_contests
-from shadergen.diagnostics import BuildError, display, fault, needing_the_run_extra
+from shadergen.diagnostics import BuildError, display, fault, needing_the_run_extra, plural
 from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import Settings
 from shadergen.ops.definition import Op, no_such_op
@@ -27,8 +29,10 @@ from shadergen.tuning.writing import record
 from shadergen.workers.worker import Worker
 
 if TYPE_CHECKING:
+    from shadergen.runtime.selection import Case
     from shadergen.tuning.job import TunerJob
 
+_SIMULATED = 2**17
 _OF_A_MEASUREMENT = ("shapes", "attrs", "dtypes", "device", "rounds", "timeout", "folder")
 
 
@@ -102,13 +106,17 @@ def command(
 
     setup = op_options.bench_setup(settings, registry, device)
 
-    def barred(op: str, dtypes: Iterable[str]) -> dict[str, str]:
-        request = Request((op,), (), tuple(dtypes), [Case({}, {})], op_options.CASES, 0, timeout)
-        return failing_shaders(op_options.run_tests(settings, setup, request))
+    def barred(op: str, dtypes: Iterable[str], own: Iterable[Case]) -> dict[str, str]:
+        """Those that fail at the cases that `test` draws, or at these."""
+        drawn = Request((op,), (), tuple(dtypes), [Case({}, {})], op_options.CASES, 0, timeout)
+        requests = [drawn, *([drawn._replace(given=small)] if (small := _small(own)) else [])]
+        tested = (failing_shaders(op_options.run_tests(settings, setup, r)) for r in requests)
+        return dict(ChainMap(*tested))
 
     if printed:
         device, name, dtypes, measured = results.read(printed.read(), printed.name, registry, name)
-        contests = decide(measured, barred(name, dtypes))
+        cases = [Case({n: tuple(s) for n, s in c.shapes.items()}, c.attrs) for c in measured]
+        contests = decide(measured, barred(name, dtypes, cases))
     else:
         if name not in (definitions := op_definitions(registry)):
             raise fault(no_such_op(str(name), registry, setup.folders))
@@ -125,7 +133,7 @@ def command(
                     defaults = {"device": device or "", "rounds": rounds, "timeout": timeout}
                     _write_tuner(folder, settings, work, defaults, as_json)
                     return
-                failing = partial(barred, op.name, typing.values())
+                failing = partial(barred, op.name, typing.values(), cases)
                 device, measured = measure(judge, registry, cases, rounds, failing)
             except (TypeError, ValueError, CannotRun) as error:
                 raise click.UsageError(str(error)) from None
@@ -147,6 +155,16 @@ def command(
         click.echo(f"{what} in {file}: commit that file" if file else "nothing was recorded")
     if not all(contest.timings for contest in contests):
         raise SystemExit(1)
+
+
+def _small(cases: Iterable[Case]) -> list[Case]:
+    """Those that the simulator gets through in a few seconds, each once."""
+    distinct = list({repr(case): case for case in cases}.values())
+    small = [c for c in distinct if all(math.prod(s) <= _SIMULATED for s in c.shapes.values())]
+    if left := len(distinct) - len(small):
+        what = f"{plural(left, 'case')} with more than {_SIMULATED:,} elements in a tensor"
+        click.echo(f"not simulated: {what}; `shadergen test --shape` does that", err=True)
+    return small
 
 
 def _check_options(context: click.Context) -> None:

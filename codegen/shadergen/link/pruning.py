@@ -24,8 +24,10 @@ def served_ops(
     missing = {step.op for op in ops.values() for step in op.steps} - known
     served = {name: op for name, op in ops.items() if all(s.op in known for s in op.steps)}
     claims = [each for op in ops.values() for each in op.registers]
+    if not missing and all(name in registry.shaders for name, _ in claims):
+        return served
     try:
-        for name in _registered(project, claims, report) if missing else ():
+        for name in _registered(project, claims, report):
             known.add(name)
             missing.discard(name)
             if not missing:
@@ -58,7 +60,7 @@ def _registered(
         if name not in names and not project.called:
             message = f"registers: no shader is named '{name}'"
             report.error(message, registration.where, report.suggest(name, names))
-        yield registration.op
+    yield from (registration.op for _, registration in claims)
     for variant in variants:
         yield from renderers[0].ops_in_params(variant)
     for renderer in renderers:

@@ -89,7 +89,7 @@ class Adapter:
         return _StepChanges(patches, grid, {} if prepared is self._call.steps[0] else params)
 
     def _outcome(self, values: Mapping[str, Any]) -> list[Any]:
-        found = [evaluate(tree, values) for tree in self._fixed]
+        found: list[Any] = [repr(evaluate(tree, values)) for tree in self._fixed]  # 0.0 == -0.0
         if self._tuned:
             found.append(nearest_first(self._tuned, case_sizes(self._op, values)))
         return found

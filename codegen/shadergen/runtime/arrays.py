@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shadergen.runtime.work import Copy, Span
+from shadergen.runtime.work import Copy, Span, Work
 
 if TYPE_CHECKING:
     from shadergen.runtime.device import Device
+    from shadergen.runtime.images import Image
 
 Array = np.ndarray[Any, Any]
 
@@ -72,7 +73,9 @@ class DeviceArray:
         """A view of one row, or of a run of rows."""
         if not isinstance(rows, slice) and not hasattr(rows, "__index__"):
             raise TypeError(f"a device array takes one index or slice, not {rows!r:.80}")
-        chosen = range(len(self))[rows if isinstance(rows, slice) else operator.index(rows)]
+        if not isinstance(rows, slice) and not -len(self) <= operator.index(rows) < len(self):
+            raise IndexError(f"a device array with {len(self)} rows has no row {rows}")
+        chosen = range(len(self))[rows]
         if isinstance(chosen, int):
             return self[chosen : chosen + 1].reshape(self.shape[1:])
         if chosen.step != 1:
@@ -85,14 +88,8 @@ class DeviceArray:
         return DeviceArray(self.device, self.buffer.part(start, size), shape, self.dtype)
 
     def __setitem__(self, rows: Any, values: Any) -> None:
-        """Copy from the host at once, also while a recording is open."""
-        target, device = self if rows is ... else self[rows], self.device
-        array = np.empty(target.shape, self.dtype)
-        array[...] = values
-        with device.lock:
-            device.check_open()
-            source = device.backend.upload(raw(array), host=True)
-            device.backend.run([Copy(source, target.buffer, array.nbytes)], "a copy")
+        target = self if rows is ... else self[rows]
+        assign(target, target.buffer, values)
 
     def numpy(self) -> Array:
         """A copy on the host."""
@@ -109,3 +106,26 @@ class DeviceArray:
 
     def __repr__(self) -> str:
         return f"<DeviceArray {self.dtype}{list(self.shape)} on {self.device.name}>"
+
+
+def assign(target: DeviceArray | Image, to: Span | Image, values: Any) -> None:
+    """A copy from the host happens at once, and one on the device is recorded like a call."""
+    device, size, works = target.device, target.nbytes, list[Work]()
+    with device.lock:
+        device.check_open()
+        is_resident = getattr(values, "device", None) is device
+        if is_resident and (values.shape, values.dtype) == (target.shape, target.dtype):
+            source = values.buffer if isinstance(values, DeviceArray) else values
+            # The two may overlap, and an image's copy needs a buffer that starts at a texel.
+            between = device.backend.buffer(size, works)
+            works += [Copy(source, between, size), Copy(between, to, size)]
+        elif is_resident and device.recording:
+            raise TypeError(f"a recording copies only within one shape and dtype, not {values!r}")
+        else:
+            array = np.empty(target.shape, target.dtype)
+            array[...] = values
+            works.append(Copy(device.backend.upload(raw(array), host=True), to, size))
+        if is_resident and device.recording:
+            device.recording.add_fixed("a copy", works)
+        else:
+            device.backend.run(works, "a copy")

@@ -9,7 +9,7 @@ import numpy as np
 
 from shadergen.diagnostics import DeviceError
 from shadergen.ops.texels import FORMATS
-from shadergen.runtime.arrays import Array, DeviceArray
+from shadergen.runtime.arrays import Array, DeviceArray, assign
 from shadergen.runtime.work import Copy, Work
 
 if TYPE_CHECKING:
@@ -68,8 +68,21 @@ class Image:
         self.storable, self.filterable = self.storage.storable, self.storage.filterable
 
     @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return self.size * self.dtype.itemsize
+
+    def __setitem__(self, rows: Any, values: Any) -> None:
+        if rows not in (..., slice(None)):
+            raise TypeError("an image is filled as a whole: write `image[:] = values`")
+        assign(self, self, values)
 
     def numpy(self) -> Array:
         """A copy on the host."""

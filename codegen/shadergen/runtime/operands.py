@@ -38,10 +38,12 @@ def read_inputs(op: Op, device: Device, given: Sequence[Any]) -> tuple[list[Any]
     return arrays, resident
 
 
+def _updated(op: Op, given: Sequence[Any]) -> dict[str, Any]:
+    return {t.name: each for t, each in zip(op.inputs, given, strict=True) if t.name in op.updates}
+
+
 def _check_updated(op: Op, given: Sequence[Any]) -> None:
-    updated = {
-        t.name: each for t, each in zip(op.inputs, given, strict=True) if t.name in op.updates
-    }
+    updated = _updated(op, given)
     for name, each in updated.items():
         if not isinstance(each, (DeviceArray, Image, np.ndarray)):
             raise TypeError(f"{op.name} updates {name}, which a {type(each).__name__} cannot be")
@@ -62,7 +64,7 @@ def _overlap(a: Any, b: Any) -> bool:
     return bool(a.nbytes and b.nbytes) and overlap(resource_of(a), resource_of(b))
 
 
-def read_outputs(op: Op, device: Device, out: Any) -> list[Any]:
+def read_outputs(op: Op, device: Device, out: Any, inputs: Sequence[Any]) -> list[Any]:
     arrays = list(out) if isinstance(out, tuple | list) else [out]
     names = [tensor.name for tensor in op.outputs]
     if len(arrays) != len(names) or not all(isinstance(a, DeviceArray | Image) for a in arrays):
@@ -71,7 +73,7 @@ def read_outputs(op: Op, device: Device, out: Any) -> list[Any]:
     for name, array in zip(names, arrays, strict=True):
         if array.device is not device:
             raise _elsewhere(op, name)
-    _check_apart(op, dict(zip(names, arrays, strict=True)))
+    _check_apart(op, {**_updated(op, inputs), **dict(zip(names, arrays, strict=True))})
     return arrays
 
 

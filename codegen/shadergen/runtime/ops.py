@@ -57,7 +57,7 @@ class Operator:
         out = named.pop("out", None) if named and self._takes_out else None
         given, attrs = self._bind(positional, named)
         arrays, resident = read_inputs(op, device, given)
-        targets = None if out is None else read_outputs(op, device, out)
+        targets = None if out is None else read_outputs(op, device, out, arrays)
 
         with device.lock:
             device.check_open()
@@ -92,7 +92,8 @@ class Operator:
             require_fit(call := self._call(arrays, attrs), targets)
             return call
 
-        recording.add(again, attrs, self._upload(arrays), list(map(resource_of, targets)))
+        outputs = list(map(resource_of, targets))
+        recording.add(again, attrs, self._overrides, self._upload(arrays), outputs)
         return _packed(targets)
 
     def time(self, /, *positional: Any, **named: Any) -> float:

@@ -25,7 +25,7 @@ class AttrVariable:
 
 @dataclass
 class _RecordedCall:
-    """One of `lib.run` has only its work."""
+    """One of `lib.run`, or a copy, has only its work."""
 
     name: str
     work: Sequence[Work]
@@ -50,6 +50,7 @@ class Recording:
         self._device = device
         self._calls: list[_RecordedCall] = []
         self._values: dict[AttrVariable, str] = {}  # as text, since 0.0 equals -0.0
+        self._overrides: dict[int, tuple[Mapping[Any, Any], dict[Any, Any]]] = {}  # now, and before
         self._replay: Replay | None = None
         self._is_whole = self._is_encoded = self._was_opened = False
         self._times: Callable[[], list[float]] | None = None
@@ -73,10 +74,12 @@ class Recording:
         self,
         prepare: Callable[[], OpCall],
         attrs: Mapping[str, Any],
+        overrides: Mapping[Any, Any],
         inputs: Sequence[Resource],
         outputs: Sequence[Resource],
     ) -> None:
         call = prepare()
+        self._overrides.setdefault(id(overrides), (overrides, dict(overrides)))
         variables = [value for value in attrs.values() if isinstance(value, AttrVariable)]
         for each in variables:  # one that changes inside the block is read again at the replay
             if self._values.setdefault(each, repr(each.value)) != repr(each.value):
@@ -92,6 +95,9 @@ class Recording:
             device.check_open()
             if not self._is_whole or device.recording:
                 raise DeviceError("a recording is replayed after its `with` block has ended well")
+            if any(now != before for now, before in self._overrides.values()):
+                self._prepare_again(self._calls)
+                self._overrides = {n: (now, dict(now)) for n, (now, _) in self._overrides.items()}
             if changed := [v for v, old in self._values.items() if repr(v.value) != old]:
                 self._follow(changed)
             self._times = None
@@ -107,12 +113,15 @@ class Recording:
             self._times = replay.times
 
     def _follow(self, changed: Sequence[AttrVariable]) -> None:
-        self._is_encoded = False
         self._values.update(dict.fromkeys(changed, ""))  # until all calls have taken them
-        for recorded in self._calls:
-            if recorded.prepare and any(each in changed for each in recorded.variables):
-                recorded.take(recorded.prepare())
+        self._prepare_again([c for c in self._calls if any(v in changed for v in c.variables)])
         self._values.update({each: repr(each.value) for each in changed})
+
+    def _prepare_again(self, calls: Sequence[_RecordedCall]) -> None:
+        self._is_encoded = False
+        for recorded in calls:
+            if recorded.prepare:
+                recorded.take(recorded.prepare())
 
     def _replay_checked(self) -> None:
         """Call by call, so the times are only the host's."""
@@ -123,7 +132,7 @@ class Recording:
                 run_call(recorded.call, recorded.inputs, recorded.outputs)
             else:
                 self._device.backend.run(recorded.work, recorded.name)
-            seconds += [(time.perf_counter() - start) / count] * count
+            seconds += [(time.perf_counter() - start) / max(count, 1)] * count
         self._times = lambda: seconds
 
     def times(self) -> list[tuple[str, float]]:

@@ -1,4 +1,4 @@
-"""Which descriptors hold numbers that serve a shader as indices, counts or shifts."""
+"""Which descriptors hold numbers that serve a shader as indices, counts, shifts or quantities."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ _CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
 _ALIASES = (*_CHAINS, "OpLoad", "OpCopyObject", "OpBitcast", "OpImage", "OpSampledImage")
 _TEXELS = ("OpImageFetch", "OpImageRead", "OpImageWrite", "OpImageTexelPointer")
 _BY_A_COUNT = ("Div", "Mod", "Rem", "ShiftLeftLogical", "ShiftRightLogical", "ShiftRightArithmetic")
+# What takes a word apart, so that a float made from the result does not stand for the word.
+_UNPACKING = ("Shift", "Dot", "Div", "Mod", "Rem", "Bitwise", "BitField", "BitCount", "ExtInst")
 _RELATIONS = ("Equal", "Than")
 
 
@@ -20,16 +22,45 @@ def index_sources(spirv: bytes) -> set[tuple[int, int]]:
     code = decode(spirv)
     flow = _DataFlow(code)
     found: set[int] = set()
-    waiting = [n for each in code for n in _positions(each)]
+    waiting = [*(n for each in code for n in _positions(each)), *_loop_bounds(code, flow)]
     while waiting:
         while waiting:
             if (number := flow.root(waiting.pop())) not in found:
                 found.add(number)
                 waiting += flow.sources[number]
-        for pair in flow.comparisons:  # what is compared with an index is a bound, or an index
+        for (
+            pair
+        ) in flow.comparisons.values():  # what is compared with an index is a bound, or an index
             roots = set(map(flow.root, pair))
             if not flow.constants.keys() & roots and not found.isdisjoint(roots):
                 waiting += roots - found
+    return _places(code, found)
+
+
+def quantity_sources(spirv: bytes) -> set[tuple[int, int]]:
+    """Those whose words, or sums and products of them, become floats, as a position does."""
+    code = decode(spirv)
+    flow = _DataFlow(code)
+    parts = {each.result for each in code if any(word in each.name for word in _UNPACKING)}
+    found: set[int] = set()
+    waiting = [each.ids[0] for each in code if each.name in ("OpConvertSToF", "OpConvertUToF")]
+    while waiting:
+        number = waiting.pop()
+        is_whole = number not in parts and not 0 < flow.used_bits.get(number, 0) < 32
+        if is_whole and flow.root(number) not in found:
+            found.add(flow.root(number))
+            waiting += flow.sources[flow.root(number)]
+    return _places(code, found)
+
+
+def _loop_bounds(code: Sequence[Instruction], flow: _DataFlow) -> list[int]:
+    ends = {each.ids[0] for each in code if each.name == "OpLoopMerge"}
+    exits = (e for e in code if e.name == "OpBranchConditional" and ends.intersection(e.ids[1:]))
+    pairs = (flow.comparisons.get(each.ids[0], ()) for each in exits)
+    return [n for pair in pairs if flow.constants.keys().isdisjoint(pair) for n in pair]
+
+
+def _places(code: Sequence[Instruction], found: set[int]) -> set[tuple[int, int]]:
     marks: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for each in code:
         if each.name == "OpDecorate" and each.operands[0] in found:
@@ -59,14 +90,14 @@ class _DataFlow:
     def __init__(self, code: Sequence[Instruction]) -> None:
         self.constants = {e.result: e.operands[0] for e in code if e.name == "OpConstant"}
         self.sources: defaultdict[int, list[int]] = defaultdict(list)
-        self.comparisons: list[Sequence[int]] = []
+        self.comparisons: dict[int, Sequence[int]] = {}
         self._aliases: dict[int, int] = {}
         self._stored: set[int] = set()
         self._bits = {e.result: e.operands[0] for e in code if e.name == "OpTypeInt"}
         self._bits |= {
             e.result: self._bits.get(e.operands[0], 0) for e in code if e.name == "OpTypeVector"
         }
-        self._used_bits: dict[int, int] = {}  # of a value that was widened
+        self.used_bits: dict[int, int] = {}  # of a value that was widened
         parameters: defaultdict[int, list[int]] = defaultdict(list)
         function = 0
         for each in code:
@@ -90,10 +121,11 @@ class _DataFlow:
     def _read(self, each: Instruction) -> None:
         name, ids = each.name, each.ids
         own = self._bits.get(each.type, 0)
-        widened = name in ("OpUConvert", "OpSConvert", "OpBitcast")
-        before = self._used_bits.get(ids[0], own) if ids else own
-        self._used_bits[each.result] = min(own, before) if widened else own
+        widened = name in ("OpUConvert", "OpSConvert", "OpBitcast", "OpLoad")
+        before = (ids and self.used_bits.get(ids[0])) or own
+        self.used_bits[each.result] = min(own, before) if widened else own
         if name == "OpStore":
+            self.used_bits[ids[0]] = max(before, self.used_bits.get(ids[1], 0))
             self.sources[self.root(ids[0])].append(ids[1])
             self._stored.add(self.root(ids[0]))
         elif self._narrows(each, own, before):
@@ -101,7 +133,7 @@ class _DataFlow:
         elif name in _ALIASES:
             self._aliases[each.result] = self.root(ids[0])
         elif name.endswith(_RELATIONS) and not name.startswith(("OpF", "OpLogical")):
-            self.comparisons.append(ids)
+            self.comparisons[each.result] = ids
         elif each.result:
             self.sources[each.result] += ids[:1] if name in _TEXELS else ids
 
@@ -109,6 +141,10 @@ class _DataFlow:
         """Whether its result is a small part of its operand."""
         if each.name == "OpShiftRightLogical" and each.ids[1] in self.constants:
             return before - self.constants[each.ids[1]] <= 8
+        if each.name == "OpUDiv" and each.ids[1] in self.constants:
+            return 1 << before <= 256 * self.constants[each.ids[1]]
+        if each.name == "OpUMod":
+            return each.ids[1] in self.constants
         if each.name == "OpBitcast":
             return bits == 8 < before
         return each.name in ("OpBitwiseAnd", "OpBitFieldUExtract")

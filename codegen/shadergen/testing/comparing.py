@@ -37,7 +37,8 @@ def tolerances(op: Op, typing: Typing, kind: str) -> list[float]:
 
 def typical_size(samples: Iterable[Array]) -> float:
     """The size of an output's elements, which bounds the rounding error of one that is near 0."""
-    sizes = np.abs(np.concatenate([sample.astype(np.float64).ravel() for sample in samples]))
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        sizes = np.abs(np.concatenate([sample.astype(np.float64).ravel() for sample in samples]))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     # Not the mean: a few huge elements must not excuse errors in all the others.
     return float(np.quantile(sizes, 0.75)) if sizes.size else 1.0

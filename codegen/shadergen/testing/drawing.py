@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,21 +37,23 @@ class Drawing(NamedTuple):
 
     @property
     def kinds(self) -> Sequence[str]:
-        floats = [
-            t for t in self.op.inputs if self._dtype(t).kind == "f" and t.name not in self.op.draw
-        ]
+        floats = [t for t in self.op.inputs if self._dtype(t).kind == "f" and self._is_free(t)]
         is_long = any(size >= _LONG_RUN for t in floats for size in self.values[t.name])
         return _KINDS if is_long else _KINDS[:2]
 
     @property
     def widened(self) -> list[str]:
         """The inputs that have the whole range of their dtype, though nobody asked for that."""
-        whole = (t.name for t in self.op.inputs if self._dtype(t).kind in "iu")
-        return [name for name in whole if name not in self.narrow and name not in self.op.draw]
+        whole = (t for t in self.op.inputs if self._dtype(t).kind in "iu" and self._is_free(t))
+        return [tensor.name for tensor in whole if tensor.name not in self.narrow]
+
+    def _is_free(self, tensor: Tensor) -> bool:
+        return self.op.draw.get(tensor.name, Draw())._replace(also=()) == Draw()
 
     def feed(self, kind: str, number: int, call: Function) -> list[Array]:
         """Raises ValueError for a `draw` that cannot be met."""
-        random = np.random.default_rng([self.seed, number, _KINDS.index(kind)])
+        sizes = [size for tensor in self.op.inputs for size in self.values[tensor.name]]
+        random = np.random.default_rng([self.seed, number, _KINDS.index(kind), *sizes])
         arrays = []
         for tensor in self.op.inputs:
             draw = self.op.draw.get(tensor.name, Draw())
@@ -99,14 +101,18 @@ class Drawing(NamedTuple):
     ) -> Array:
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         if not wide:  # they may be indices, so they stay below each size
-            sizes = (
-                size for t in (*self.op.inputs, *self.op.outputs) for size in self.values[t.name]
-            )
-            span = min([100, *filter(None, sizes)]) - 1
+            span = min([100, *self._axes()]) - 1
             start = low if low is not None else 0 if high is None else min(0, high - span)
             least, most = max(least, start), min(most, start + span)
         least, most = least if low is None else low, most if high is None else high
         return np.asarray(random.integers(int(least), int(most), count, dtype, endpoint=True))
+
+    def _axes(self) -> Iterator[int]:
+        """The sizes that an index could be for: not an empty axis, nor one that is always 1."""
+        for tensor in (*self.op.inputs, *self.op.outputs):
+            sizes = [size for size in self.values[tensor.name] if size]
+            fixed = sum(dim.tree == 1 for dim in tensor.dims)
+            yield from sorted(sizes)[fixed:]
 
 
 def _fits(number: Any, dtype: np.dtype[Any]) -> bool:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from shadergen.diagnostics import Diagnostic, Location, plural
+from shadergen.model.dtypes import DTYPES
 from shadergen.ops.definition import Op
 from shadergen.ops.plan import solve
 from shadergen.registry.internals import interface_of
 from shadergen.registry.registry import ShaderInfo
 from shadergen.runtime.arrays import Array
 from shadergen.runtime.selection import Case, Typing
-from shadergen.spirv.indices import index_sources
+from shadergen.spirv.indices import index_sources, quantity_sources
 from shadergen.testing import comparing
 from shadergen.testing.bench import Arrays, Bench
 from shadergen.testing.drawing import WIDE, Drawing
@@ -32,12 +33,12 @@ _FEW_ELEMENTS = 256
 Standard = Callable[[Case, Arrays], tuple[str, Arrays] | None]
 
 
-def _indices(op: Op, lineups: Iterable[Sequence[ShaderInfo]]) -> set[str]:
-    """The inputs that serve these shaders as indices. Through a temporary, any may."""
-    found = set()
-    for lineup in lineups:
+def _inputs(served: OpShaders, sources: Callable[[bytes], set[tuple[int, int]]]) -> set[str]:
+    """Those that are bound to such sources. Through a temporary, any may be one."""
+    op, found = served.op, set()
+    for lineup in served.lineups():
         for step, shader in zip(op.steps, lineup, strict=True):
-            places, bound = index_sources(shader.spirv), op.bind(step, interface_of(shader))
+            places, bound = sources(shader.spirv), op.bind(step, interface_of(shader))
             found |= {t.name for b, t in bound.items() if (b.set, b.binding) in places}
     inputs = {tensor.name for tensor in op.inputs}
     return inputs if len(op.steps) > 1 and found - inputs else found & inputs
@@ -57,8 +58,11 @@ class Judge(NamedTuple):
 
 def judge_for(worker: Worker, served: OpShaders, folder: Path, seed: int, seconds: float) -> Judge:
     op, typing = served.op, served.typing
-    whole = {t.name for t in op.inputs if "int" in typing.get(t.dtype, t.dtype)}
-    narrow = whole and whole & _indices(op, served.lineups())
+    dtypes = {tensor.name: typing.get(tensor.dtype, tensor.dtype) for tensor in op.inputs}
+    whole = {name for name, dtype in dtypes.items() if "int" in dtype}
+    words = {name for name in whole if DTYPES[dtypes[name]].bits >= 32}  # too many for a float
+    narrow = whole and whole & _inputs(served, index_sources)
+    narrow = narrow | (words and words & _inputs(served, quantity_sources))
     return Judge(worker, op, typing, folder, narrow, seed, seconds)
 
 
@@ -100,7 +104,7 @@ class Exam:
         """`results` are those of the feeds with these numbers."""
         for got, number in zip(results, feeds if self.expected else (), strict=False):
             kind, wanted = self.kinds[number], self.expected[number]
-            if not self._differences(kind, got, [wanted]):
+            if not self._differences(kind, got, [wanted]) or self._agrees_in_float(got, number):
                 continue
             # A small output may be near 0 by chance, which says nothing of its usual size.
             few = any(each.size < _FEW_ELEMENTS for each in got)
@@ -109,6 +113,17 @@ class Exam:
                 message = f"its results differ from those of {self.who}"
                 return Failure(DIFFERENCE, message, self.case, found, notes=self.notes(number))
         return None
+
+    def _agrees_in_float(self, got: list[Array], number: int) -> bool:
+        """NumPy sums halves in half along most axes, so the reference may be the one that errs."""
+        feed = self.feeds[number]
+        if not self._judge.op.reference or not any(each.dtype == np.float16 for each in feed):
+            return False
+        wider = [each.astype(np.float32) if each.dtype == np.float16 else each for each in feed]
+        try:
+            return not self._differences(self.kinds[number], got, self._expect([wider]))
+        except BadReference:
+            return False
 
     def notes(self, feed: int) -> tuple[str, ...]:
         if self.kinds[feed] != WIDE or not (widened := self.drawing.widened):

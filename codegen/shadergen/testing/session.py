@@ -103,7 +103,7 @@ class Session:
 
     def _test(self, judge: Judge, served: OpShaders, lineup: Lineup) -> ShaderResult:
         op, dtypes = served.op.name, tuple(served.typing.values())
-        skipped = ShaderResult(op, dtypes, (), NOT_TESTED, note=f"the reference of {op} fails")
+        skipped = ShaderResult(op, dtypes, (), NOT_TESTED, note=f"a function of {op} fails")
         if any(each.op == op for each in self.findings.reference_faults):
             return skipped
         trial = Trial(judge, self._request, served, lineup, self._device)
@@ -136,11 +136,13 @@ class Session:
             notes.insert(0, f"not {self._request.cases}: no more were found that it allows")
         if self._device and trial.lacks:
             notes.append(f"in the simulator only: {trial.lacks}")
-        elif trial.not_simulated:
+        elif why := trial.not_simulated or trial.left_out:
             which = f"{trial.simulated} of them simulated" if trial.simulated else "not simulated"
-            notes.append(f"{which}: {trial.not_simulated}")
+            notes.append(f"{which}: {why}")
         if names := sorted(judge.narrow - judge.op.draw.keys()):
-            notes.append(f"{', '.join(names)} taken for indices, and drawn below each size")
+            notes.append(
+                f"{', '.join(names)} taken for indices or counts, and drawn below each size"
+            )
         if not trial.compared:
             cause = "no output has elements" if served.op.reference else "there is no reference"
             notes.append(f"in checking mode only: {cause}")

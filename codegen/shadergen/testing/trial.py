@@ -17,7 +17,7 @@ from shadergen.testing.bench import Arrays, Bench, BenchCall, CannotRun
 from shadergen.testing.functions import BadReference
 from shadergen.testing.judge import Exam, Judge
 from shadergen.testing.lineups import Lineup, OpShaders
-from shadergen.testing.outcomes import CRASH, FAULT, HANG, Failure, Request
+from shadergen.testing.outcomes import CRASH, DIFFERENCE, FAULT, HANG, Failure, Request
 from shadergen.testing.sampling import LONG
 from shadergen.testing.shrinking import smaller
 from shadergen.testing.simulation import Simulation
@@ -28,6 +28,7 @@ _MOST_ELEMENTS = 2**26
 _SHRINK_TRIES = 150
 _LOSS_COST = 25  # in tries, for a new process
 _STEPS_BESIDE_A_DEVICE = 1_200_000  # after so many, the larger cases are left to the device
+_STEPS_FOR_LONG_CASES = 100_000
 
 
 def on_device(judge: Judge, shaders: Sequence[str], exam: Exam) -> Failure | None:
@@ -67,6 +68,8 @@ class Trial:
         self._simulation = Simulation(judge, lineup, request.subgroup_sizes, bool(self.lacks))
         self.simulated = 0  # cases
         self.not_simulated = ""  # why the simulator has stopped
+        self.left_out = ""  # why it has left out some cases
+        self._long_steps = 0
         self.compared = False
         self.broken_standard = ""  # the registered shader, if it fails where it should judge
 
@@ -83,8 +86,12 @@ class Trial:
             self.not_simulated = self.not_simulated or "the others would take long"
         exam = self._exam(case)
         failure = None
-        if self.lacks or not (self.not_simulated or (_is_long(case) and self.simulated)):
+        if not self.lacks and _is_long(case) and self._long_steps > _STEPS_FOR_LONG_CASES:
+            self.left_out = f"more with a size near {LONG:,} would take long"
+        elif self.lacks or not self.not_simulated:
+            before = self._simulation.steps
             failure = self._simulate(exam)
+            self._long_steps += self._simulation.steps - before if _is_long(case) else 0
         if self.lacks or (failure and (failure.kind != HANG or failure.is_of_some_sizes)):
             return failure
         if failure:  # perhaps it is only slow, which the device will show
@@ -146,7 +153,7 @@ class Trial:
             self._judge.worker.close()
             if again := self._again(each.case, failure):
                 self._judge.worker.close()
-                return again._replace(notes=each.notes)
+                return self._with_the_simulator_s_view(again._replace(notes=each.notes))
         return failure._replace(repeats=False)
 
     def _again(self, case: Case, failure: Failure) -> Failure | None:
@@ -155,6 +162,18 @@ class Trial:
                 return self._simulate(self._exam(case))
             return on_device(self._judge, [each.name for each in self._lineup], self._exam(case))
         return None
+
+    def _with_the_simulator_s_view(self, failure: Failure) -> Failure:
+        """With every feed, it may know the line."""
+        if failure.kind != DIFFERENCE or self.not_simulated:
+            return failure
+        simulation = Simulation(self._judge, self._lineup, self._request.subgroup_sizes, True)
+        with suppress(CannotRun, BadReference, NotSimulated):
+            if (found := simulation.run(self._exam(failure.case))) and found.kind == FAULT:
+                return failure._replace(
+                    notes=(*failure.notes, f"in the simulator: {found.message}")
+                )
+        return failure
 
     def _with_the_device_s_view(self, failure: Failure) -> Failure:
         if self.lacks or not self._device:

@@ -5,8 +5,6 @@ A record of an access holds its event above the number of its invocation. Events
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
 from shadergen.simulator.grid import Grid
@@ -22,17 +20,14 @@ class Ordering:
         self.grid = grid
         self.places = [""]  # by event: the line of the access
         self._events: dict[str, int] = {}
+        # By workgroup: the last event before a fence that an atomic has followed.
+        self._released: Array | None = None
 
     def begin(self, first: int, lanes: int) -> None:
         """A batch, whose first lane has this number."""
         self.first = first
         self._group, self._subgroup, self._fence, self._atomic = np.zeros((4, lanes), np.int64)
         self._has_subgroup_barriers = False
-
-    @cached_property
-    def _released(self) -> Array:
-        """By workgroup: the last event before a fence that an atomic has followed."""
-        return np.zeros(np.prod(self.grid.groups), np.int64)
 
     def event(self, place: str) -> int:
         if place not in self._events:
@@ -46,7 +41,7 @@ class Ordering:
 
     def group_barrier(self, lanes: Array) -> None:
         self._group[lanes] = self._now()
-        if "_released" in vars(self):
+        if self._released is not None:
             width = self.grid.group_lanes
             self._atomic[lanes] = self._atomic.reshape(-1, width).max(axis=1)[lanes // width]
 
@@ -67,6 +62,8 @@ class Ordering:
             width = self.grid.group_lanes
             groups = (lanes + self.first) // width
             fenced = self._fence.reshape(-1, width).max(axis=1)[lanes // width]
+            if self._released is None:
+                self._released = np.zeros(np.prod(self.grid.groups), np.int64)
             self._released[groups] = np.maximum(self._released[groups], fenced)
 
     def unordered(self, records: Array, lanes: Array) -> Array:
@@ -80,7 +77,7 @@ class Ordering:
         if self._has_subgroup_barriers:
             passed = np.minimum(self._subgroup[lanes], self._subgroup.take(others, mode="clip"))
             open_ &= (others // size != lanes // size) | (events > passed)
-        if "_released" in vars(self):
+        if self._released is not None:
             released = self._released[(others + self.first) // width]
             open_ &= events > np.minimum(released, self._atomic[lanes])
         return np.asarray(open_)

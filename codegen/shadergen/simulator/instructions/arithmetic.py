@@ -46,7 +46,7 @@ def _remainder(function: Function) -> Computation:
     return Computation(
         on_signed(function),
         lambda a, b: (signed(a) < 0) | (signed(b) <= 0),
-        "% of a negative number, or by one, or by zero",
+        "% with a negative number, or by zero",
     )
 
 

@@ -77,10 +77,6 @@ def _packing(dtype: str) -> tuple[Computation, Computation]:
     )
 
 
-def _modf(x: Array) -> tuple[Array, Array]:
-    return np.modf(x)
-
-
 def _frexp(x: Array) -> tuple[Array, Array]:
     fraction, exponent = np.frexp(x)
     return fraction, unsigned(exponent.astype(np.int32))
@@ -169,10 +165,10 @@ PLAIN = {
     "SClamp": _clamp(on_signed, np.minimum, np.maximum),
 }
 TYPED: dict[str, Maker] = {
-    "ModfStruct": _as_struct(_modf),
+    "ModfStruct": _as_struct(np.modf),
     "FrexpStruct": _as_struct(_frexp),
     "FindILsb": _find(lambda x: _highest_bit(x & -x)),
     "FindUMsb": _find(_highest_bit),
     "FindSMsb": _find(lambda x: _highest_bit(np.where(signed(x) < 0, ~x, x))),
 }
-EFFECTS: dict[str, Effect] = {"Modf": _through_pointer(_modf), "Frexp": _through_pointer(_frexp)}
+EFFECTS: dict[str, Effect] = {"Modf": _through_pointer(np.modf), "Frexp": _through_pointer(_frexp)}
