@@ -25,6 +25,7 @@ from shadergen.model.names import Names
 from shadergen.model.result import Result
 from shadergen.storage import read_or_none
 from shadergen.toolchain import half_constants
+from shadergen.toolchain.drivers import DRIVERS
 from shadergen.toolchain.drivers.call import STREAM, Call, code_in, resolve
 from shadergen.toolchain.find import Compiler, find_compiler
 from shadergen.transaction import Transaction
@@ -89,7 +90,11 @@ def _keep_sources(
             copy = copies.setdefault((ending, source), folder / f"{name}{ending}")
             # Its includes may lie beside where it was.
             home = call.directory if call.source == STREAM else os.path.dirname(call.source)
-            beside = [home] if b"include" in source and os.path.isdir(home) else []
+            beside = (
+                [home]
+                if (b"include" in source or b"import" in source) and os.path.isdir(home)
+                else []
+            )
             call = call._replace(source=str(copy), include_dirs=(*call.include_dirs, *beside))
         calls[name] = call
     if copies:
@@ -110,7 +115,9 @@ def _settings(
     table: dict[str, Any] = {"sources": [params]}
     if "generated" in present:
         table["output"] = unused("generated", present)
-    table["target_env"] = commonest(map(entries.target_of, calls))
+    is_glsl = calls[0].tool in DRIVERS
+    if is_glsl:
+        table["target_env"] = commonest(map(entries.target_of, calls))
     if (level := commonest(map(entries.level_of, calls))) != "none":
         table["optimize"] = level
     if calls[0].include_dirs and all(call.include_dirs == calls[0].include_dirs for call in calls):
@@ -120,12 +127,12 @@ def _settings(
     tool = commonest(call.tool for call in calls)
     if tool != compiler.kind:
         program = next(call.program for call in calls if call.tool == tool)
-        table["compiler"] = (
+        table["compiler" if is_glsl else "slang_compiler"] = (
             os.path.basename(program)
             if shutil.which(os.path.basename(program))
             else entries.relative(program, str(folder))
         )
-    if extensions := Reach().optional_extensions(calls):
+    if is_glsl and (extensions := Reach().optional_extensions(calls)):
         table["optional_extensions"] = extensions
     remarks = {
         "optional_extensions": "A compiler that lacks one builds the variants that do without."

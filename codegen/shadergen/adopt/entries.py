@@ -17,6 +17,7 @@ from shadergen.inputs.axes import AxisValue
 from shadergen.inputs.controls import UPPERCASE
 from shadergen.inputs.params import DEFAULTS, ENTRY_KEYS, FORALL
 from shadergen.model.variants import READ_BY_SHADERGEN, shader_name, template_at
+from shadergen.toolchain.drivers import KNOWN
 from shadergen.toolchain.drivers.call import Call
 
 _SHORT_LIST = 50  # letters
@@ -65,7 +66,7 @@ def make_entries(
     groups: defaultdict[object, dict[str, Call]] = defaultdict(dict)
     for name, call in sorted(calls.items(), key=lambda item: (item[1].source, item[0])):
         alike = (call.source, call.stage, call.debug, call.target_spv, call.include_dirs)
-        groups[alike, call.flags][name] = call
+        groups[alike, call.flags, call.entry][name] = call
     entries: dict[str, Any] = {}
     shared = _Shared(groups.values())
 
@@ -98,10 +99,12 @@ def _entry(
     families: Mapping[str, list[str]],
 ) -> dict[str, Any]:
     first = next(iter(calls.values()))
-    entry: dict[str, Any] = {"glsl": relative(first.source, home)}
+    language = KNOWN[first.tool].language
+    entry: dict[str, Any] = {language: relative(first.source, home)}
     if first.include_dirs and "include_dirs" not in settings:
         entry["include_dirs"] = [relative(folder, home) for folder in first.include_dirs]
     optional = {"debug": first.debug, "target_spv": first.target_spv, "flags": list(first.flags)}
+    optional["entry"] = first.entry
     entry.update({name: value for name, value in optional.items() if value})
 
     macros = dict.fromkeys(macro for call in calls.values() for macro in call.macros)
@@ -114,7 +117,7 @@ def _entry(
         listed = [m if m == p else FlowMapping({m: p}) for m, p in parameter_of.items()]
         entry["macros"] = UPPERCASE if is_simple else listed
 
-    variants = _values_of(calls, parameter_of, settings["target_env"])
+    variants = _values_of(calls, parameter_of, settings.get("target_env", "vulkan1.0"))
     if LEVEL in next(iter(variants.values())):
         entry["optimize"] = f"${{{LEVEL}}}"
     elif level_of(first) != settings.get("optimize", "none"):
@@ -125,8 +128,8 @@ def _entry(
     if product and _cost(product.entry) + len(product.stem) < _cost(body):
         body, stem = product
     if SOURCE in next(iter(variants.values())):
-        folder, slash, file = entry["glsl"].rpartition("/")
-        entry["glsl"] = folder + slash + file.replace(stem_of(first), stem, 1)
+        folder, slash, file = entry[language].rpartition("/")
+        entry[language] = folder + slash + file.replace(stem_of(first), stem, 1)
     return {**entry, **body}
 
 

@@ -46,4 +46,4 @@ def _shapes(group: Group) -> Iterator[str]:
         ]
         shared = (first.stage, first.debug, first.target_spv, first.include_dirs, first.flags)
         texts = sorted(word.sub("*", repr(row)) for row in rows)
-        yield repr((folder, word.sub("*", file), shared, texts))
+        yield repr((folder, word.sub("*", file), shared, first.entry, texts))

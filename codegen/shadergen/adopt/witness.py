@@ -63,6 +63,11 @@ def watch_script(
         for call in (read_calls(each.command, each.directory) if each.digest else ())
         if call.output != os.devnull
     ]
+    of_glsl = [note for note in notes if tool_of(note["command"][0]) != "slangc"]
+    if len(of_glsl) < len(notes) and (of_glsl or answered):
+        hint = "for both, use `shadergen wrap --record`, and build --commands with each --language"
+        report.warn("left out the calls of slangc, since there are also some for GLSL", hint=hint)
+        notes = of_glsl
     return _choose(notes, answered, log, report)
 
 
@@ -111,7 +116,7 @@ def _choose(
             "it must find the compiler through PATH, or be given {glslc} as the compiler's path; "
             "and a build must start from nothing, so that it compiles every shader"
         )
-        raise fault("the command made no shader with glslc or glslang", hint=hint)
+        raise fault("the command made no shader with glslc, glslang or slangc", hint=hint)
     return written or printed
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import os
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from shadergen.diagnostics import Location
 from shadergen.inputs.project import Project
-from shadergen.model.jobs import Job
+from shadergen.model.jobs import Job, Staged
 from shadergen.spirv.code import text_of, words_for
 from shadergen.spirv.module import BOUND, HEADER_WORDS, encode, instructions, words_of
 from shadergen.toolchain.line_numbers import is_renumbered
@@ -18,34 +18,46 @@ _SOURCE_CONTINUED, _SOURCE, _STRING, _LINE = 2, 3, 7, 8
 _MOST_CHARACTERS = 60_000  # of one instruction's text, at up to 4 bytes each
 
 
-def with_authors_lines(spirv: bytes, job: Job, project: Project) -> bytes:
-    """Paths start at the project's folder, so that they are the same on every machine."""
+def with_authors_lines(
+    spirv: bytes, job: Job, project: Project, file_of: Callable[[str], Staged | None] | None = None
+) -> bytes:
+    """Paths start at the project's folder, so that they are the same on every machine.
+
+    `file_of` tells which file a string names, where no OpSource does.
+    """
     words = words_of(spirv)
     code = list(instructions(words))
-    sources = [operands for op, operands in code if op == _SOURCE and len(operands) > 2]
+    sources = [
+        operands for op, operands in code if op == _SOURCE and (file_of or len(operands) > 2)
+    ]
     if not sources or b"NonSemantic.Shader.DebugInfo" in spirv:  # which has lines of its own
         return spirv
     names = {operands[0]: text_of(operands[1:]) for op, operands in code if op == _STRING}
-    staged, renumbered = {each.name: each for each in job.headers}, is_renumbered(job)
+    if file_of:
+        files = {number: file for number, name in names.items() if (file := file_of(name))}
+    else:
+        staged = {each.name: each for each in job.headers}
+        named = (operands[2] for operands in sources)
+        files = {n: staged.get(os.path.basename(names[n]), job.source) for n in named}
+    renumbered = not file_of and is_renumbered(job)
     fresh, ids = itertools.count(words[BOUND]), dict[str, int]()
 
-    def place(file: int, line: int) -> Location:
-        own = staged.get(os.path.basename(names[file]), job.source)
+    def place(own: Staged, line: int) -> Location:
         where = own.locate(1)._replace(line=line) if renumbered else own.locate(line or 1)
         if where.path not in ids:
             ids[where.path] = next(fresh)
         return where
 
-    place(sources[0][2], 1)
-    old = {operands[2] for operands in sources}
+    for each in (job.source, *files.values()):
+        place(each, 1)
     result, at = list(words[:HEADER_WORDS]), 0
     for op, operands in code:
-        if op == _LINE:
-            where = place(*operands[:2])
+        if op == _LINE and (operands[0] in files or not file_of):
+            where = place(files.get(operands[0], job.source), operands[1])
             result += encode(op, ids[where.path], where.line, 0)
         elif op in (_SOURCE, _SOURCE_CONTINUED):
             at = at or len(result)
-        elif op != _STRING or operands[0] not in old:
+        elif op != _STRING or operands[0] not in files:
             result += encode(op, *operands)
     result[at:at] = (word for each in _sources(ids, sources[0][:2], project) for word in each)
     result[BOUND] = next(fresh)

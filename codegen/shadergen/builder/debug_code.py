@@ -7,7 +7,7 @@ from functools import cached_property
 
 from shadergen.builder import dry_run, pipeline
 from shadergen.builder.listener import Listener
-from shadergen.builder.tools import Compile, tools_for
+from shadergen.builder.tools import Compile, Toolset
 from shadergen.inputs.files import Files
 from shadergen.model.settings import Settings
 from shadergen.render.renderer import Rendered
@@ -26,7 +26,7 @@ class DebugCode:
     def _compile(self) -> Compile:
         settings = self._settings
         project = pipeline.open_with_calls(settings, Files(settings.limits.file_size))
-        tools = tools_for(project, Listener().say)
+        tools = Toolset(project, Listener().say)
         return tools.open(project, Store(settings.cache_dir), in_process=False)[1]
 
     def of_all(self, names: Iterable[str]) -> dict[str, bytes]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from shadergen.builder import pipeline
 from shadergen.builder.expansion import expand, offer_headers
 from shadergen.builder.listener import Listener
-from shadergen.builder.tools import tools_for
+from shadergen.builder.tools import Toolset
 from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.files import Files
 from shadergen.inputs.pairing import pair
@@ -20,10 +20,10 @@ def variants(settings: Settings, listener: Listener) -> list[Rendered]:
     with report.collecting():
         project = pipeline.open_with_calls(settings, files)
         store = Store(settings.cache_dir, writable=False)
-        renderer, _ = tools_for(project, listener.say).open(project, store, in_process=False)
+        renderer, _ = Toolset(project, listener.say).open(project, store, in_process=False)
         pairing = pair(project, Survey({}, {}), report)
         offer_headers(project, pairing.sources, renderer.variables, report)
-        for expansion in expand(project, pairing, [], {}, renderer.variables, report):
+        for expansion in expand(project, pairing, [], {}, renderer, report):
             report.add(*expansion.report)
             with report.collecting():
                 found += list(map(renderer.render, expansion.selected))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from shadergen.builder.listener import Listener
 from shadergen.builder.record import BuildRecord, Context
-from shadergen.builder.tools import Tools
+from shadergen.builder.tools import Toolset
 from shadergen.diagnostics import Report
 from shadergen.inputs.pairing import Pairing
 from shadergen.inputs.project import Project
@@ -24,7 +24,7 @@ class Build(NamedTuple):
     """What every step of one build works with."""
 
     project: Project
-    tools: Tools
+    tools: Toolset
     store: Store
     pool: Pool
     listener: Listener

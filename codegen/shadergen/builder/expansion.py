@@ -13,6 +13,7 @@ from shadergen.inputs.params import Entry, only_variant
 from shadergen.inputs.project import Project
 from shadergen.model.units import VARIANTS, Reads, Source, Unit
 from shadergen.model.variants import HEADER, Variant
+from shadergen.render.renderer import Renderers
 
 
 class Expansion(NamedTuple):
@@ -47,7 +48,7 @@ def expand(
     pairing: Pairing,
     before: Sequence[Unit],
     current: Mapping[Source, Unit],
-    variables: Mapping[str, Any],
+    renderers: Renderers,
     report: Report,
 ) -> list[Expansion]:
     """One for each source of a shader that is not in `current`."""
@@ -63,7 +64,7 @@ def expand(
                 if source in project.called:
                     expansions[source] = each._replace(declared=len(project.called[source]))
                 elif source.params_file:
-                    entry = entries[source] = Entry(source, project, variables)
+                    entry = entries[source] = Entry(source, project, renderers.variables)
                     expansions[source] = each._replace(declared=entry.size, where=entry.where)
 
     both: list[Expansion | Unit] = [expansions.get(each) or current[each] for each in sources]
@@ -73,14 +74,15 @@ def expand(
     for source, each in expansions.items():
         if source in entries:
             with project.files.recording(each.reads), each.report.collecting():
-                each.variants.extend(list(entries[source].variants(each.report)))
+                each.variants.extend(renderers.split(entries[source].variants(each.report)))
             continue
         # Faulty params may have been meant for this template; its errors would only be noise.
         doubtful = params_failed and "$" in project.files.read(source.template.path)
         if source in project.called:
             each.variants.extend(project.called[source])
         elif not source.params_file and not doubtful:
-            each.variants.append(only_variant(source.template))
+            with project.files.recording(each.reads):
+                each.variants.extend(renderers.split([only_variant(source.template)]))
 
     # The names of the last build passed these checks, and most edits change none.
     same = sources == [unit.source for unit in before] and all(

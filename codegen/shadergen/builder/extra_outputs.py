@@ -13,7 +13,7 @@ from shadergen.render.jinja import JinjaDialect
 
 def render_all(project: Project, emission: Emission) -> dict[str, bytes]:
     settings = project.settings
-    shared = {**project.preset.variables, **project.language.helpers(), **settings.defines}
+    shared = {**project.preset.variables, **project.languages[0].helpers(), **settings.defines}
     dialect = JinjaDialect(project.search, project.files.read, settings.limits, shared)
 
     def variables() -> dict[str, Any]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class GlslTools(Tools):
     compiler: Compiler
+    is_shared = True
 
     def __init__(self, project: Project, say: Callable[[Diagnostic], None]) -> None:
         self.compiler = compiler = find_compiler(project.settings, say)
@@ -37,11 +38,11 @@ class GlslTools(Tools):
         from shadergen.toolchain import library
 
         library.warm_up(self.compiler)
-        for module in ("render.glsl", "builder.spirv_shaders", "builder.tasks"):
+        for module in ("render.glsl", "builder.glsl_shaders", "builder.tasks"):
             importlib.import_module(f"shadergen.{module}")
 
     def open(self, project: Project, store: Store, in_process: bool) -> tuple[Renderer, Compile]:
-        from shadergen.builder.spirv_shaders import compile_all
+        from shadergen.builder.glsl_shaders import compile_all
         from shadergen.render.glsl import GlslRenderer
         from shadergen.toolchain.compilation import Compilation
 

@@ -26,10 +26,11 @@ def make_units(ending: Ending, pairing: Pairing, unchanged: Mapping[Source, Unit
     renderer, _ = tools.open(project, store, in_process=False)
     offer_headers(project, pairing.sources, renderer.variables, report)
     units = {key: unit for key, unit in unchanged.items() if project.search.unchanged(unit.reads)}
-    stale = expand(project, pairing, last.units, units, renderer.variables, report)
+    stale = expand(project, pairing, last.units, units, renderer, report)
     for each in stale:
         with project.files.recording(each.reads):
-            each.report.add(*renderer.advice(each.selected[0]) if each.selected else ())
+            for first in each.selected[:1]:
+                each.report.add(*renderer.of(first).advice(first))
     in_output = {
         code.shader: code
         for unit in last.units
@@ -43,7 +44,9 @@ def make_units(ending: Ending, pairing: Pairing, unchanged: Mapping[Source, Unit
     importlib.import_module("shadergen.emit.writer")
     with ExitStack() as cleanup:
         sharing = None
-        if settings.shard or (tools.compiler and (settings.remote_cache or settings.cluster)):
+        if settings.shard or (
+            tools.first.is_shared and (settings.remote_cache or settings.cluster)
+        ):
             from shadergen.builder.sharing import Sharing
 
             sharing = Sharing(project, tools, store, cleanup)

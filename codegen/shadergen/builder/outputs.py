@@ -43,16 +43,17 @@ class OutputFolder(Ending):
         reuses = self._reuses and not store.force
         self.last = self.stored.usable_in(context) if reuses else BuildRecord(context)
         self.intact = self._folder.intact(self.last.written.signatures)
-        self._source_name = names.source if settings.emits("sources") else None
-        self._code_name = names.code if settings.emits("spirv") else None
+        self._names, self._emits = names, settings.emits
         return super().begin(build, context)
 
     def has(self, code: ShaderCode) -> bool:
-        return all(
-            name(code.shader) in self.intact
-            for name in (self._source_name, self._code_name)
-            if name
-        )
+        return all(name in self.intact for name in self._files_of(code) if name)
+
+    def _files_of(self, code: ShaderCode) -> tuple[str, str]:
+        """Its source and its code; "" for one that is not written."""
+        has_source = self._emits("sources") and code.source_digest
+        source = self._names.source(code.shader, code.language) if has_source else ""
+        return source, self._names.code(code.shader) if self._emits("spirv") else ""
 
     def close(self) -> None:
         if self._folder:
@@ -117,8 +118,8 @@ class OutputFolder(Ending):
         def code_of(shader: str) -> bytes:
             if shader in made:
                 return made[shader][1]
-            if self._code_name:
-                return (project.settings.output / self._code_name(shader)).read_bytes()
+            if self._emits("spirv"):
+                return (project.settings.output / self._names.code(shader)).read_bytes()
             outcome = store.get(codes[shader].key, Outcome)
             if outcome and outcome.code and outcome.digest == codes[shader].digest:  # not with -g
                 return outcome.code
@@ -126,7 +127,7 @@ class OutputFolder(Ending):
 
         assert new.catalog
         pieces = {n: each for n, each in new.written.layouts.items() if n in self.intact}
-        supported = tools.optional_extensions(project, store)
+        supported = tools.first.optional_extensions(project, store)
         return Emission(project, new.units, new.catalog, pieces, code_of, supported)
 
     def _gather(
@@ -141,14 +142,12 @@ class OutputFolder(Ending):
         from shadergen.emit.writer import Outputs
 
         settings, contents, digests = emission.settings, emit.files(emission), {}
-        for shader, (source, code) in sorted(made.items()):
-            for name_of, data in ((self._source_name, source), (self._code_name, code)):
-                contents.update({name_of(shader): [data]} if name_of else {})
-        for each in (each for unit in emission.units for each in unit.codes):
-            if self._source_name:
-                digests[self._source_name(each.shader)] = each.source_digest
-            if self._code_name:
-                digests[self._code_name(each.shader)] = each.digest
+        for each in sorted(each for unit in emission.units for each in unit.codes):
+            for at, name in enumerate(self._files_of(each)):
+                if name:
+                    digests[name] = (each.source_digest, each.digest)[at]
+                if name and each.shader in made:
+                    contents[name] = [made[each.shader][at]]
         for name, data in extras.items():
             own = (f"{each.lower()}/" for each in (*contents, *digests))
             mine = f"{name.lower()}/"

@@ -13,7 +13,7 @@ from shadergen.builder.ending import Build, BuiltUnits, Ending
 from shadergen.builder.listener import Listener
 from shadergen.builder.outputs import CodeLost, OutputFolder
 from shadergen.builder.record import BuildRecord, Context
-from shadergen.builder.tools import Tools, tools_for
+from shadergen.builder.tools import Toolset
 from shadergen.diagnostics import BuildError, Location, Report, fault
 from shadergen.inputs.files import Files
 from shadergen.inputs.language import unused_inputs
@@ -21,6 +21,7 @@ from shadergen.inputs.pairing import Pairing, pair
 from shadergen.inputs.project import Project, open_project
 from shadergen.inputs.routes import links_in
 from shadergen.inputs.settings import places_of_settings
+from shadergen.languages import LANGUAGES
 from shadergen.model.result import Result, Traffic
 from shadergen.model.settings import Settings
 from shadergen.model.units import SHADERS, Catalog, Source, Unit
@@ -56,7 +57,7 @@ def run(
             afterwards = afterwards or cleanup
             afterwards.callback(lambda: trim(store.folder, store.usage.growth, settings.cache_size))
             project = open_with_calls(settings, files)
-            tools = tools_for(project, listener.say)
+            tools = Toolset(project, listener.say)
             pool = pool or cleanup.enter_context(closing(Pool()))
             cleanup.callback(ending.close)
             return _build(Build(project, tools, store, pool, listener, report, afterwards), ending)
@@ -77,7 +78,7 @@ def _build(build: Build, ending: Ending) -> Result:
     settings, files = project.settings, project.files
     pool.start(int(may_fork()), tools.identity, tools.warm_up)  # the compiler is slow to start
     can_be_stamped = _watch_places(project, tools)
-    report.add(*unused_inputs(settings, project.listing, project.language))
+    report.add(*unused_inputs(settings, project.listing, project.languages, project.target))
     report.stop_on_errors()
 
     last = ending.begin(build, Context.of(project, tools.identity))
@@ -117,15 +118,14 @@ def _build(build: Build, ending: Ending) -> Result:
 
 
 def open_with_calls(settings: Settings, files: Files) -> Project:
-    project = open_project(settings, files)
-    if settings.commands and project.language.takes_calls:
-        from shadergen.calls.variants import with_calls
+    if settings.commands and any(LANGUAGES[n].takes_calls for n in settings.language or LANGUAGES):
+        from shadergen.calls.variants import project_with_calls
 
-        return with_calls(project)
-    return project
+        return project_with_calls(settings, files)
+    return open_project(settings, files)
 
 
-def _watch_places(project: Project, tools: Tools) -> bool:
+def _watch_places(project: Project, tools: Toolset) -> bool:
     """Note what was looked at but not read. Gives whether that is all that a build depends on."""
     settings, folders = project.settings, project.listing.folders
     places = tools.places(settings)
@@ -152,7 +152,7 @@ def _link(build: Build, units: Sequence[Unit], last: Catalog | None) -> Catalog:
         # Of two shaders with one name, which is an error already, only one is linked.
         found = (shader for unit in units for shader in decode_shaders(unit.section(SHADERS)))
         shaders = list({shader.name: shader for shader in found}.values())
-        extensions = build.tools.optional_extensions(project, build.store)
+        extensions = build.tools.first.optional_extensions(project, build.store)
         pruned = bool(project.settings.only) or not all(extensions.values())
         catalog = link(project, shaders, record.catalog_key(project, units), report.failed, pruned)
     report.add(*catalog.diagnostics)

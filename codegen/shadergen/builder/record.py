@@ -26,8 +26,8 @@ from shadergen.store.local import Store
 
 # They cannot change what a build makes, or they count by what they lead to.
 _NOT_IN_THE_CONTEXT = (
-    "root file file_text has_detour jobs cache_dir cache_size offline compiler tuning "
-    "remote_cache remote_read_only cluster shard stats"
+    "root file file_text has_detour jobs cache_dir cache_size offline compiler slang_compiler "
+    "tuning remote_cache remote_read_only cluster shard stats"
 ).split()
 
 
@@ -45,7 +45,7 @@ class Context(NamedTuple):
         values += [] if is_plain(settings.defines) else [os.urandom(8)]  # a function may change
         return cls(
             own_fingerprint(),
-            digest(repr([values, project.search.real_roots, project.language.name, tools])),
+            digest(repr([values, project.search.real_roots, project.names, tools])),
             digest(repr([os.getcwd(), settings.file, settings.file_text])),
         )
 

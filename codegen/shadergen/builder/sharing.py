@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from shadergen.builder import shards
 from shadergen.builder.expansion import Expansion
 from shadergen.builder.tasks import Tasks
-from shadergen.builder.tools import Tools
+from shadergen.builder.tools import Toolset
 from shadergen.builder.units import BuiltVariant, PlannedVariant, Task, UnitMaker
 from shadergen.cluster.dispatch import Cluster
 from shadergen.diagnostics import Diagnostic
@@ -29,15 +29,15 @@ _HINT_LENGTH = 8
 
 
 class Sharing:
-    def __init__(self, project: Project, tools: Tools, store: Store, cleanup: ExitStack) -> None:
+    def __init__(self, project: Project, tools: Toolset, store: Store, cleanup: ExitStack) -> None:
         self._project, self._tools, self._store = project, tools, store
         self._settings = settings = project.settings
         self._remote = self._cluster = None
-        if tools.compiler and settings.remote_cache:
-            self._remote = RemoteCache(settings, tools.identity)
+        if tools.first.is_shared and settings.remote_cache:
+            self._remote = RemoteCache(settings, tools.first.identity)
             cleanup.callback(self._remote.close)
-        if tools.compiler and settings.cluster:
-            self._cluster = Cluster(settings, tools.compiler)
+        if tools.first.compiler and settings.cluster:
+            self._cluster = Cluster(settings, tools.first.compiler)
             cleanup.callback(self._cluster.close)
         self._planned: dict[str, PlannedVariant] = {}  # by the shader's name
         self._owners: dict[str, int] = {}  # the shard of each, from 0
@@ -91,7 +91,7 @@ class Sharing:
         def lacking(names: Sequence[str]) -> dict[str, tuple[str, ...]]:
             found = {}
             for plan in map(self._planned.__getitem__, names):
-                there, missing = survey(plan.keys, plan.flags, self._tools.identity, view)
+                there, missing = survey(plan.keys, plan.flags, self._tools.first.identity, view)
                 self._entries[plan.name] = {key: entries[key] for key in there if key in entries}
                 if missing:
                     found[plan.name] = missing

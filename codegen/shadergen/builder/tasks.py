@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from shadergen.builder import findings
 from shadergen.builder.expansion import Expansion, encode_names
-from shadergen.builder.tools import Tools
+from shadergen.builder.tools import Toolset
 from shadergen.builder.units import BuiltSlice, BuiltVariant, Slice, Task, UnitMaker, summarize
 from shadergen.diagnostics import Code, Location, fault
 from shadergen.inputs.project import Project
@@ -27,7 +27,7 @@ _SHADERS_PER_WORKER = 12  # another worker is worth its start for so many
 
 
 class Tasks:
-    def __init__(self, project: Project, tools: Tools, store: Store, pool: Pool) -> None:
+    def __init__(self, project: Project, tools: Toolset, store: Store, pool: Pool) -> None:
         self._project, self._tools, self._store, self._pool = project, tools, store, pool
 
     def cut(

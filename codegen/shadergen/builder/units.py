@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from shadergen import emit
-from shadergen.builder.tools import Compiled, Tools
+from shadergen.builder.tools import Compiled, Toolset
 from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags, Job
@@ -75,7 +75,7 @@ class PlannedVariant(NamedTuple):
 class UnitMaker:
     """A worker's state for one build."""
 
-    def __init__(self, project: Project, tools: Tools, store: Store, in_process: bool) -> None:
+    def __init__(self, project: Project, tools: Toolset, store: Store, in_process: bool) -> None:
         self._project, self._tools, self._store = project, tools, store
         self._renderer, self._compile = tools.open(project, store, in_process)
         self._over_a_limit: set[Template] = set()
@@ -91,6 +91,9 @@ class UnitMaker:
                 self._describe(each, next(compiled), part) if isinstance(each, Rendered) else each
                 for each in found
             ]
+            for more in (each.compiled.reads for each in built if each.compiled):
+                if more:
+                    reads.include(more)
             summary = summarize(self._project, built) if part.is_whole else None
             drafts.append(BuiltSlice(reads, built, summary))
         if not (self._project.settings.remote_cache and self._store.writable):
@@ -102,9 +105,9 @@ class UnitMaker:
         planned = []
         for part in task.slices:
             for each in self._render(part.variants)[1]:
-                if isinstance(each, Rendered):
-                    job = _portable(each.job) if self._project.settings.cluster else None
-                    keys = self._tools.keys(each.job)
+                if isinstance(each, Rendered) and (keys := self._tools.of(each).keys(each.job)):
+                    travels = self._project.settings.cluster and self._tools.of(each).compiler
+                    job = _portable(each.job) if travels else None
                     planned.append(PlannedVariant(each.variant.name, keys, each.job.flags, job))
         return planned
 
@@ -129,13 +132,12 @@ class UnitMaker:
         if not compiled.code:
             return BuiltVariant(name, diagnostics, compiled)
         source = rendered.source.encode("utf-8", "replace")
-        code = ShaderCode(
-            name, compiled.digest, len(compiled.code), digest(source), compiled.keys[-1]
-        )
+        about = digest(source) if source else "", rendered.variant.template.language
+        code = ShaderCode(name, compiled.digest, len(compiled.code), *about, compiled.keys[-1])
         contents = (
             None if part.in_output.get(name, ())[:-1] == code[:-1] else (source, compiled.code)
         )
-        shader = _shader(rendered, compiled, self._project.language.name)
+        shader = _shader(rendered, compiled, self._project.target.is_text)
         return BuiltVariant(name, diagnostics, compiled._replace(code=None), shader, code, contents)
 
 
@@ -162,7 +164,7 @@ def _portable(job: Job) -> Job:
     return Job(source, tuple(headers), job.flags)
 
 
-def _shader(rendered: Rendered, compiled: Compiled, language: str) -> Shader:
+def _shader(rendered: Rendered, compiled: Compiled, is_text: bool) -> Shader:
     variant, comment = rendered.variant, rendered.comment
     params = {key: value for key, value in variant.params.items() if key not in BOOKKEEPING}
     return Shader(
@@ -182,5 +184,6 @@ def _shader(rendered: Rendered, compiled: Compiled, language: str) -> Shader:
         path=variant.template.path,
         where=variant.where,
         registrations=rendered.registrations,
-        language=language,
+        language=variant.template.language,
+        is_text=is_text,
     )

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from shadergen.builder.tools import Compile, Tools
 from shadergen.diagnostics import Diagnostic
 from shadergen.inputs.project import Project
+from shadergen.model.jobs import Job
+from shadergen.store.keys import JobKeys, job_keys
 from shadergen.store.local import Store
 from shadergen.toolchain.validators.find import find_validators
 
@@ -29,3 +31,6 @@ class WgslTools(Tools):
         from shadergen.render.wgsl import WgslRenderer
 
         return WgslRenderer(project), partial(read_all, project, self._validators, store)
+
+    def keys(self, job: Job) -> JobKeys:
+        return job_keys(job, "")

@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from shadergen.calls.shell import PIPE, UNEXPANDED, Command, commands_of
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, fault, some
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import lines_of_key, read_json
-from shadergen.toolchain.drivers import DRIVERS, read_calls, tool_of
+from shadergen.toolchain.drivers import KNOWN, read_calls, tool_of
 from shadergen.toolchain.drivers.call import STREAM, Call, program_name, resolve
 
-_COMPILERS = "|".join(program for driver in DRIVERS.values() for program in driver.programs)
+_COMPILERS = "|".join(program for driver in KNOWN.values() for program in driver.programs)
 _REWRITERS = "spirv-opt|spirv-remap|spirv-link"
 _OF_INTEREST = re.compile(f"{_COMPILERS}|{_REWRITERS}", re.IGNORECASE)
 # As a file's name or a part of one, and not as a folder's.
@@ -28,8 +28,13 @@ _INERT = re.compile(
 _FALSE_SPACE = r"[^\S \t\r\n]"  # it looks like a space, but does not separate words
 
 
-def read_database(path: str, files: Files, report: Report) -> list[Call]:
-    """Warns of each entry that names a compiler and is not built as it stands."""
+def read_database(
+    path: str, files: Files, report: Report, languages: Collection[str] = ()
+) -> list[Call]:
+    """The calls in these languages; without any, those in the first language that has one.
+
+    Warns of each entry that names a compiler and is not built as it stands.
+    """
     entries = read_json(path, files)
     if not isinstance(entries, list):
         hint = 'it is a list of objects, each with "directory", and "arguments" or "command"'
@@ -38,16 +43,19 @@ def read_database(path: str, files: Files, report: Report) -> list[Call]:
     problems: defaultdict[Diagnostic, list[int]] = defaultdict(list)  # most entries are alike
     lines = lines_of_key("directory", files.read(path))
     lines = lines if len(lines) == len(entries) else [0] * len(entries)
-    for entry, line in zip(entries, lines, strict=True):
-        try:
-            for command in _commands(entry, os.path.dirname(path)):
-                for found in _read(command):
+    every = dict.fromkeys(each.language for each in KNOWN.values())
+    for wanted in [languages] if languages else [[each] for each in every]:
+        for entry, line in zip(entries, lines, strict=True):
+            try:
+                for found in _calls_of(entry, os.path.dirname(path), wanted):
                     if isinstance(found, Call):
                         calls.append(found._replace(where=Location(path, line)))
                     else:
                         problems[found].append(line)
-        except ValueError as error:
-            problems[Diagnostic(str(error))].append(line)
+            except ValueError as error:
+                problems[Diagnostic(str(error))].append(line)
+        if calls:
+            break
     said = []
     for problem, lines in problems.items():
         first, *others = dict.fromkeys(lines)
@@ -56,10 +64,17 @@ def read_database(path: str, files: Files, report: Report) -> list[Call]:
     if any(problem.severity == "error" for problem in said):
         raise BuildError(*said)
     if not calls:
-        message = "it has no call of glslc or glslang that makes SPIR-V"
+        message = "it has no call of glslc, glslang or slangc that makes SPIR-V"
         raise BuildError(*said, Diagnostic(message, Location(path)))
     report.add(*said)
     return calls
+
+
+def _calls_of(entry: Any, home: str, languages: Collection[str]) -> Iterator[Call | Diagnostic]:
+    for command in _commands(entry, home):
+        tool = tool_of(command.words[0])
+        if not tool or KNOWN[tool].language in languages:
+            yield from _read(command)
 
 
 def _commands(entry: Any, home: str) -> Iterator[Command]:

@@ -10,19 +10,26 @@ from collections.abc import Sequence
 from shadergen.calls import naming
 from shadergen.calls.database import read_database
 from shadergen.diagnostics import BuildError, Diagnostic, Location, Report, display, fault, plural
-from shadergen.inputs.project import Project
+from shadergen.inputs.files import Files
+from shadergen.inputs.project import Project, open_project
+from shadergen.languages import LANGUAGES
+from shadergen.model.settings import Settings
 from shadergen.model.units import Source
-from shadergen.model.variants import READ_BY_SHADERGEN, Controls, Template, Variant, template_at
+from shadergen.model.variants import READ_BY_SHADERGEN, Controls, Template, Variant
 from shadergen.storage import digest
+from shadergen.toolchain.drivers import DRIVERS, KNOWN
 from shadergen.toolchain.drivers.call import Call
 
 
-def with_calls(project: Project) -> Project:
-    """The project, with the variants of its database, and with their compiler if it names none."""
-    settings = project.settings
-    database = str(settings.commands)
-    report = Report()
-    calls = naming.without_repeats(read_database(database, project.files, report))
+def project_with_calls(settings: Settings, files: Files) -> Project:
+    """With the variants of its database, and with their compilers where it names none."""
+    database, report = str(settings.commands), Report()
+    calls = naming.without_repeats(read_database(database, files, report, settings.language))
+    project = open_project(settings, files, {KNOWN[call.tool].language for call in calls})
+    calls = [call for call in calls if KNOWN[call.tool].language in project.names.languages]
+    if not calls:
+        hint = "name the languages to build with --language"
+        raise fault(f"it has no call for {project.languages[0].title}", Location(database), hint)
     names = list(map(naming.by_path(calls) if settings.names == "path" else naming.by_file, calls))
     _check(calls, names, project)
     project.search.number(
@@ -32,17 +39,22 @@ def with_calls(project: Project) -> Project:
     variants: defaultdict[Template, list[Variant]] = defaultdict(list)
     for name, call in zip(names, calls, strict=True):
         path = project.files.find(call.source) or call.source
-        template = template_at(path)._replace(jinja=False, plain=True)
+        template = LANGUAGES[KNOWN[call.tool].language].template_at(path, "")
+        template = template._replace(jinja=False, plain=True)
         variants[template].append(_variant(name, template, call, settings.target_env))
     called = {Source(key, database, digest(repr(each))): each for key, each in variants.items()}
-    settings = settings._replace(compiler=settings.compiler or compiler_of(calls))
+    settings = settings._replace(
+        compiler=settings.compiler or compiler_of([c for c in calls if c.tool in DRIVERS]),
+        slang_compiler=settings.slang_compiler
+        or compiler_of([c for c in calls if c.tool == "slangc"]),
+    )
     return project._replace(settings=settings, called=called, warnings=tuple(report))
 
 
 def compiler_of(calls: Sequence[Call]) -> str | None:
     """The program that most of the calls run, if this machine has it."""
-    ((program, _),) = Counter(call.program for call in calls).most_common(1)
-    return program if shutil.which(program) else None
+    commonest = Counter(call.program for call in calls).most_common(1)
+    return next((program for program, _ in commonest if shutil.which(program)), None)
 
 
 def _check(calls: Sequence[Call], names: Sequence[str], project: Project) -> None:
@@ -68,8 +80,10 @@ def _check(calls: Sequence[Call], names: Sequence[str], project: Project) -> Non
 
 def _variant(name: str, template: Template, call: Call, asked_target: str | None) -> Variant:
     params: dict[str, object] = {k: v for k, v in call.macros.items() if k not in READ_BY_SHADERGEN}
-    target = call.target_env or asked_target or "vulkan1.0"  # as the compilers have it
-    params.update(NAME=name, VARIANT_NAME=name, VK_VERSION=target.removeprefix("vulkan"))
+    params.update(NAME=name, VARIANT_NAME=name)
+    if call.tool in DRIVERS:
+        target = call.target_env or asked_target or "vulkan1.0"  # as these compilers have it
+        params["VK_VERSION"] = target.removeprefix("vulkan")
     if call.stage:
         params["STAGE"] = call.stage
     controls = Controls(
@@ -79,6 +93,7 @@ def _variant(name: str, template: Template, call: Call, asked_target: str | None
         target_spv=call.target_spv,
         include_dirs=call.include_dirs,
         flags=call.flags,
+        entry=call.entry,
     )
     where = call.where or Location(template.path)
     return Variant(name, template, params, where, where, controls=controls)

@@ -16,11 +16,11 @@ from shadergen.cli.common import config_option, json_option, setting_options
 from shadergen.cli.printing import progress, summary, tell
 from shadergen.diagnostics import BuildError, Diagnostic, display, plural, some
 from shadergen.inputs.settings import load_settings
-from shadergen.languages import LANGUAGES
+from shadergen.languages.targets import TARGETS
 from shadergen.model.result import Result
 from shadergen.model.settings import SETTINGS
 
-_CODE = tuple(f".{language.target.ending}" for language in LANGUAGES.values())
+_CODE = tuple(f".{target.ending}" for target in TARGETS.values())
 
 
 @click.command("build", short_help="Build the shaders and their registry.")

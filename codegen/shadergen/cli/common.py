@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from shadergen.inputs.settings import load_settings, read_setting
-from shadergen.languages import LANGUAGES
+from shadergen.languages import CHOICES
 from shadergen.model.settings import SETTINGS, Settings
 from shadergen.presets import PRESETS
 
@@ -36,7 +36,7 @@ _TYPES: dict[object, Any] = {
     "file": click.Path(dir_okay=False),
     "folder": click.Path(file_okay=False),
     "paths": click.Path(file_okay=False),
-    "languages": click.Choice(list(LANGUAGES)),
+    "languages": click.Choice(CHOICES),
     "preset": click.Choice(list(PRESETS)),
 }
 

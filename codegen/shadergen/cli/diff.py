@@ -13,7 +13,7 @@ import click
 from shadergen.cli.common import gpu_option, json_option, print_json
 from shadergen.cli.figures import figures_of
 from shadergen.diagnostics import some
-from shadergen.inspect.built import language_of, read_manifest
+from shadergen.inspect.built import read_manifest, target_of
 from shadergen.inspect.diff import compare, figure_changes, parameter_changes
 
 _KINDS = ("in their interface", "only in their code", "only in parameters or comments")
@@ -43,7 +43,7 @@ def command(old: Path, new: Path, markdown: bool, gpus: tuple[str, ...], as_json
         return
     sections = {title: items for title, items in _sections(changes).items() if items}
     counts = ", ".join(f"{len(changes[kind])} {kind}" for kind in ("added", "removed", "changed"))
-    code = " to ".join(dict.fromkeys(language_of(each).target.name for each in manifests))
+    code = " to ".join(dict.fromkeys(target_of(each).name for each in manifests))
     lines = [f"Shaders: {counts}. {code}: {_size(changes['size'])}." if sections else "No changes."]
     kinds = Counter(map(_kind, changes["changed"].values()))
     if kinds:

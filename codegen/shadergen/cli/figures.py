@@ -8,7 +8,7 @@ from pathlib import Path
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import BuildError, DeviceError, Diagnostic, needing_the_run_extra
 from shadergen.inputs.settings import load_settings
-from shadergen.inspect.built import language_of, open_output, read_manifest
+from shadergen.inspect.built import open_output, read_manifest, target_of
 from shadergen.stats.model import Measurement
 
 
@@ -20,7 +20,7 @@ def figures_of(outputs: Sequence[Path], gpus: Sequence[str]) -> list[list[Measur
     except BuildError:  # the outputs need not be this folder's
         settings = load_settings({"config": False})
     names = gpus or settings.stats.get("gpus", ())
-    if not names or not all(language_of(read_manifest(each)).target.runs_ops for each in outputs):
+    if not names or not all(target_of(read_manifest(each)).runs_ops for each in outputs):
         return nothing
     try:
         with needing_the_run_extra():

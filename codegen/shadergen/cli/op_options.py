@@ -13,7 +13,7 @@ import click
 from shadergen.builder import pipeline
 from shadergen.cli.printing import progress, tell
 from shadergen.diagnostics import fault
-from shadergen.inspect.built import language_of, open_output, read_manifest
+from shadergen.inspect.built import open_output, read_manifest, target_of
 from shadergen.model.settings import Settings
 from shadergen.ops.reading import defined_ops, folder_of
 from shadergen.registry.registry import Registry
@@ -31,7 +31,7 @@ def build(settings: Settings) -> Registry:
     with progress() as listener:
         built = pipeline.run(settings, listener=listener)
     tell(*built.diagnostics)
-    if not (target := language_of(read_manifest(built.output)).target).runs_ops:
+    if not (target := target_of(read_manifest(built.output))).runs_ops:
         raise fault(target.why_no_ops)
     return open_output(built.output)
 

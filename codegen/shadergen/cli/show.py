@@ -8,9 +8,11 @@ import click
 
 from shadergen.cli.common import built_option, json_option, output_folder, print_json
 from shadergen.diagnostics import fault, suggest
-from shadergen.inspect.built import language_of, read_manifest, registrations
+from shadergen.inspect.built import read_manifest, registrations, target_of
 from shadergen.inspect.diff import describe
 from shadergen.inspect.disassemble import disassemble
+from shadergen.languages import DEFAULT
+from shadergen.model.names import Names
 from shadergen.model.values import label
 from shadergen.storage import read_or_none
 
@@ -33,11 +35,11 @@ def command(name: str, assembly: bool, built: Path | None, as_json: bool) -> Non
         raise fault(f"there is no shader '{name}'", hint=suggest(name, manifest["shaders"]))
     shader = manifest["shaders"][name]
     shader["keys"] = [{"op": op, "key": key} for op, key in registrations(manifest)[name]]
-    language = language_of(manifest)
-    names = language.names()
-    if assembly and language.target.is_text:
-        raise fault(f"{name} is {language.target.name}, so it has no SPIR-V to disassemble")
-    shader["source"] = (read_or_none(output / names.source(name)) or b"").decode("utf-8", "replace")
+    target, names = target_of(manifest), Names()
+    if assembly and target.is_text:
+        raise fault(f"{name} is {target.name}, so it has no SPIR-V to disassemble")
+    source = output / names.source(name, shader.get("language", DEFAULT.name))
+    shader["source"] = (read_or_none(source) or b"").decode("utf-8", "replace")
     if assembly and not (output / names.code(name)).exists():
         raise fault(f"there is no SPIR-V file of {name}", hint="build with spirv in --emit")
     if assembly:

@@ -58,6 +58,7 @@ def command(
     """Run COMMAND with stand-ins for glslc and glslang, which give the same results sooner.
 
     It must find the compiler through PATH, or take its path as {glslc} or {glslang} in an argument.
+    The calls of slangc are only passed on, and recorded.
 
     \b
     Examples:

@@ -30,7 +30,7 @@ class Emission:
         tells of each optional one whether the compiler has it.
         """
         self.settings, self.preset = project.settings, project.preset
-        self.language, self.target, self.names = project.language, project.target, project.names
+        self.languages, self.target, self.names = project.languages, project.target, project.names
         self.catalog = catalog
         self._layouts, self._all_units = layouts, units
         prefix = f"#define {self.settings.name.upper()}_HAS_"

@@ -92,13 +92,14 @@ class Ownership:
         manifest = self._text_of(MANIFEST)
         if not (package := _MANIFEST_NAME.match(manifest)):
             return {}
-        language = _MANIFEST_LANGUAGE.search(manifest)
-        names = LANGUAGES.get(language[1] if language else "", DEFAULT).names()
+        named = _MANIFEST_LANGUAGE.search(manifest)
+        language = LANGUAGES.get(named[1] if named else "", DEFAULT)
+        names = Names(code_ending=language.targets[0].ending)
         told: Proofs = {}
         if not self._listed:
             told = {name: set() for name in self._registry_files(Names(package[1]))}
         for shader, code in _MANIFEST_SHADER.findall(manifest):
-            told[names.source(shader)] = set()
+            told[names.source(shader, language.name)] = set()
             told[names.code(shader)] = {code}
         return told
 

@@ -12,8 +12,8 @@ from shadergen import registry
 from shadergen.emit.emission import Emission
 from shadergen.emit.pieces import Content, as_piece
 from shadergen.emit.text import render
-from shadergen.languages import LANGUAGES
-from shadergen.model.names import CORE_FOLDER, MANIFEST
+from shadergen.languages.targets import WGSL
+from shadergen.model.names import CORE_FOLDER, MANIFEST, Names
 from shadergen.model.shaders import Shader, parse_interface
 from shadergen.model.units import Catalog, ShaderCode
 from shadergen.presets import Preset
@@ -43,7 +43,6 @@ def section(shaders: Sequence[Shader], preset: Preset) -> bytes:
 
 
 def _record(shader: Shader) -> dict[str, Any]:
-    language = LANGUAGES[shader.language]
     return {
         "name": shader.name,
         "template": shader.template,
@@ -59,7 +58,7 @@ def _record(shader: Shader) -> dict[str, Any]:
         "subgroup_size": shader.subgroup_size,
         "language": shader.language,
         "entry_points": shader.interface.entry_points,
-        **({"source": language.names().source(shader.name)} if language.target.is_text else {}),
+        **({"source": Names(code_ending=WGSL.ending).code(shader.name)} if shader.is_text else {}),
     }
 
 
@@ -150,11 +149,12 @@ def _data(emission: Emission, shaders: list[_ShaderJson]) -> Content:
 
 def _manifest(emission: Emission, shaders: list[_ShaderJson]) -> Content:
     """One line for each shader, which keeps a diff of two manifests readable."""
-    catalog = emission.catalog
+    catalog, first = emission.catalog, emission.languages[0]
     head = {
         "format": MANIFEST_FORMAT,
         "name": emission.settings.name,
-        "language": emission.language.name,
+        "language": first.name,
+        **({} if emission.target is first.targets[0] else {"target": emission.target.key}),
         "table": catalog.table,
         "tuned": catalog.tuned,
         **_parts(catalog),

@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from shadergen.diagnostics import fault, suggest
+from shadergen.diagnostics import Location, fault, suggest
 from shadergen.inputs.derived import Deriver
 from shadergen.inputs.yaml_tree import Map
 from shadergen.model import macros
@@ -15,7 +15,17 @@ from shadergen.model.values import label
 from shadergen.model.variants import READ_BY_SHADERGEN, Controls
 
 UPPERCASE = "uppercase"
-CONTROL_KEYS = ("macros", "optimize", "glsl", "debug", "target_spv", "include_dirs", "flags")
+_TEXTS = ("entry", "spirv", "source")
+CONTROL_KEYS = (
+    "macros",
+    "optimize",
+    "debug",
+    "target_spv",
+    "include_dirs",
+    "flags",
+    "command",
+    *_TEXTS,
+)
 
 
 class EntryControls:
@@ -32,8 +42,16 @@ class EntryControls:
             raise fault(f"unknown target_spv '{spv}'", entry.at("target_spv"), "give 1.0 to 1.6")
         if not isinstance(entry.get("debug", False), bool):
             raise fault("debug must be true or false", entry.at("debug"))
-        if not isinstance(entry.get("glsl", ""), str):
-            raise fault("glsl must be the path of a file", entry.at("glsl"))
+        self._texts = {key: (entry[key], entry.at(key)) for key in _TEXTS if key in entry}
+        for key, (text, where) in self._texts.items():
+            if not isinstance(text, str) or not text:
+                raise fault(f"{key} must be a text", where)
+        if isinstance(entry.get("command"), str):
+            raise fault("command must be a list of words", entry.at("command"), "no shell runs it")
+        self._command = [(label(item), where) for item, where in entry.items_of("command")]
+        if bool(self._command) != ("source" in entry):
+            where = entry.at("source" if "source" in entry else "command")
+            raise fault("source and command go together", where)
         home = os.path.dirname(entry.where.path)
         folders = entry.items_of("include_dirs")
         self._shared = Controls(
@@ -71,16 +89,27 @@ class EntryControls:
                 where = next((each.at(name) for each in origins if name in each), self._where)
                 message = f"the macro {macro} would be the text {text}, placeholder and all"
                 raise fault(message, where, "to compute a value, move it under `derived`")
-        return self._shared._replace(macros=defined, registers=registers, flags=self._words(params))
+        flags = tuple(word for each in self._expand(self._flags, params) for word in each.split())
+        controls = self._shared._replace(macros=defined, registers=registers, flags=flags)
+        if not self._texts:
+            return controls
+        texts = {key: "".join(self._expand([each], params)) for key, each in self._texts.items()}
+        return controls._replace(
+            entry=texts.get("entry"),
+            file=texts.get("spirv") or texts.get("source", ""),
+            command=tuple(self._expand(self._command, params)),
+        )
 
-    def _words(self, params: Mapping[str, Any]) -> tuple[str, ...]:
-        """Of the flags. A placeholder that gives None gives no flag."""
+    def _expand(
+        self, texts: Sequence[tuple[str, Location]], params: Mapping[str, Any]
+    ) -> list[str]:
+        """A placeholder that gives None gives no item, and one that gives a list several."""
         values = [
             self._deriver.expand(text, self._deriver.scope(params), where) if "${" in text else text
-            for text, where in self._flags
+            for text, where in texts
         ]
         items = (item for each in values for item in (each if isinstance(each, list) else [each]))
-        return tuple(word for item in items if item is not None for word in label(item).split())
+        return [label(item) for item in items if item is not None]
 
 
 def _macro_names(entry: Map, parameters: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shadergen.diagnostics import Location, display, fault, suggest
 from shadergen.languages import DEFAULT, LANGUAGES
 from shadergen.languages.language import Language
-from shadergen.model.names import OWNED_LIST
+from shadergen.model.names import OWNED_LIST, Names
 from shadergen.model.settings import Settings
 from shadergen.model.variants import Template
 
@@ -27,9 +27,9 @@ class Listing(NamedTuple):
     foreign: Sequence[Template] = ()  # the templates of other languages
     marks: list[str] = []  # the list of each other build's output that was skipped
 
-    def in_language(self, language: Language) -> "Listing":
+    def in_languages(self, *languages: Language) -> "Listing":
         def own(path: str) -> bool:
-            return language_of(path) is language
+            return language_of(path) in languages
 
         return self._replace(
             templates=[each for each in self.templates if own(each.path)],
@@ -107,14 +107,14 @@ def _exclusion(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         raise fault(f"--exclude: {error}", hint="it takes the patterns of .gitignore") from None
 
 
-def check_overlap(settings: Settings, language: Language) -> None:
-    inner = ["", *language.names(settings).folders]
+def check_overlap(settings: Settings, names: Names) -> None:
+    inner = ["", *names.folders]
     written = {os.path.realpath(settings.output / name) for name in inner}
     for source in settings.sources:
         if os.path.realpath(source) in written:
             message = f"the build would write into its source folder {display(source)}"
             raise fault(message, hint="choose another output folder with -o")
-    if settings.name.lower() == language.name:
+    if settings.name.lower() in names.languages:
         raise fault(f"the name '{settings.name}' is taken by the output's own folders")
     if settings.depfile and is_source(settings.depfile.name):
         message = f"the depfile {display(settings.depfile)} has the name of a source"

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint
 from shadergen.model.settings import Settings
 from shadergen.model.units import Reads
-from shadergen.storage import digest, known_signature, read_all
+from shadergen.storage import digest, known_signature, read_all, signature
 
 LISTING = os.sep + "."  # after a folder, among the paths that were read: its list of entries
 
@@ -113,12 +113,15 @@ class Files:
         found = self._recordings[-1].digests[path] = self._digest(path)
         return found
 
-    def read(self, path: str) -> str:
+    def read_bytes(self, path: str) -> bytes:
         self.digest(path)
+        if isinstance(content := self._contents[path], BuildError):
+            raise content
+        return content
+
+    def read(self, path: str) -> str:
+        content = self.read_bytes(path)
         if path not in self._texts:
-            content = self._contents[path]
-            if isinstance(content, BuildError):
-                raise content
             self._texts[path] = decode(content, path)
         return self._texts[path]
 
@@ -144,6 +147,9 @@ class Files:
                 digests[path] = digest(content)
             except BuildError as error:
                 self._contents[path], digests[path] = error, None
+                with suppress(OSError):  # a program may be too large to read, and still counts
+                    if os.path.getsize(path) > self._size_limit:
+                        digests[path] = digest(repr(signature(path)))
         return digests[path]
 
     def _find(self, candidate: str) -> str | None:

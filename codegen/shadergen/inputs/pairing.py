@@ -18,9 +18,11 @@ from shadergen.diagnostics import (
     plural,
     some,
 )
+from shadergen.inputs.discovery import language_of
 from shadergen.inputs.project import Project, require_shaders
+from shadergen.languages import LANGUAGES, READY_MADE
 from shadergen.model.units import Scan, Source, Survey
-from shadergen.model.variants import HEADER, Template, shader_name, template_at
+from shadergen.model.variants import HEADER, Template, shader_name
 
 
 class Pairing(NamedTuple):
@@ -34,17 +36,18 @@ class EntryOutline(NamedTuple):
 
     name: str
     where: Location
-    glsl: tuple[str, ...]  # the plain sources that the entry names, as written
+    language: str  # if the entry names its own sources, and so needs no template
+    sources: tuple[str, ...]  # as written
     has_params_keys: bool
 
 
 def pair(project: Project, known: Survey, report: Report) -> Pairing:
     survey, faults, listing = Survey({}, {}), Report(), project.listing
     named = _read_params(project, known, survey, faults)
-    if not project.language.takes_calls:
-        named = [each for each in named if not each.glsl]
+    skipped = list(_passed_over(named, project))
+    named = [each for each in named if each.language in ("", *project.names.languages)]
     called = list(project.called)
-    plain = {each: _plain_templates(each, project) for each in named if each.glsl}
+    plain = {each: _plain_templates(each, project) for each in named if each.language}
     if not (listing.templates or listing.headers or plain or called or faults.failed):
         named = []  # one error below, and not one for each entry
     taken = {template.path for template in chain(*plain.values(), (e.template for e in called))}
@@ -81,23 +84,23 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
                     raise fault(f"the template '{each.name}' has params twice", each.where, hint)
                 claimed[template] = each.where
                 sources.append(Source(template, each.where.path, each.name))
-    report.add(*faults, *_passed_over(named, templates, project))
+    report.add(*faults, *skipped)
     sources += [*(Source(template) for template in everything if template not in claimed), *called]
     require_shaders(project.settings, sources or report.failed)
     return Pairing(sources, survey, faults.failed)
 
 
-def _passed_over(
-    named: list[EntryOutline], templates: Mapping[str, Template], project: Project
-) -> Iterator[Diagnostic]:
-    """Of params that only another language has a template for, unless the user chose this one."""
-    foreign = _spellings([] if project.settings.language else project.listing.foreign)
-    skipped = [
-        e for e in named if e.name in foreign and not (e.glsl or _template_for(e, templates))
-    ]
+def _passed_over(named: list[EntryOutline], project: Project) -> Iterator[Diagnostic]:
+    """Of params that only another language has a source for, unless the user chose this one."""
+    if project.settings.language or project.settings.target:
+        return
+    foreign = _spellings(project.listing.foreign)
+    foreign -= _spellings(project.listing.templates if foreign else ())
+    own = project.names.languages
+    skipped = [e for e in named if (e.language not in own if e.language else e.name in foreign)]
     if skipped:
-        name = project.language.name
-        message = f"skipped {some(each.name for each in skipped)}: this build is {name.upper()}"
+        name, title = own[0], project.languages[0].title
+        message = f"skipped {some(each.name for each in skipped)}: this build is {title}"
         hint = f"build another language with --language and -o; --language {name} ends this note"
         yield Diagnostic(message, skipped[0].where, hint, severity="note")
 
@@ -136,11 +139,14 @@ def _read_params(
 
 def _plain_templates(entry: EntryOutline, project: Project) -> list[Template]:
     """Of several, one that is missing may be only for variants that are excluded."""
+    if entry.language == READY_MADE.name:  # the entry is all that there is to read
+        return [Template(entry.name, entry.where.path, "", False, True, entry.language)]
     home = os.path.dirname(entry.where.path)
-    found = (project.files.find(os.path.join(home, each)) for each in entry.glsl)
+    found = (project.files.find(os.path.join(home, each)) for each in entry.sources)
     if not (paths := dict.fromkeys(filter(None, found))):
-        raise fault(f"cannot find the source {entry.glsl[0]} of '{entry.name}'", entry.where)
-    return [template_at(path)._replace(name=entry.name, jinja=False, plain=True) for path in paths]
+        raise fault(f"cannot find the source {entry.sources[0]} of '{entry.name}'", entry.where)
+    templates = (LANGUAGES[entry.language].template_at(path, "") for path in paths)
+    return [each._replace(name=entry.name, jinja=False, plain=True) for each in templates]
 
 
 def _is_header(template: Template, found: Scan, claims: set[str]) -> bool:
@@ -152,7 +158,7 @@ def _scan(path: str, jinja: bool, project: Project, known: Survey, survey: Surve
     digest = project.files.digest(path)
     before, fields = known.scans.get(path, ("", ()))
     if before != digest:
-        fields = project.language.scan(project.files.read(path), jinja)
+        fields = language_of(path).scan(project.files.read(path), jinja)
     survey.scans[path] = [digest, fields]
     return Scan(*fields)
 
@@ -166,7 +172,8 @@ def _entries(path: str, project: Project, known: Survey, survey: Survey) -> list
         rows = outline(path, project)
     survey.entries[path] = [digest, rows]
     return [
-        EntryOutline(name, Location(path, *at), (*glsl,), ours) for name, at, glsl, ours in rows
+        EntryOutline(name, Location(path, *at), language, (*sources,), ours)
+        for name, at, language, sources, ours in rows
     ]
 
 
@@ -182,7 +189,7 @@ def _included_parts(
     others = [*project.listing.headers, *(each.path for each in project.listing.excluded)]
     for path in others if parts else ():
         with Report().collecting():  # a header matters only if it is included
-            jinja = project.language.template_at(path, "").jinja
+            jinja = language_of(path).template_at(path, "").jinja
             scans[path] = _scan(path, jinja, project, known, survey)
     included: set[str | None] = set()
     for includer, found in scans.items():

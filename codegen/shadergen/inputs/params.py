@@ -17,6 +17,7 @@ from shadergen.inputs.names import check_count
 from shadergen.inputs.project import Project
 from shadergen.inputs.rules import Rules
 from shadergen.inputs.yaml_tree import Map, as_map, load_yaml
+from shadergen.languages import LANGUAGES, READY_MADE
 from shadergen.model.units import Source
 from shadergen.model.values import fresh, label
 from shadergen.model.variants import BOOKKEEPING, Template, Variant, shader_name, template_at
@@ -25,7 +26,8 @@ DEFAULTS = "parameter_names_with_default_values"
 FORALL = "generate_variant_forall"
 _OWN_KEYS = (DEFAULTS, "parameter_values", "shader_variants", FORALL)  # no other YAML has these
 _LISTS = (*_OWN_KEYS, "exclude")  # no parameter can have one of these names
-ENTRY_KEYS = (*_LISTS, "register", "derived", *CONTROL_KEYS)
+_PLAIN = tuple(name for name, each in LANGUAGES.items() if each.takes_calls)
+ENTRY_KEYS = (*_LISTS, "register", "derived", *CONTROL_KEYS, *_PLAIN)
 _ALWAYS_ALLOWED = ("NAME", "REGISTER_FOR", "STAGE", "VK_VERSION", "SUBGROUP_SIZE", FORALL)
 
 
@@ -40,13 +42,22 @@ def outline(path: str, project: Project) -> list[list[Any]]:
     for document in documents(path, project):
         for name, entry in document.items():
             keys = set(entry) if isinstance(entry, Map) else set()
-            ours = not keys.isdisjoint(_OWN_KEYS) or (bool(keys) and keys <= set(ENTRY_KEYS))
-            glsl = entry["glsl"] if "glsl" in keys and isinstance(entry["glsl"], str) else ""
-            sources = [glsl] if glsl else []
-            if "${" in glsl:
+            language = _language_of(entry) if keys else ""
+            # Other YAML may have a lone `command` or `source`.
+            known = set(ENTRY_KEYS) - (set() if language else {"command", "source", "entry"})
+            ours = not keys.isdisjoint(_OWN_KEYS) or (bool(keys) and keys <= known)
+            sources = [entry[language]] if language in _PLAIN else []
+            if "${" in str(sources):
                 sources = Entry(Source(template_at(path), path, name), project, None).sources()
-            rows.append([name, document.at(name)[1:], sources, ours or name in _OWN_KEYS])
+            rows.append([name, document.at(name)[1:], language, sources, ours or name in _OWN_KEYS])
     return rows
+
+
+def _language_of(entry: Map) -> str:
+    """Of the sources that it names; empty if it is for a template."""
+    if "spirv" in entry or ("command" in entry and "source" in entry):
+        return READY_MADE.name
+    return next((key for key in _PLAIN if isinstance(entry.get(key), str) and entry[key]), "")
 
 
 def may_be_params(path: str, project: Project, template_names: Collection[str]) -> bool:
@@ -89,7 +100,7 @@ class Entry:
         self._derived = entry.mapping("derived")
         # All that may read a parameter.
         self._source = project.files.read(source.template.path) + str(self._derived)
-        self._entry = entry
+        self._entry, self._key = entry, _language_of(entry)
         self._settings = project.settings
         self._preset = project.preset
         self._files = project.files
@@ -101,7 +112,7 @@ class Entry:
         self._rows = [self._row(item) for item in self._items()]
         self.where = entry.where
         self.size = sum(math.prod(axis.size for axis in row.axes) for row in self._rows)
-        self._has_many_sources = "${" in str(entry.get("glsl"))
+        self._has_many_sources = self._key in _PLAIN and "${" in entry[self._key]
         self._namer = Deriver(self._derived, {}, self._settings.limits)
         if self._has_many_sources:
             check_count([(self.size, self.where)], self._settings.limits.variants)
@@ -117,7 +128,7 @@ class Entry:
 
     def _source_of(self, params: Mapping[str, Any]) -> str:
         """It sees no variable and nothing derived, so that the params file alone decides it."""
-        written, where = self._entry["glsl"], self._entry.at("glsl")
+        written, where = self._entry[self._key], self._entry.at(self._key)
         return label(self._namer.expand(written, self._namer.scope(params), where))
 
     def _find(self, source: str) -> str | None:
@@ -132,6 +143,11 @@ class Entry:
             if key not in ENTRY_KEYS and key.isupper():
                 raise fault(f"unknown key '{key}'", entry.at(key), f"indent it under {DEFAULTS}")
         entry.allow(ENTRY_KEYS)
+        for key in _PLAIN:
+            if not isinstance(entry.get(key, ""), str):
+                raise fault(f"{key} must be the path of a file", entry.at(key))
+        if len(sources := [key for key in entry if key in (*_PLAIN, "spirv", "source")]) > 1:
+            raise fault(f"give either {sources[0]} or {sources[1]}", entry.at(sources[1]))
         if "parameter_values" in entry and "shader_variants" in entry:
             where = entry.at("shader_variants")
             raise fault("use either parameter_values or shader_variants, not both", where)
@@ -227,7 +243,7 @@ class Entry:
             if source and (path := self._find(source)) != self._template.path:
                 if path is None:
                     message = f"cannot find the source {source} of '{params['NAME']}'"
-                    raise fault(message, self._entry.at("glsl"))
+                    raise fault(message, self._entry.at(self._key))
                 continue
             how = controls.of(params, variables, registers, (row.item, self._defaults))
             owner = row.item if "REGISTER_FOR" in row.item else self._defaults

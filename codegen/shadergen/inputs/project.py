@@ -1,16 +1,16 @@
 """All that a build knows before it reads any template."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import BuildError, Diagnostic, display, fault
 from shadergen.inputs.discovery import Listing, check_overlap, discover
 from shadergen.inputs.files import Files
-from shadergen.inputs.language import choose_language
+from shadergen.inputs.language import choose_languages
 from shadergen.inputs.search import Search
 from shadergen.languages import LANGUAGES
 from shadergen.languages.language import Language
-from shadergen.languages.targets import Target
+from shadergen.languages.targets import TARGETS, Target
 from shadergen.model.names import Names
 from shadergen.model.settings import Settings
 from shadergen.model.units import Source
@@ -20,7 +20,8 @@ from shadergen.presets import Preset, load_preset
 
 class Project(NamedTuple):
     settings: Settings
-    language: Language
+    languages: tuple[Language, ...]
+    target: Target
     preset: Preset
     listing: Listing
     files: Files
@@ -29,12 +30,9 @@ class Project(NamedTuple):
     warnings: tuple[Diagnostic, ...] = ()  # of the entries of --commands that are not built
 
     @property
-    def target(self) -> Target:
-        return self.language.target
-
-    @property
     def names(self) -> Names:
-        return self.language.names(self.settings)
+        languages = tuple(each.name for each in self.languages)
+        return Names.of(self.settings)._replace(languages=languages, code_ending=self.target.ending)
 
     def code_digest(self, path: str) -> str | None:
         """Of a GLSL header without its comments; None in any doubt."""
@@ -47,12 +45,21 @@ class Project(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets the files as this build has read them, and loads the preset itself."""
-        return _for_a_worker, (self.settings, self.language.name, self.listing, self.search)
+        return _for_a_worker, (
+            self.settings,
+            self.names.languages,
+            self.target.key,
+            self.listing,
+            self.search,
+        )
 
 
-def _for_a_worker(settings: Settings, language: str, listing: Listing, search: Search) -> Project:
+def _for_a_worker(
+    settings: Settings, languages: Sequence[str], target: str, listing: Listing, search: Search
+) -> Project:
     preset = load_preset(settings.preset, settings.drop_in)
-    return Project(settings, LANGUAGES[language], preset, listing, search.files, search)
+    found = tuple(LANGUAGES[name] for name in languages)
+    return Project(settings, found, TARGETS[target], preset, listing, search.files, search)
 
 
 def require_shaders(settings: Settings, found: object) -> None:
@@ -60,17 +67,19 @@ def require_shaders(settings: Settings, found: object) -> None:
         return
     places = ", ".join(map(display, settings.sources)) or "templates/"
     hint = "name the source folders, or start a project with `shadergen init DIR`"
-    kind = f"{settings.language[0].upper()} " if len(settings.language) == 1 else ""
+    kind = f"{LANGUAGES[settings.language[0]].title} " if len(settings.language) == 1 else ""
     raise fault(f"found no {kind}shaders in {places}", hint=hint)
 
 
-def open_project(settings: Settings, files: Files) -> Project:
+def open_project(settings: Settings, files: Files, called: Collection[str] = ()) -> Project:
+    """`called` are the languages of the calls of --commands."""
     preset = load_preset(settings.preset, settings.drop_in)
     listing = discover(settings, preset.flat_headers)
-    language = choose_language(settings, listing, files)
-    check_overlap(settings, language)
-    listing = listing.in_language(language)
+    languages, target = choose_languages(settings, listing, files, called)
+    listing = listing.in_languages(*languages)
+    search = Search(files, settings, listing.headers, preset.flat_headers)
+    project = Project(settings, languages, target, preset, listing, files, search)
+    check_overlap(settings, project.names)
     # Pairing has the last word. An empty project is told before it needs a compiler.
     require_shaders(settings, listing.templates or listing.params or settings.commands)
-    search = Search(files, settings, listing.headers, preset.flat_headers)
-    return Project(settings, language, preset, listing, files, search)
+    return project

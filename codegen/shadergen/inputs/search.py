@@ -47,6 +47,10 @@ class Search:
         own = [os.path.dirname(includer)] if includer else []
         return self._first_in([*own, *first, *self._include_dirs], name)
 
+    def folders(self, first: Sequence[str], plain: bool) -> list[str]:
+        """Those that come after a file's own, for a compiler that looks there itself."""
+        return list(dict.fromkeys([*first, *(self._include_dirs if plain else self._roots)]))
+
     def _first_in(self, folders: Sequence[str], name: str) -> str | None:
         for folder in folders:
             if found := self.files.find(os.path.join(folder, name.replace("\\", "/"))):

@@ -23,7 +23,7 @@ from shadergen.diagnostics import (
 )
 from shadergen.inputs.files import decode, read_bytes
 from shadergen.inputs.routes import absolute
-from shadergen.languages import LANGUAGES
+from shadergen.languages import CHOICES
 from shadergen.model import macros
 from shadergen.model.identifiers import CPP_RESERVED
 from shadergen.model.names import SOURCE_FOLDER, SPIRV_FOLDER
@@ -253,7 +253,7 @@ _READERS: dict[str, Reader] = {
     "extensions": _list(_extension),
     "remote_cache": _remote_cache,
     "shard": _shard,
-    "languages": _list(_choice(tuple(LANGUAGES))),
+    "languages": _list(_choice(CHOICES)),
     "preset": _choice(tuple(PRESETS)),
     "defines": _table(lambda value, base: value),
     "profiles": _table(_profile),

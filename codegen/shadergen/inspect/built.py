@@ -8,7 +8,7 @@ from typing import Any
 
 from shadergen.diagnostics import Location, display, fault
 from shadergen.languages import DEFAULT, LANGUAGES
-from shadergen.languages.language import Language
+from shadergen.languages.targets import TARGETS, Target
 from shadergen.model.names import MANIFEST, Names
 from shadergen.registry.registry import DATA_FILE, Registry
 
@@ -26,7 +26,7 @@ def read_manifest(output: Path) -> Manifest:
         if (version := manifest["format"]) not in _FORMATS:
             hint = "a newer shadergen wrote it: upgrade"
             raise fault(f"unknown manifest format {version}", Location(str(path)), hint)
-        language_of(manifest)
+        target_of(manifest)
         shaders = manifest["shaders"].values()
         whole = manifest.keys() >= _KEYS and all(each.keys() >= _SHADER_KEYS for each in shaders)
     except OSError:
@@ -39,8 +39,9 @@ def read_manifest(output: Path) -> Manifest:
     return manifest
 
 
-def language_of(manifest: Manifest) -> Language:
-    return LANGUAGES[manifest.get("language", DEFAULT.name)]
+def target_of(manifest: Manifest) -> Target:
+    usual = LANGUAGES[manifest.get("language", DEFAULT.name)].targets[0]
+    return TARGETS[manifest.get("target", usual.key)]
 
 
 def open_output(output: Path) -> Registry:

@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from shadergen.inspect.built import Manifest, language_of, open_output, read_manifest, registrations
+from shadergen.inspect.built import Manifest, open_output, read_manifest, registrations, target_of
 from shadergen.inspect.diff import distinct_size
 from shadergen.inspect.explain import explain
 from shadergen.model.values import label
@@ -37,7 +37,7 @@ def report(output: Path, figures: Sequence[Measurement] = ()) -> str:
     page = Path(__file__).with_name("report.html.jinja").read_text("utf-8")
     return environment.from_string(page).render(
         manifest=manifest,
-        code_name=language_of(manifest).target.name,
+        code_name=target_of(manifest).name,
         size=distinct_size(manifest),
         keys=sorted({key for keys in manifest["table"].values() for key in keys}),
         profiles=profiles,

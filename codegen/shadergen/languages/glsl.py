@@ -9,8 +9,9 @@ from shadergen.model.variants import STAGES, template_at
 
 
 class Glsl(Language):
-    name = "glsl"
-    target = SPIRV
+    name, title = "glsl", "GLSL"
+    targets = (SPIRV,)
+    renderer, tools = "shadergen.render.glsl.GlslRenderer", "shadergen.builder.glsl.GlslTools"
     template_endings = ("glslt", "glsl", *STAGES)
     header_endings = ("glslh", "h", "hlsl", "hlslh", "inc")
     takes_calls = True

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from shadergen.languages.targets import Target
-from shadergen.model.names import Names
-from shadergen.model.settings import Settings
 from shadergen.model.units import Scan
 from shadergen.model.variants import Template
 
 
 class Language:
     name: str  # also the ending and the folder of its rendered sources
-    target: Target
-    template_endings: tuple[str, ...]
-    header_endings: tuple[str, ...]
-    takes_calls = False  # params with `glsl`, and --commands, can name its sources
+    title: str
+    targets: tuple[Target, ...]  # the usual one first
+    template_endings: tuple[str, ...] = ()
+    header_endings: tuple[str, ...] = ()
+    takes_calls = False  # params with its name as a key, and --commands, can name plain sources
     refused_settings: tuple[str, ...] = ()
-
-    def names(self, settings: Settings | None = None) -> Names:
-        """Without settings, it knows only those of shaders."""
-        names = Names.of(settings) if settings else Names()
-        return names._replace(source_ending=self.name, code_ending=self.target.ending)
+    renderer: str  # a `Renderer` and its `Tools`, by their paths: they are imported when needed
+    tools: str
 
     def template_at(self, path: str, folders: str) -> Template:
         """`folders` is what `--names path` puts before the name."""
@@ -39,3 +36,8 @@ class Language:
     def helpers(self) -> Mapping[str, Any]:
         """Functions for templates, which replace the preset's."""
         return {}
+
+
+def load_class(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(module), name)

@@ -20,7 +20,7 @@ _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 
 def scan_glsl(text: str, jinja: bool) -> Scan:
-    text, includes = _without_jinja(text) if jinja else (text, [])
+    text, includes = without_jinja(text) if jinja else (text, [])
     continued = directives.continues_comments(text)
     includes += [each.wanted for each in directives.includes(text, continued)]
     code = directives.blanked(text, continued).replace(directives.JOIN, "")
@@ -28,13 +28,13 @@ def scan_glsl(text: str, jinja: bool) -> Scan:
 
 
 def scan_wgsl(text: str, jinja: bool) -> Scan:
-    text, includes = _without_jinja(text) if jinja else (text, [])
+    text, includes = without_jinja(text) if jinja else (text, [])
     code = without_wgsl_comments(text)
     includes += _WGSL_INCLUDE.findall(code)
     return Scan(True, bool(_ENTRY_POINT.search(code)), tuple(includes))
 
 
-def _without_jinja(text: str) -> tuple[str, list[str]]:
+def without_jinja(text: str) -> tuple[str, list[str]]:
     """The text, and the files that its tags name."""
     text = _JINJA_COMMENT.sub("", text)
     # A tag counts inside a shader's comment too, since Jinja does not know of those.

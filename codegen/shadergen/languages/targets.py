@@ -12,6 +12,7 @@ _WEBGPU_FEATURES = (
 
 
 class Target:
+    key: str  # in the settings and the manifest
     name: str
     ending: str  # and the folder of its files
     api: str  # that takes it
@@ -35,7 +36,7 @@ class Target:
 
 
 class SpirvTarget(Target):
-    name, ending, api = "SPIR-V", "spv", "Vulkan"
+    key, name, ending, api = "spirv", "SPIR-V", "spv", "Vulkan"
     is_text, runs_ops = False, True
 
     def feature_names(self) -> frozenset[str]:
@@ -50,7 +51,7 @@ class SpirvTarget(Target):
 
 
 class WgslTarget(Target):
-    name, ending, api = "WGSL", "wgsl", "WebGPU"
+    key, name, ending, api = "wgsl", "WGSL", "wgsl", "WebGPU"
     is_text, runs_ops = True, False
 
     def feature_names(self) -> frozenset[str]:
@@ -63,3 +64,4 @@ class WgslTarget(Target):
 
 
 SPIRV, WGSL = SpirvTarget(), WgslTarget()
+TARGETS = {each.key: each for each in (SPIRV, WGSL)}

@@ -13,8 +13,9 @@ from shadergen.model.variants import Template
 
 
 class Wgsl(Language):
-    name = "wgsl"
-    target = WGSL
+    name, title = "wgsl", "WGSL"
+    targets = (WGSL,)
+    renderer, tools = "shadergen.render.wgsl.WgslRenderer", "shadergen.builder.wgsl.WgslTools"
     template_endings = ("wgslt", "wgsl")
     header_endings = ("wgslh",)
     refused_settings = (
@@ -26,7 +27,7 @@ class Wgsl(Language):
 
     def template_at(self, path: str, folders: str) -> Template:
         name, _, ending = os.path.basename(path).rpartition(".")
-        return Template(folders + name, path, stage="", jinja=ending.lower() == "wgslt")
+        return Template(folders + name, path, "", ending.lower() == "wgslt", language=self.name)
 
     def helpers(self) -> Mapping[str, Any]:
         from shadergen.languages.wgsl_types import HELPERS

@@ -8,12 +8,14 @@ from shadergen.diagnostics import BuildError, Report
 from shadergen.inputs.pairing import pair
 from shadergen.inputs.params import Entry, only_variant
 from shadergen.inputs.project import Project
+from shadergen.languages.language import load_class
 from shadergen.model.shaders import ShaderTable
 from shadergen.model.units import Survey
 from shadergen.model.variants import HEADER, Registration, Variant
 from shadergen.ops.definition import Op
 from shadergen.ops.shader_checks import report_no_shader
 from shadergen.render.glsl import GlslRenderer
+from shadergen.render.renderer import Renderers
 
 
 def served_ops(
@@ -46,7 +48,8 @@ def _registered(
 ) -> Iterator[str]:
     """The ops of all variants: first those of the params, since a comment takes rendering."""
     # No compiler is at hand, so a template is rendered for each answer of `compiler_supports`.
-    renderers = GlslRenderer(project, lambda *_: True), GlslRenderer(project, lambda *_: False)
+    usual = [load_class(each.renderer)(project) for each in project.languages]
+    renderers = Renderers(usual), Renderers([*usual, GlslRenderer(project, lambda _: False)])
     variants: list[Variant] = []
     for source in pair(project, Survey({}, {}), Report()).sources:
         if source in project.called or source.template.stage == HEADER:
@@ -55,6 +58,7 @@ def _registered(
             variants += Entry(source, project, renderers[0].variables).variants(Report())
         else:
             variants.append(only_variant(source.template))
+    variants = renderers[0].split(variants)
     names = {variant.name for variant in variants}
     for name, registration in claims:
         if name not in names and not project.called:
@@ -62,7 +66,7 @@ def _registered(
             report.error(message, registration.where, report.suggest(name, names))
     yield from (registration.op for _, registration in claims)
     for variant in variants:
-        yield from renderers[0].ops_in_params(variant)
+        yield from renderers[0].of(variant).ops_in_params(variant)
     for renderer in renderers:
         for variant in variants:
             yield from (each.op for each in renderer.render(variant).registrations)

@@ -47,9 +47,10 @@ class Job(NamedTuple):
     source: Staged
     headers: tuple[Staged, ...]
     flags: Flags
+    folders: tuple[str, ...] = ()  # to search, for a compiler that finds the headers itself
 
     def unoptimized(self) -> "Job":
-        return Job(self.source, self.headers, self.flags._replace(optimize="none"))
+        return self._replace(flags=self.flags._replace(optimize="none"))
 
 
 class Outcome(NamedTuple):

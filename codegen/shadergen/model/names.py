@@ -20,15 +20,15 @@ class Names(NamedTuple):
 
     registry: str = ""
     flat: bool = False  # as `gen-vulkan-spv` writes them
-    source_ending: str = SOURCE_FOLDER  # each also names the folder of such files
+    languages: tuple[str, ...] = (SOURCE_FOLDER,)  # each is the ending and folder of its sources
     code_ending: str = SPIRV_FOLDER
 
     @classmethod
     def of(cls, settings: Settings) -> "Names":
         return cls(settings.name, settings.drop_in is not None)
 
-    def source(self, shader: str) -> str:
-        return self._file(shader, self.source_ending)
+    def source(self, shader: str, language: str) -> str:
+        return self._file(shader, language)
 
     def code(self, shader: str) -> str:
         """The same file as the source, if a device takes that."""
@@ -60,4 +60,4 @@ class Names(NamedTuple):
 
     @property
     def folders(self) -> list[str]:
-        return [] if self.flat else [self.source_ending, self.code_ending, self.registry]
+        return [] if self.flat else [*self.languages, self.code_ending, self.registry]

@@ -92,7 +92,10 @@ class Settings(NamedTuple):
     )
     # Those that the build may be in; none: any.
     language: tuple[str, ...] = _setting(
-        (), "languages", "--language", "[default: glsl, or wgsl where there is no GLSL shader]"
+        (), "languages", "--language", "[default: the first of these that has a shader]"
+    )
+    target: str | None = _setting(
+        None, ("spirv", "wgsl"), "--target", "What Slang is compiled to.  [default: spirv]"
     )
     validate: str = _setting(
         "auto",
@@ -130,6 +133,13 @@ class Settings(NamedTuple):
         "--compiler PATH|pinned",
         "glslc or glslang [default: search].",
         "SHADERGEN_COMPILER",
+    )
+    slang_compiler: str | None = _setting(
+        None,
+        "compiler",
+        "--slang-compiler PATH",
+        "slangc [default: search].",
+        "SHADERGEN_SLANG_COMPILER",
     )
     cache_dir: Path = _setting(
         Path(), "path", "--cache-dir", "[default: the user's cache folder]", "SHADERGEN_CACHE_DIR"

@@ -32,6 +32,7 @@ class Shader(NamedTuple):
     where: Location  # of its variant
     registrations: tuple[Registration, ...]
     language: str = "glsl"
+    is_text: bool = False  # its code
 
     @property
     def interface(self) -> Interface:

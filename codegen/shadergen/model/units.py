@@ -45,7 +45,8 @@ class ShaderCode(NamedTuple):
     shader: str
     digest: str  # of its SPIR-V
     size: int
-    source_digest: str  # of its rendered source
+    source_digest: str  # of its rendered source; empty if it has none
+    language: str
     key: str  # of its code in the cache
 
 
@@ -99,8 +100,9 @@ class Scan(NamedTuple):
     includes: tuple[str, ...]  # as written
 
     def is_bare(self, path: str) -> bool:
-        """Whether it is a .glsl with no sign of being a shader."""
-        return not (self.has_version or self.has_main) and path.lower().endswith(".glsl")
+        """Whether it has no sign of being a shader, and an ending that a header may have."""
+        may_be_header = path.lower().endswith((".glsl", ".slang", ".slangt"))
+        return may_be_header and not (self.has_version or self.has_main)
 
 
 class Survey(NamedTuple):

@@ -42,7 +42,8 @@ class Template(NamedTuple):
     path: str
     stage: str
     jinja: bool
-    plain: bool = False  # it is GLSL as a compiler would take it, and no template at all
+    plain: bool = False  # it is as a compiler would take it, and no template at all
+    language: str = "glsl"
 
 
 class Controls(NamedTuple):
@@ -56,6 +57,9 @@ class Controls(NamedTuple):
     target_spv: str = ""
     include_dirs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # passed on to the compiler
+    entry: str | None = None  # the function to compile. None: each; "": the compiler's choice
+    file: str = ""  # from the params' folder: a ready-made module, or the source of the command
+    command: tuple[str, ...] = ()
 
 
 class Variant(NamedTuple):

@@ -21,30 +21,44 @@ def flags_for(
     variant: Variant, optimize: str, files: Sequence[Staged], settings: Settings, preset: Preset
 ) -> Flags:
     """`files` are the source and then its headers."""
-    values, controls = {**settings.defines, **variant.params}, variant.controls
+    values = {**settings.defines, **variant.params}
     stage, possible = variant.template.stage, [variant.template.stage]
     if preset.reads_stage or variant.template.plain:
         stage, possible = _stage(variant, values, files)
+    flags = asked_flags(variant, optimize, settings)
+    needs_more = not flags.target_spv and _NEED_VULKAN_1_2.intersection(possible)
+    target = flags.target_env or ("vulkan1.2" if needs_more else preset.target_env)
+    return flags._replace(stage=stage, target_env=target)
+
+
+def asked_flags(variant: Variant, optimize: str, settings: Settings) -> Flags:
+    """What its params and the settings say, in any language."""
+    controls, target = variant.controls, settings.target_env or ""
     if optimize not in (*OPTIMIZE_LEVELS, "default"):
         hint = f"give {', '.join(OPTIMIZE_LEVELS)} or default"
         raise fault(f"unknown optimize level '{optimize}'", controls.optimize_where, hint)
-
-    target, spv = settings.target_env, controls.target_spv or settings.target_spv or ""
-    if values.get("VK_VERSION") is not None:
-        target = "vulkan" + str(values["VK_VERSION"]).removeprefix("vulkan")
+    version = variant.params.get("VK_VERSION", settings.defines.get("VK_VERSION"))
+    if version is not None:
+        target = "vulkan" + str(version).removeprefix("vulkan")
         if target not in TARGET_ENVS:
-            message = f"unknown VK_VERSION '{values['VK_VERSION']}'"
-            raise fault(message, variant.where, "give one from 1.0 to 1.4")
-    if not target and not spv and _NEED_VULKAN_1_2.intersection(possible):
-        target = "vulkan1.2"
+            raise fault(
+                f"unknown VK_VERSION '{version}'", variant.where, "give one from 1.0 to 1.4"
+            )
     return Flags(
-        stage=stage,
-        target_env=target or preset.target_env,
+        stage="",
+        target_env=target,
         optimize=settings.optimize if optimize == "default" else optimize,
         debug=settings.debug or controls.debug,
-        target_spv=spv,
+        target_spv=controls.target_spv or settings.target_spv or "",
         extra=" ".join(controls.flags),
     )
+
+
+def subgroup_size_for(variant: Variant, settings: Settings) -> int:
+    text = str(variant.params.get("SUBGROUP_SIZE", settings.defines.get("SUBGROUP_SIZE")) or 0)
+    if not re.fullmatch(r"-?[0-9]{1,9}", text):
+        raise fault(f"SUBGROUP_SIZE must be a whole number, not '{text}'", variant.where)
+    return max(int(text), 0)
 
 
 def _stage(

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from shadergen.diagnostics import BuildError, Code, Diagnostic, Location, fault
+from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
 from shadergen.inputs.project import Project
 from shadergen.languages.directives import has_version, version_line
 from shadergen.languages.scan import scan_glsl
 from shadergen.model.jobs import OWN_LINE_MARK, Job, Staged, Text
 from shadergen.model.variants import Variant
 from shadergen.render import advice
-from shadergen.render.flags import flags_for
+from shadergen.render.flags import flags_for, subgroup_size_for
 from shadergen.render.includes import Includes
 from shadergen.render.renderer import Rendered, Renderer, Variables
 from shadergen.storage import digest
@@ -26,7 +26,9 @@ class Prelude(NamedTuple):
 
 
 class GlslRenderer(Renderer):
-    def __init__(self, project: Project, supports: Callable[[str], bool]) -> None:
+    language = "glsl"
+
+    def __init__(self, project: Project, supports: Callable[[str], bool] = lambda _: True) -> None:
         """`supports` tells whether the compiler has an extension."""
         own = {"precision": "highp", "format": "rgba32f", "compiler_supports": supports}
         super().__init__(project, own)
@@ -38,7 +40,7 @@ class GlslRenderer(Renderer):
 
     def render(self, variant: Variant) -> Rendered:
         pairs = self._register_for(variant)
-        subgroup_size = _subgroup_size(variant, {**self._settings.defines, **variant.params})
+        subgroup_size = subgroup_size_for(variant, self._settings)
         text = self._text(variant, self._variables_of(variant, pairs))
         comment, registrations = self._declared(variant, pairs, text)
 
@@ -107,13 +109,6 @@ class GlslRenderer(Renderer):
                 note = "a header sees only global variables; pass a parameter to it by #define"
                 diagnostic = diagnostic._replace(notes=(note,))
             raise BuildError(diagnostic) from None
-
-
-def _subgroup_size(variant: Variant, values: Mapping[str, Any]) -> int:
-    text = str(values.get("SUBGROUP_SIZE") or 0)
-    if not re.fullmatch(r"-?[0-9]{1,9}", text):
-        raise fault(f"SUBGROUP_SIZE must be a whole number, not '{text}'", variant.where)
-    return max(int(text), 0)
 
 
 def _with_default_start(text: Text, path: str, values: Mapping[str, Any]) -> Text:

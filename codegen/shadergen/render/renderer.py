@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shadergen.diagnostics import BuildError, Code, Diagnostic, Location
 from shadergen.inputs.placeholders import escape_stray_dollars
 from shadergen.inputs.project import Project
+from shadergen.languages import LANGUAGES
 from shadergen.model.jobs import Job, Text
 from shadergen.model.values import fresh
 from shadergen.model.variants import Registration, Variant, read_register_for
@@ -34,8 +35,10 @@ class Rendered(NamedTuple):
 
 
 class Renderer:
-    def __init__(self, project: Project, own_variables: Mapping[str, Any]) -> None:
-        self._settings, self._language = project.settings, project.language
+    language: str
+
+    def __init__(self, project: Project, own_variables: Mapping[str, Any] = {}) -> None:
+        self._settings, self._language = project.settings, LANGUAGES[self.language]
         self._preset, self._search = project.preset, project.search
         self.variables = {
             **own_variables,
@@ -47,6 +50,10 @@ class Renderer:
 
     def render(self, variant: Variant) -> Rendered:
         raise NotImplementedError
+
+    def split(self, variant: Variant) -> list[Variant]:
+        """One for each shader that it gives."""
+        return [variant]
 
     def _variables_of(self, variant: Variant, pairs: Pairs) -> Variables:
         # One op prints as a pair and several as a tuple of pairs, whatever the YAML looked like.
@@ -135,3 +142,20 @@ class Renderer:
         if self._preset.refuses_near_misses and not variant.template.plain:
             path, known = variant.template.path, {*variant.params, *self.variables}
             yield from advice.mustaches(path, self._search.read(path), known)
+
+
+class Renderers:
+    """Those of a project's languages."""
+
+    def __init__(self, renderers: Iterable[Renderer]) -> None:
+        self._by_language = {each.language: each for each in renderers}
+        self.variables = {n: v for e in self._by_language.values() for n, v in e.variables.items()}
+
+    def of(self, variant: Variant) -> Renderer:
+        return self._by_language[variant.template.language]
+
+    def render(self, variant: Variant) -> Rendered:
+        return self.of(variant).render(variant)
+
+    def split(self, variants: Iterable[Variant]) -> list[Variant]:
+        return [each for variant in variants for each in self.of(variant).split(variant)]

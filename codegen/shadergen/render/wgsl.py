@@ -7,7 +7,6 @@ from copy import copy
 from typing import Any
 
 from shadergen.diagnostics import Diagnostic
-from shadergen.inputs.project import Project
 from shadergen.model.jobs import Flags, Job, Staged, Text
 from shadergen.model.variants import Controls, Variant
 from shadergen.presets.default import BindingCounter
@@ -21,8 +20,7 @@ _FOR_A_COMPILER = ("optimize", "debug", "target_spv", "flags")
 
 
 class WgslRenderer(Renderer):
-    def __init__(self, project: Project) -> None:
-        super().__init__(project, {})
+    language = "wgsl"
 
     def render(self, variant: Variant) -> Rendered:
         pairs = self._register_for(variant)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from shadergen.diagnostics import DeviceError
-from shadergen.languages import DEFAULT, LANGUAGES
+from shadergen.languages.targets import WGSL
 from shadergen.ops.definition import Op, no_such_op
-from shadergen.registry.internals import language_in, op_definitions
+from shadergen.registry.internals import holds_text, op_definitions
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import direct
 from shadergen.runtime.device import Device
@@ -29,9 +29,8 @@ class Library:
     ) -> None:
         """`defined` gives the ops of the sources, for a message."""
         self._defined = defined
-        target = LANGUAGES.get(language_in(registry), DEFAULT).target
-        if not target.runs_ops:
-            raise DeviceError(target.why_no_ops)
+        if holds_text(registry):
+            raise DeviceError(WGSL.why_no_ops)
         self.registry = registry
         self._owns_device = not isinstance(device, Device)
         self.device = device if isinstance(device, Device) else Device(device, cache_dir=cache_dir)

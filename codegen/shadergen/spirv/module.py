@@ -120,7 +120,9 @@ class Module:
         _check_start(spirv)
         self._spirv = spirv
         self.minor = spirv[5]  # of its SPIR-V version
+        self.generator = spirv[10] | spirv[11] << 8  # the compiler's number at Khronos
         self.stage = ""  # as a file ending
+        self.entry_points: list[str] = []
         self.capabilities: list[int] = []
         self.extensions: list[str] = []
         self.all_modes: list[tuple[int, ...]] = []  # each with its operands; a mode may repeat
@@ -188,6 +190,7 @@ class Module:
                 self.all_modes.append(words[at + 2 : end])
             elif op == Opcode.ENTRY_POINT:
                 self.stage = self.stage or _STAGES.get(words[at + 1], "")
+                self.entry_points.append(self._text(at + 3))
             elif op == Opcode.FUNCTION:
                 break
             at = end

@@ -8,6 +8,7 @@ import struct
 from functools import lru_cache
 
 from shadergen.registry.device import api_version
+from shadergen.spirv import slang_names
 from shadergen.spirv.bindings import bindings_of
 from shadergen.spirv.code_needs import code_needs
 from shadergen.spirv.codes import Decoration, Mode, Opcode, Storage
@@ -101,6 +102,10 @@ def _interface(module: Module, target: int | None) -> Json:
     declared = tuple(module.capabilities), tuple(module.extensions)
     found = requirements(*declared, frozenset(needs), module.minor, target)
     interface.update(_required(found, limits_of(module, interface)))
+    if module.entry_points != ["main"]:
+        interface["entry_points"] = module.entry_points
+    if slang_names.is_from_slang(module):
+        slang_names.restore(interface)
     return interface
 
 

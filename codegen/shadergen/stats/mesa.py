@@ -17,7 +17,7 @@ INSTALL_HINT = (
 )
 
 
-class Family(NamedTuple):
+class ChipFamily(NamedTuple):
     driver: str  # as in libvulkan_<driver>.so
     shim: str
     variable: str  # by which the shim is told the chip
@@ -29,20 +29,20 @@ def _same(names: str) -> dict[str, str]:
 
 
 _FAMILIES = (
-    Family(
+    ChipFamily(
         "radeon",
         "amdgpu",
         "AMDGPU_GPU_ID",
         _same("polaris10 vega10 renoir navi10 navi21 vangogh navi31 phoenix strix1 gfx1201"),
     ),
-    Family(
+    ChipFamily(
         "freedreno",
         "freedreno",
         "FD_GPU_ID",
         {f"adreno{n}": str(n) for n in (630, 660, 740, 750, 830)},
     ),
-    Family("asahi", "asahi", "", {"m1": ""}),
-    Family(
+    ChipFamily("asahi", "asahi", "", {"m1": ""}),
+    ChipFamily(
         "nouveau", "nouveau", "NOUVEAU_CHIPSET", {"tu102": "162", "ga102": "172", "ad102": "192"}
     ),
 )

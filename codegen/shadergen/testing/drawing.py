@@ -52,8 +52,7 @@ class Drawing(NamedTuple):
 
     def feed(self, kind: str, number: int, call: Function) -> list[Array]:
         """Raises ValueError for a `draw` that cannot be met."""
-        sizes = [size for tensor in self.op.inputs for size in self.values[tensor.name]]
-        random = np.random.default_rng([self.seed, number, _KINDS.index(kind), *sizes])
+        random = np.random.default_rng([self.seed, number, _KINDS.index(kind)])
         arrays = []
         for tensor in self.op.inputs:
             draw = self.op.draw.get(tensor.name, Draw())

@@ -19,6 +19,8 @@ from shadergen.testing.lineups import Lineup
 from shadergen.testing.outcomes import FAULT, HANG, Failure
 from shadergen.workers.worker import WorkerHung, WorkerLost
 
+_FEW_ELEMENTS = 4  # one feed of so few takes only some of a shader's branches
+
 
 def sizes_in_profiles(registry: Registry) -> tuple[int, ...]:
     """A profile that does not say allows all."""
@@ -72,7 +74,8 @@ class Simulation:
 
     def _run_at(self, exam: Exam, size: int) -> Failure | None:
         judge = self._judge
-        numbers = range(len(exam.kinds)) if self._alone else [exam.kinds.index(WIDE)]
+        is_tiny = all(each.size <= _FEW_ELEMENTS for each in exam.feeds[0])
+        numbers = range(len(exam.kinds)) if self._alone or is_tiny else [exam.kinds.index(WIDE)]
         call = BenchCall(judge.op.name, self._names, judge.typing, exam.case)
         for number in numbers:
             excused = exam.excused(number)

@@ -69,7 +69,7 @@ def places_of(compiler: Compiler, settings: Settings) -> list[str]:
         settings.compiler or "",
         *(name for each in DRIVERS.values() for name in each.programs),
     ]
-    searched = [place for name in filter(None, names) for place in _places(name)]
+    searched = [place for name in filter(None, names) for place in places_on_path(name)]
     return [*searched, str(pinned.prefix()), *files_of(compiler.path, compiler.parts)]
 
 
@@ -79,7 +79,7 @@ def files_of(program: str, parts: Sequence[str] = ()) -> list[str]:
     return [program, *parts, *_library_folders(parts[0])]
 
 
-def _places(name: str) -> Iterator[str]:
+def places_on_path(name: str) -> Iterator[str]:
     sdk = os.environ.get("VULKAN_SDK")
     folders = [*os.get_exec_path(), *(os.path.join(sdk, b) for b in ("bin", "Bin") if sdk)]
     for folder in filter(None, folders):
@@ -89,7 +89,9 @@ def _places(name: str) -> Iterator[str]:
 
 def on_path(name: str) -> Iterator[str]:
     """The programs of this name, but for the stand-ins of `wrap`."""
-    programs = (path for path in _places(name) if os.path.isfile(path) and os.access(path, os.X_OK))
+    programs = (
+        path for path in places_on_path(name) if os.path.isfile(path) and os.access(path, os.X_OK)
+    )
     return (path for path in programs if not is_stand_in(path))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shadergen.diagnostics import fault
-from shadergen.toolchain.drivers import DRIVERS
+from shadergen.toolchain.drivers import KNOWN
 
 
 class LoggedCall(NamedTuple):
@@ -25,7 +25,7 @@ class LoggedCall(NamedTuple):
 def run(command: Sequence[str], stand_ins: Mapping[str, str], env: Mapping[str, str]) -> int:
     """It has the user's terminal. Gives its status as a shell would."""
     words = list(command)
-    for driver in DRIVERS.values():
+    for driver in KNOWN.values():
         any_of_its_kind = next(filter(None, map(stand_ins.get, driver.programs)), None)
         for name in driver.programs:
             if path := stand_ins.get(name, any_of_its_kind):

@@ -16,7 +16,7 @@ from shadergen.diagnostics import Diagnostic, Location, fault
 from shadergen.model.settings import Settings
 from shadergen.storage import digest, read_or_none
 from shadergen.toolchain import find
-from shadergen.toolchain.drivers import DRIVERS
+from shadergen.toolchain.drivers import DRIVERS, tool_of
 from shadergen.transaction import Transaction
 from shadergen.workers.programs import Scratch
 
@@ -41,15 +41,24 @@ def real_compilers(settings: Settings, say: Callable[[Diagnostic], None]) -> dic
                 found[name] = compiler.path
             elif paths:
                 found[name] = paths[0]
+    named = settings.slang_compiler or "slangc"
+    if slangc := next(find.on_path(named), None):
+        found["slangc"] = slangc
     return found
 
 
 def served(compilers: Mapping[str, str], flags: Mapping[str, Any]) -> dict[str, StandIn]:
-    """`flags` are the server's settings. A script may do anything, so it gets all of its calls."""
+    """`flags` are the server's settings. A script may do anything, so it gets all of its calls.
+
+    So does slangc: its stand-in only notes them.
+    """
     start = "import sys; sys.path[0] = sys.argv[1]; import shadergen.wrap.server as s"
     server = [sys.executable, "-c", f"{start}; s.main(*sys.argv[2:])", str(_HERE.parent.parent)]
+    server.append(json.dumps(flags))
     return {
-        name: StandIn([path], [] if find.is_script(path) else [*server, json.dumps(flags)])
+        name: StandIn(
+            [path], server if tool_of(name) in DRIVERS and not find.is_script(path) else []
+        )
         for name, path in compilers.items()
     }
 

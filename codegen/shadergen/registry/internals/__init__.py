@@ -64,10 +64,9 @@ def trace_lookup(
     return registry._decide(op, tags, device, sizes)
 
 
-def language_in(registry: Registry) -> str:
-    """That of all its shaders."""
-    first = [registry.shader(name) for name in registry.names()[:1]]
-    return getattr(first[0], "language", "glsl") if first else "glsl"
+def holds_text(registry: Registry) -> bool:
+    """Whether its shaders are WGSL."""
+    return any(getattr(registry.shader(name), "source", None) for name in registry.names()[:1])
 
 
 def tuned_cases(

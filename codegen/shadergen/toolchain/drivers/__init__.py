@@ -6,20 +6,22 @@ import re
 from collections.abc import Sequence
 
 from shadergen.toolchain.drivers.call import Call, program_name, resolve
-from shadergen.toolchain.drivers.driver import Driver
+from shadergen.toolchain.drivers.driver import Driver, KnownProgram
 from shadergen.toolchain.drivers.glslang import Glslang
 from shadergen.toolchain.drivers.glslc import Glslc
+from shadergen.toolchain.drivers.slangc import Slangc
 
 # In the order of preference.
 DRIVERS: dict[str, Driver] = {
     "glslc": Glslc(),
     "glslang": Glslang(),
 }
+KNOWN: dict[str, KnownProgram] = {**DRIVERS, "slangc": Slangc()}
 
 
 def tool_of(program: str) -> str | None:
     name = program_name(program)
-    tools = (tool for tool, driver in DRIVERS.items() if name in map(str.lower, driver.programs))
+    tools = (tool for tool, driver in KNOWN.items() if name in map(str.lower, driver.programs))
     return next(tools, None)
 
 
@@ -31,4 +33,4 @@ def read_calls(command: Sequence[str], directory: str) -> list[Call]:
         return []
     if re.search(r"[/\\]", program):
         program = resolve(directory, program)
-    return DRIVERS[tool].reader(directory, arguments).read(Call(tool, program, directory))
+    return KNOWN[tool].reader(directory, arguments).read(Call(tool, program, directory))

@@ -29,6 +29,7 @@ class Call(NamedTuple):
     stage: str = ""  # as a file ending, if a flag gave it
     include_dirs: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # passed on as they are
+    entry: str = ""  # the function that it compiles, where a source can have several
     as_text: str = ""  # the flag that asks for the SPIR-V as C text
     variable: str = ""  # the name that it gives the array in that text
     words: tuple[str, ...] = ()  # its arguments, less the sources and those about outputs

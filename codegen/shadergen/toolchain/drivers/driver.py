@@ -11,11 +11,17 @@ from shadergen.model.jobs import Flags, Job
 from shadergen.toolchain.drivers.arguments import ArgumentReader
 
 
-class Driver(ABC):
-    """A compiler runs in the folder of its sources, whose parent holds the headers."""
+class KnownProgram:
+    """A compiler whose calls `--commands`, `adopt` and `wrap` can read."""
 
     programs: tuple[str, ...]  # the names to look for
-    reader: type[ArgumentReader]  # of a command line of the user's, from `--commands` or `adopt`
+    reader: type[ArgumentReader]
+    language = "glsl"
+
+
+class Driver(KnownProgram, ABC):
+    """A GLSL compiler. It runs in the folder of its sources, whose parent holds the headers."""
+
     batches = False  # one process takes many sources, and finishes each before it reads the next
     advice = ""  # a note for every build that had to run it
     library = ""  # how the name of the library starts that does all of its work

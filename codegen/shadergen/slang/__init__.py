@@ -1,0 +1,1 @@
+"""Slang: its entry points and modules, its compiler, and what that says."""
