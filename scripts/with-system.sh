@@ -72,6 +72,7 @@ if ! complete; then
   }
 fi
 sh scripts/install-dawn.sh || exit 1
+sh scripts/install-slangc.sh || exit 1
 # Only Debian has these. Without them the tests of `stats` fail or, outside CI, are skipped.
 sh scripts/install-mesa.sh .venv/mesa
 exec "$@"

@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 
 SYSTEMS = {"posix": os.name == "posix", "linux": sys.platform == "linux"}
 # `scripts/with-system.sh` installs what these fixtures need, and only on Linux.
-LINUX_FIXTURES = {"current_vulkan", "dawn", "s3"}
+LINUX_FIXTURES = {"current_vulkan", "dawn", "s3", "slangc"}
 
 
 def pytest_sessionstart():
@@ -94,6 +94,13 @@ def dawn(toolchain):
     assert (prefix / ".installed").exists(), "`sh scripts/install-dawn.sh` installs Dawn"
     path = os.pathsep.join([str(prefix / "bin"), os.environ["PATH"]])
     return {"NODE_PATH": str(prefix / "node_modules"), "PATH": path}
+
+
+@pytest.fixture(scope="session")
+def slangc(toolchain):
+    program = REPOSITORY / ".venv/slangc/slangc"
+    assert program.exists(), "`sh scripts/install-slangc.sh` installs slangc"
+    return program
 
 
 @pytest.fixture

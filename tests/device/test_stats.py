@@ -81,6 +81,24 @@ def test_a_spill_fails_the_gate_until_it_is_mended(sums):
     assert "no baseline" in sums.write({"stats.json": "[]"}).run(*gate, "--update", status=1).stderr
 
 
+def test_the_gate_sees_new_constants_scratch_and_a_shader_that_no_longer_fits(sums):
+    gate = ("stats", *GPU, "--baseline", "stats.json")
+    sums.run(*gate, "--constant=SUMS=8", "--update")
+    assert "occupancy fell" in sums.run(*gate, "--constant=SUMS=100", status=1).stderr
+    use = "for (uint k = 0; k < y.length(); ++k) a[k] = y[k]; y[0] = a[uint(y[1])]; }"
+    for main, words in [
+        ("void main() { float a[512];", "scratch memory rose"),
+        ("shared float a[40000]; void main() {", "no longer compiled"),
+    ]:
+        sums.write({"templates/sums.comp": SHADER.partition("void main")[0] + main + use})
+        assert words in sums.run(*gate, status=1).stderr
+
+
+def test_a_driver_s_debug_variables_do_not_reach_later_runs(sums):
+    (slow,) = results(sums, *GPU, env={"ACO_DEBUG": "noopt"})
+    assert results(sums, *GPU)[0]["instructions"] < slow["instructions"]
+
+
 def test_constants_come_from_flags_settings_ops_or_defaults(sums):
     def told(*arguments):
         found = results(sums, *GPU, *arguments)

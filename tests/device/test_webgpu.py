@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import wgpu
 
+import shadergen
+from support import doc_files
+
 KERNEL = {
     "templates/affine.wgsl": """
         $if T == "f16":
@@ -76,7 +79,7 @@ def dispatch(info, contents, constants, count):
     work.set_pipeline(pipeline)
     for index, group in enumerate(groups):
         work.set_bind_group(index, group)
-    work.dispatch_workgroups(-(-count // values[info.local_size_ids[0]]))
+    work.dispatch_workgroups(-(-count // values.get(info.local_size_ids[0], info.local_size[0])))
     work.end()
     device.queue.submit([encoder.finish()])
     return {name: device.queue.read_buffer(buffer) for name, buffer in buffers.items()}
@@ -97,3 +100,15 @@ def test_a_variant_matches_numpy(project, key, dtype):
     expected = x.astype(np.float64) * 1.5**2 + np.resize(shift, x.size)
     np.testing.assert_allclose(y[:count], expected[:count], rtol=2 * np.finfo(dtype).eps)
     assert not y[count:].any()
+
+
+def test_one_slang_template_serves_vulkan_and_webgpu(project):
+    """Without the validation layer, since Debian's does not know Slang as a source language."""
+    project.write(doc_files("docs/slang.md")).build()
+    lib, numbers = shadergen.load(project.module(), device="llvmpipe"), np.arange(-8, 8)
+    project.build("--target", "wgsl", "--validate", "require")
+    for name, dtype in (("float", "f4"), ("int", "i4")):
+        y = numbers.astype(dtype)
+        found = dispatch(project.registry().lookup("scale", name), {"y": y.tobytes()}, {}, 16)
+        lib.run(f"scale_{name}", {"y": y}, 16)
+        assert np.frombuffer(found["y"], dtype).tolist() == y.tolist() == (2 * numbers).tolist()

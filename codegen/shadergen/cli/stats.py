@@ -14,7 +14,7 @@ from shadergen.cli import op_options
 from shadergen.cli.common import config_option, gpu_option, json_option, print_json, print_table
 from shadergen.cli.printing import progress, tell
 from shadergen.cli.stats_table import print_figures
-from shadergen.diagnostics import Diagnostic, display, fault, needing_the_run_extra
+from shadergen.diagnostics import Diagnostic, display, fault, needing_the_run_extra, some
 from shadergen.inputs.files import Files
 from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import Settings
@@ -33,7 +33,7 @@ with needing_the_run_extra():
 def _constants(
     context: click.Context, parameter: click.Parameter, texts: Any
 ) -> list[GivenConstant]:
-    given = []
+    given: dict[str, list[Any]] = {}
     for text in texts:
         name, _, listed = text.partition("=")
         values = [read_scalar(each.strip()) for each in listed.split(",")]
@@ -42,8 +42,8 @@ def _constants(
                 f"expected NAME=V1,V2 with numbers, true or false, got {text!r}"
             )
         plain = [each if isinstance(each, bool) else each + 0 for each in values]
-        given.append(GivenConstant("*", name.strip(), plain, "--constant"))
-    return given
+        given.setdefault(name.strip(), []).extend(plain)
+    return [GivenConstant("*", name, values, "--constant") for name, values in given.items()]
 
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -95,9 +95,11 @@ def command(
     if profile:
         _write_profile(settings, gpus, profile)
         return
+    if disassemble and (file or update or as_json):
+        raise click.UsageError("--disassemble takes no --baseline, --update or --json")
     file = file or settings.stats.get("baseline")
-    if update and (not file or disassemble):
-        raise click.UsageError("--update needs --baseline FILE, and no --disassemble")
+    if update and not file:
+        raise click.UsageError("--update needs --baseline FILE")
     registry = op_options.build(settings)
     if not (wanted := survey.chosen(settings, registry, patterns, constants)):
         raise fault("there is no compute shader among these")
@@ -134,12 +136,17 @@ def _update(
     settings: Settings,
 ) -> None:
     measured, built = {each.shader for each in results}, set(registry.names())
+    before = {(gpu, label) for gpu, own in recorded.items() for label in own.shaders}
     baseline.update(
         file,
         recorded,
         results,
         lambda name: name not in measured and (name in built or bool(settings.only)),
     )
+    if gone := sorted({label for gpu, label in before if label not in recorded[gpu].shaders}):
+        tell(Diagnostic(f"the baseline no longer has {some(gone)}", severity="note"))
+    hint = "it is recorded, so the gate lets it pass from now on"
+    tell(*(each._replace(severity="warning", hint=hint) for each in _failures(results)))
     tell(Diagnostic(f"wrote {display(file)}: commit that file", severity="note"))
 
 

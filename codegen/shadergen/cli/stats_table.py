@@ -21,7 +21,9 @@ def print_figures(results: Sequence[Measurement]) -> None:
         others: dict[str, list[str]] = {}
         for each in own:
             if each.status != MEASURED:
-                others.setdefault(each.problem, []).append(each.label)
+                others.setdefault(each.problem.replace(f"{each.shader}: ", ""), []).append(
+                    each.label
+                )
         for problem, labels in others.items():
             click.echo(f"not compiled, since {problem}: {some(labels, 8)}")
         click.echo()

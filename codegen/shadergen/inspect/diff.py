@@ -151,8 +151,11 @@ def _member(member: Member) -> str:
 def figure_changes(old: Sequence[Measurement], new: Sequence[Measurement]) -> list[dict[str, Any]]:
     """Those that got worse come first. A new shader is listed only if it spills or fails."""
     before, found = {(each.gpu, each.label): each for each in old}, []
+    kept = {(each.gpu, each.label) for each in new}
+    worst_last = sorted(old, key=lambda each: each.rank, reverse=True)
+    gone = {(e.gpu, e.shader): e for e in worst_last if (e.gpu, e.label) not in kept}
     for each in new:
-        other = before.get((each.gpu, each.label))
+        other = before.get((each.gpu, each.label)) or gone.get((each.gpu, each.shader))
         if not other and not each.spills and each.status != FAILED:
             continue
         pairs = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from shadergen.diagnostics import BuildError, Diagnostic, fault
@@ -18,6 +19,7 @@ from shadergen.workers.guard import cause_of_death
 from shadergen.workers.programs import Scratch
 
 _SHOWN_LINES = 20
+_MOST_SPACES = 16
 _DEPFILE_WORD = re.compile(r"(?:\\[ #]|\S)+")
 
 
@@ -27,10 +29,15 @@ class CommandResult(NamedTuple):
     files: dict[str, str | None]  # what its depfile lists, with their digests
 
 
-def run_command(
-    variant: Variant, source: str, project: Project, store: Store
-) -> tuple[CommandResult, dict[str, str], tuple[str, ...]]:
-    """With what it depends on, and its key. Raises BuildError."""
+class CommandRun(NamedTuple):
+    result: CommandResult
+    key: str
+    inputs: dict[str, str]  # as --explain names them
+    is_certain: bool  # all that it has read is known
+
+
+def run_command(variant: Variant, source: str, project: Project, store: Store) -> CommandRun:
+    """Raises BuildError."""
     files, home, words = (
         project.files,
         os.path.dirname(variant.where.path),
@@ -43,15 +50,15 @@ def run_command(
     named = (files.find(os.path.join(home, word)) for word in words[1:] if not word.startswith("-"))
     known = {path: files.digest(path) for path in (program, source, *filter(None, named))}
     key = key_of("command", home, words, known)
-    result = store.get(key, CommandResult)
+    result, is_certain = store.get(key, CommandResult), True
     if not result or any(files.digest(path) != old for path, old in result.files.items()):
         started = time.time_ns()
         result = _run(variant, [program, *words[1:]], source, project)
         store.usage.made.add(key)
-        if not any(_is_newer(path, started) for path in (*known, *result.files)):
+        if is_certain := not any(_is_newer(path, started) for path in (*known, *result.files)):
             store.put(key, result)
     every = {project.search.label(path): str(d) for path, d in {**known, **result.files}.items()}
-    return result, {"the command": repr(words), **every}, (key,)
+    return CommandRun(result, key, {"the command": repr(words), **every}, is_certain)
 
 
 def _is_newer(path: str, than: int) -> bool:
@@ -88,7 +95,7 @@ def _run(variant: Variant, command: list[str], source: str, project: Project) ->
     elif listed is None and any("{depfile}" in word for word in command):
         problem = "wrote no {depfile}"
     else:
-        read = (os.path.join(home, each) for each in _prerequisites(os.fsdecode(listed or b"")))
+        read = _paths(_prerequisites(os.fsdecode(listed or b"")), home)
         found = (project.files.find(each) or each for each in read)
         return CommandResult(code, said, {each: project.files.digest(each) for each in found})
     raise BuildError(Diagnostic(f"{name} {problem}", variant.where, notes=lines_of(said)))
@@ -96,6 +103,16 @@ def _run(variant: Variant, command: list[str], source: str, project: Project) ->
 
 def lines_of(said: str) -> tuple[str, ...]:
     return tuple(said.strip().splitlines()[:_SHOWN_LINES])
+
+
+def _paths(words: list[str], home: str) -> Iterator[str]:
+    """Some compilers, as glslc, do not escape a space in a path."""
+    start = 0
+    while start < len(words):
+        ends = range(start + 1, min(start + _MOST_SPACES, len(words)) + 1)
+        paths = {end: os.path.join(home, " ".join(words[start:end])) for end in ends}
+        start = next((end for end in ends if os.path.isfile(paths[end])), ends[0])
+        yield paths[start]
 
 
 def _prerequisites(depfile: str) -> list[str]:

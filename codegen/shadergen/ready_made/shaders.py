@@ -34,14 +34,15 @@ def _compiled(rendered: Rendered, project: Project, store: Store) -> Compiled:
     if not path:
         raise fault(f"cannot find {controls.file} of '{variant.name}'", where)
     if controls.command:
-        result, inputs, keys = run_command(variant, path, project, store)
+        result, key, inputs, is_certain = run_command(variant, path, project, store)
+        keys = [key]
         code, subject = result.code, f"what {controls.command[0]} wrote"
         if notes := lines_of(result.said):
             message = f"{controls.command[0]} printed this"
             told.append(Diagnostic(message, where, notes=notes, severity="note"))
     else:
         code, subject = project.files.read_bytes(path), display(path)
-        inputs, keys = {"the module": digest(code)}, ()
+        inputs, keys, is_certain = {"the module": digest(code)}, [], True
 
     key = key_of("module", digest(code), target)
     if not (outcome := store.get(key, Outcome)):
@@ -55,4 +56,5 @@ def _compiled(rendered: Rendered, project: Project, store: Store) -> Compiled:
     if any(not each["name"] for each in interface["push_constants"]):
         message = f"{subject} has no names, so its push constants cannot be given by name"
         told.append(Diagnostic(message, where, "compile it without stripping", severity="warning"))
-    return with_module(Compiled(None, "", "", "", told, (*keys, key), inputs), outcome, rendered)
+    compiled = Compiled(None, "", "", "", told, (*keys, key), inputs, provisional=not is_certain)
+    return with_module(compiled, outcome, rendered)

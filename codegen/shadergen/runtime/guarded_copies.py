@@ -13,7 +13,7 @@ from shadergen.runtime.guards import HIGH, GuardedTensor, content_of, measured_p
 from shadergen.runtime.work import Copy, Span
 
 
-class _Copy(NamedTuple):
+class _GuardedCopy(NamedTuple):
     tensor: GuardedTensor
     content: Array
     buffer: Span
@@ -23,7 +23,7 @@ class GuardedCopies:
     def __init__(self, device: Device, shader: ShaderInfo) -> None:
         self._backend, self._shader = device.backend, shader
         self._measured = measured_places(shader)
-        self._copies: dict[Span, _Copy] = {}  # an array that is bound twice stays one buffer
+        self._copies: dict[Span, _GuardedCopy] = {}  # an array that is bound twice stays one buffer
 
     def span(self, binding: Binding, array: DeviceArray) -> Span:
         backend, original, place = self._backend, array.buffer, (binding.set, binding.binding)
@@ -32,7 +32,7 @@ class GuardedCopies:
             tensor = GuardedTensor(name, array.shape, array.dtype)
             content = tensor.poisoned(HIGH, len(self._copies), backend.limits.maxStorageBufferRange)
             content[: original.size] = content_of(backend, original)
-            self._copies[original] = _Copy(tensor, content, backend.upload(content))
+            self._copies[original] = _GuardedCopy(tensor, content, backend.upload(content))
         tensor, _, buffer = self._copies[original]
         return buffer.part(0, tensor.guard_start) if place in self._measured else buffer
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,6 +15,7 @@ from shadergen.render.renderer import Rendered
 from shadergen.slang.compilation import compile_job
 from shadergen.slang.find import SlangCompiler
 from shadergen.slang.messages import NO_SUCH_ENTRY_POINT
+from shadergen.spirv import slang_names
 from shadergen.spirv.module import InvalidSpirv
 from shadergen.storage import digest
 from shadergen.store import keys
@@ -88,6 +90,9 @@ def _as_wgsl(
             made[at] = rendered._replace(job=Job(source, (), Flags("any", "")))
     for at, read in zip(made, read_all(project, validators, store, [*made.values()]), strict=True):
         own = results[at]
+        if read.interface:
+            slang_names.restore_in_wgsl(interface := json.loads(read.interface))
+            read = read._replace(interface=json.dumps(interface, separators=(",", ":")))
         told = [*own.diagnostics, *read.diagnostics]
         results[at] = read._replace(
             diagnostics=told, keys=(*own.keys, *read.keys), inputs=own.inputs

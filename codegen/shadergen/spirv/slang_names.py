@@ -8,6 +8,7 @@ from shadergen.spirv.layout import Json
 from shadergen.spirv.module import Module
 
 _GENERATOR = 40
+_LARGEST_ID = 65_535  # of an override
 _LAYOUT = re.compile(r"_(?:std140|std430|natural|scalar|default|c|d3d|logical)(?:_\d+)?$")
 _WRAPPERS = ("_Array_", "_MatrixStorage_")  # structs around an array, to give it a stride
 
@@ -42,3 +43,18 @@ def _member(member: Json, owner: str) -> Json:
         return unwrapped
     own = {"type": _LAYOUT.sub("", member["type"]), "members": _members(inner, name)}
     return {**member, "name": name, **(own if inner else {})}
+
+
+def restore_in_wgsl(interface: Json) -> None:
+    """There, every name also ends with a number. An override without an id is set by its name."""
+
+    def strip(item: Json) -> None:
+        for key in item.keys() & {"name", "block", "type"}:
+            item[key] = re.sub(r"_\d+$", "", item[key])
+        for member in item.get("members", ()):
+            strip(member)
+
+    numbered = (each for each in interface["spec_constants"] if each["id"] <= _LARGEST_ID)
+    for each in (*interface["bindings"], *interface["inputs"], *interface["outputs"], *numbered):
+        strip(each)
+    restore(interface)

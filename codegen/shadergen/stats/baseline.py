@@ -11,7 +11,8 @@ import msgspec
 from shadergen.diagnostics import Diagnostic, Location, fault, some
 from shadergen.inputs.files import Files
 from shadergen.inputs.profiles import read_json
-from shadergen.stats.model import FAILED, MEASURED, Measurement
+from shadergen.stats.drivers import scratch_of
+from shadergen.stats.model import FAILED, MEASURED, Measurement, shader_of
 from shadergen.transaction import Transaction
 
 _FORMAT = 1
@@ -24,6 +25,7 @@ class Recorded(msgspec.Struct, omit_defaults=True):
     registers: int | None = None
     spills: int | None = None
     occupancy: int | None = None
+    scratch: int = 0
     failed: bool = False
 
 
@@ -57,11 +59,14 @@ def update(
 ) -> None:
     """`is_kept` tells of a shader that was not measured whether its old figures stay."""
     for gpu, driver in {each.gpu: each.driver for each in results}.items():
-        old = baseline[gpu].shaders if gpu in baseline and baseline[gpu].driver == driver else {}
-        shaders = {label: each for label, each in old.items() if is_kept(label.split(" ")[0])}
+        old = baseline.get(gpu, GpuBaseline(driver, {}))
+        shaders = {name: each for name, each in old.shaders.items() if is_kept(shader_of(name))}
+        if shaders and old.driver != driver:
+            message = f"the figures of {some(shaders)} on {gpu} are from {old.driver}"
+            raise fault(message, Location(str(path)), "with another driver, renew all shaders")
         for each in results:
             if each.gpu == gpu and each.status in (MEASURED, FAILED):
-                figures = each.registers, each.spills, each.occupancy
+                figures = each.registers, each.spills, each.occupancy, scratch_of(each.raw)
                 shaders[each.label] = Recorded(*figures, failed=each.status == FAILED)
         baseline[gpu] = GpuBaseline(driver, shaders)
     blocks = []
@@ -92,17 +97,30 @@ def compare(path: Path, baseline: Baseline, results: Sequence[Measurement]) -> I
             yield Diagnostic(message, where, hint)
             continue
         own, recorded = [each for each in results if each.gpu == gpu], baseline[gpu].shaders
+        gone = sorted(recorded.keys() - {each.label for each in own})
         for each in own:
-            if changes := list(_worse(recorded.get(each.label, Recorded(spills=0)), each)):
+            # A shader whose constants have changed is held to the worst that it had before.
+            earlier = (recorded[label] for label in gone if shader_of(label) == each.shader)
+            old = recorded.get(each.label) or max(earlier, key=_badness, default=None)
+            if changes := list(_worse(old, each)):
                 yield Diagnostic(f"{each.label} on {gpu}: {'; '.join(changes)}", where, _RENEW)
         if new := [e.label for e in own if e.status == MEASURED and e.label not in recorded]:
             yield Diagnostic(f"the baseline for {gpu} lacks {some(new)}", where, severity="note")
 
 
-def _worse(old: Recorded, new: Measurement) -> Iterator[str]:
+def _badness(recorded: Recorded) -> tuple[int, ...]:
+    return recorded.spills or 0, recorded.scratch, -(recorded.occupancy or 0)
+
+
+def _worse(old: Recorded | None, new: Measurement) -> Iterator[str]:
+    if old and new.status not in (MEASURED, FAILED):
+        yield f"it is no longer compiled, since {new.problem}"
+    old = old or Recorded(spills=0)
     if new.status == FAILED and not old.failed:
         yield new.problem
     if old.spills is not None and (new.spills or 0) > old.spills:
         yield f"spills rose from {old.spills:,} to {new.spills:,}"
     if old.occupancy is not None and new.occupancy is not None and new.occupancy < old.occupancy:
         yield f"occupancy fell from {old.occupancy:,} to {new.occupancy:,}"
+    if (scratch := scratch_of(new.raw)) > old.scratch:
+        yield f"scratch memory rose from {old.scratch:,} to {scratch:,} bytes"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from shadergen.stats.model import FIGURES, Raw
 
 # By the start of Vulkan's driverName, in the order of FIGURES.
@@ -17,3 +19,8 @@ def figures(driver: str, raw: Raw) -> dict[str, int]:
     """Those that it has."""
     names = _NAMES.get(driver.lower().partition(" ")[0], ())
     return {ours: int(raw[own]) for ours, own in zip(FIGURES, names, strict=False) if own in raw}
+
+
+def scratch_of(raw: Mapping[str, float]) -> int:
+    """The memory for a local array that is not in registers. RADV and NVK call that no spill."""
+    return int(raw.get("Scratch size", raw.get("SLM size", 0)))

@@ -29,6 +29,10 @@ from shadergen.workers.pool import Pool
 from shadergen.workers.worker import Worker, WorkerLost
 
 _SHADERS_FOR_A_WORKER = 20
+# How the variables start by which a driver can be made to compile otherwise.
+_SWITCHES = tuple(
+    f"{each}_" for each in "ACO AGX AMD ASAHI FD HK INTEL IR3 MESA NAK NIR NVK RADV TU __GL".split()
+)
 
 
 def _open(*arguments: Any) -> Any:
@@ -48,6 +52,9 @@ class Gpu:
         self.name, self._settings, self._registry = name, settings, registry
         self._launcher = mesa.launcher_for(name) if name in mesa.CHIPS else None
         self._pool, self._wanted = Pool(), name or os.environ.get("SHADERGEN_DEVICE")
+        self._switches = sorted(
+            each for each in os.environ.items() if each[0].startswith(_SWITCHES)
+        )
         self._add_workers(1)
         try:
             self.facts: GpuFacts = self.ask("facts")
@@ -149,7 +156,7 @@ class Gpu:
         layout = [(b.set, b.binding, b.type, b.count) for b in shader.bindings]
         code = digest_of(shader), subgroup_size_of(shader), layout, shader.push_constant_size
         gpu = self.name, facts.profile.name, facts.driver, facts.version, facts.build
-        return key_of("statistics", code, sorted(wanted.by_id.items()), gpu)
+        return key_of("statistics", code, sorted(wanted.by_id.items()), gpu, self._switches)
 
     def _result(
         self, wanted: Specialization, status: str, problem: str = "", raw: Raw | None = None

@@ -61,3 +61,7 @@ class Measurement(NamedTuple):
         order = (FAILED, MEASURED, REFUSED, LACKING).index(self.status)
         costs = (-(self.spills or 0), self.occupancy or 0, -(self.registers or 0))
         return order, *costs, -(self.instructions or 0), self.label
+
+
+def shader_of(label: str) -> str:
+    return label.partition(" ")[0]

@@ -35,7 +35,7 @@ def measure(
     fields = [Entrants(registry, profile, judge.op, judge.typing, case) for case in cases]
     failing = barred()
     faulty = {registered: dict(failing) for registered in steps}
-    measurements = [_Measurement(each, judge, registry) for each in fields]
+    measurements = [_Race(each, judge, registry) for each in fields]
     try:
         contests = [
             m.contest(steps[each], faulty[each], rounds) for each in steps for m in measurements
@@ -45,7 +45,7 @@ def measure(
     return profile.name, contests
 
 
-class _Measurement:
+class _Race:
     """An op at one case, where shaders take turns."""
 
     def __init__(self, entrants: Entrants, judge: Judge, registry: Registry) -> None:

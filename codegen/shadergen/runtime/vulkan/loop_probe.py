@@ -45,7 +45,7 @@ def add_probe(spirv: bytes, place: tuple[int, int], local_size: Sequence[int]) -
     original = words_of(spirv)
     code = [(op, list(operands)) for op, operands in instructions(original)]
     main = next(operands[1] for op, operands in code if op == Opcode.ENTRY_POINT)
-    probe = _Probe(code, original[BOUND], original[_VERSION])
+    probe = _LoopProbe(code, original[BOUND], original[_VERSION])
     probe.declare_buffer(place)
     # Vectors have up to 16 lanes; older versions fill those of 8 along x alone.
     spare_lanes = math.prod(local_size) % 16 != 0 or local_size[0] % 8 != 0
@@ -71,7 +71,7 @@ def add_probe(spirv: bytes, place: tuple[int, int], local_size: Sequence[int]) -
     return struct.pack(f"<{len(words)}I", *words)
 
 
-class _Probe:
+class _LoopProbe:
     """The instructions to add, by the section of the module that they belong in."""
 
     def __init__(self, code: list[tuple[int, list[int]]], first_id: int, version: int) -> None:
