@@ -3,12 +3,12 @@
 FILES = {
     "templates/turn.slang": """
         RWStructuredBuffer<float> y;
-        StructuredBuffer<float> x;
+        struct Unused { int a; };
         groupshared float part[8];
         $for name in ("a", "b"):
           static const int $name = 1;
         [shader("compute")] [numthreads(8, 1, 1)]
-        void turn(uint3 at : SV_DispatchThreadID, uniform float gains[2]) {
+        void turn(uint3 at : SV_DispatchThreadID, uniform StructuredBuffer<float> x, uniform float gains[2]) {
           part[at.x % 8] = x[at.x];
           GroupMemoryBarrierWithGroupSync();
           y[at.x] = gains[b] * part[7 - at.x % 8];

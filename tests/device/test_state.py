@@ -332,3 +332,14 @@ def test_images_updates_and_recordings_from_cpp(built, monkeypatch):
     assert told == ["append", "append", "|", "append", "|"]
     assert set(before) == {"shaderInt64", "shaderFloat16"}
     assert set(after) == {*before, "shaderInt8", "shaderInt16"}
+
+
+def test_an_op_names_the_shader_that_its_usage_lacks(project, device):
+    project.write({**FILES, "used.txt": "turn\n"}).build("--used", "used.txt")
+    lib = shadergen.load(project.module(), device=device)
+    lib.prepare(["turn\n"])
+    assert lib.turn(np.float32([1, 2]), 2.0).tolist() == [2, 4]
+    with pytest.raises(shadergen.DeviceError, match="needs twice, which was dropped"):
+        lib.four_times(np.zeros((1, 1, 4), "f2"))
+    body = "CHECK(shader_registry::ops::turn({2}) && !shader_registry::ops::twice({1, 1, 4}));"
+    project.cpp(body, head='#include "shader_registry_ops.h"')

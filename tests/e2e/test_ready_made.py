@@ -95,3 +95,18 @@ def test_a_module_that_cannot_serve(project):
 def test_an_entry_that_cannot_work(project, entry, words):
     said = project.write({**FILES, "params/k.yaml": f"k: {entry}"}).fails()
     assert words in said and "k.yaml:1" in said
+
+
+@pytest.mark.posix
+def test_a_link_and_a_file_of_flags_are_inputs(project):
+    entry = COMMAND.replace("glslc,", "./cc, '@flags',").replace('"-DN=${N}"', "-I../inc")
+    project.write(
+        {"params/cc": '#!/bin/sh\nflags=$(cat "${1#@}"); shift; exec glslc $flags "$@"\n'}
+    )
+    headers = {f"{name}/a b.h": f"#define M {at}\n" for at, name in enumerate("ab")}
+    project.write({"src/k.txt": SOURCE, **headers, "params/k.yaml": entry, "params/flags": "-DN=1"})
+    for folder, number in [("a", 1), ("b", 1), ("b", 2)]:
+        (project.root / "inc").unlink(missing_ok=True)
+        (project.root / "inc").symlink_to(folder)
+        project.write({"params/flags": f"-DN={number}"}).build()
+        assert project.registry().shader("k_1").spirv == compiled(project, f"-DN={number}", "-Iinc")

@@ -169,3 +169,32 @@ def test_calls_of_slangc_are_recorded_built_and_adopted(project, slangc):
     project.run("adopt", "-o", "adopted", "--", "sh", "-c", script, env=env, input="")
     made = project.root / "adopted/generated/spv/first.spv"
     assert made.read_bytes() == (project.root / "first.spv").read_bytes()
+
+
+def test_no_entry_point_is_overlooked(project):
+    source = f"""
+        #ifndef W
+        #define W 2
+        #endif
+        #define THREADS(n) [numthreads(n, 1, 1)]
+        #define BODY "body.slangh"
+        #include BODY
+        namespace a.b {{ {COMPUTE} void f() {{}} }}
+        [shader("compute")] THREADS(4) void g(uint3 at : SV_DispatchThreadID) {{}}
+        [shader("compute"), numthreads(1 << W, 1, 1)] void h() {{}}
+        [shader("fragment")] vector<float, 4> i() : SV_Target {{ return 0; }}
+    """
+    files = {
+        "templates/k.slang": source,
+        "templates/body.slangh": "",
+        "templates/whole.slangh": f"{COMPUTE} void f() {{}}",
+    }
+    project.write({**files, "templates/thin.slang": '#include "whole.slangh"'}).build()
+    assert project.registry().names() == ["k_a_b_f", "k_g", "k_h", "k_i", "thin"]
+
+
+def test_flags_hide_no_input_and_leave_no_trace_of_the_copies(project):
+    assert "include_dirs" in project.write({**FILES, "params/k.yaml": "k: {flags: [-Ix]}"}).fails()
+    project.write({"params/k.yaml": "k: {flags: [-g2]}"}).build()
+    shutil.rmtree(project.cache)
+    project.run("build", "--check")

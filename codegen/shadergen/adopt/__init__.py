@@ -23,6 +23,7 @@ from shadergen.inputs.files import Files
 from shadergen.inputs.settings import load_settings
 from shadergen.model.names import Names
 from shadergen.model.result import Result
+from shadergen.spirv.module import Module
 from shadergen.storage import read_or_none
 from shadergen.toolchain import half_constants
 from shadergen.toolchain.drivers import DRIVERS
@@ -54,6 +55,10 @@ def observe(
             compilers = real_compilers(settings, listener.say)
             seen = witness.watch_script(command, compilers, Path(scratch), report)
     shaders = name_shaders(seen, report)
+    for call, _, spirv, _ in shaders.values():
+        if call.tool not in DRIVERS and len(Module(spirv).entry_points) > 1:
+            hint = "give each call one -entry"
+            raise fault(f"{display(call.output)} has several entry points", hint=hint)
 
     _check_free(folder)  # the command may have made files
     present = set(os.listdir(folder)) if folder.is_dir() else set()

@@ -15,7 +15,7 @@ from shadergen.model.values import read_scalar
 _TAG = "tag:yaml.org,2002:"
 _WIDTH = 140
 _HEADING = """\
-# Each entry compiles the file under `glsl`, with parameters as macros: null leaves one undefined.
+# Each entry compiles the file that it names, with parameters as macros: null leaves one undefined.
 # A variant is multiplied by the axes of its generate_variant_forall, which add to its name.
 """
 

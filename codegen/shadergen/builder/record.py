@@ -43,6 +43,7 @@ class Context(NamedTuple):
         settings = project.settings
         values = [v for key, v in settings._asdict().items() if key not in _NOT_IN_THE_CONTEXT]
         values += [] if is_plain(settings.defines) else [os.urandom(8)]  # a function may change
+        values.append(sorted(project.usage()))
         return cls(
             own_fingerprint(),
             digest(repr([values, project.search.real_roots, project.names, tools])),

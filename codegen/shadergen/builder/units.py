@@ -78,6 +78,7 @@ class UnitMaker:
     def __init__(self, project: Project, tools: Toolset, store: Store, in_process: bool) -> None:
         self._project, self._tools, self._store = project, tools, store
         self._renderer, self._compile = tools.open(project, store, in_process)
+        self._used = project.usage()
         self._over_a_limit: set[Template] = set()
 
     def build(self, task: Task) -> tuple[list[BuiltSlice], Usage]:
@@ -131,13 +132,16 @@ class UnitMaker:
         name, diagnostics = rendered.variant.name, [*rendered.warnings, *compiled.diagnostics]
         if not compiled.code:
             return BuiltVariant(name, diagnostics, compiled)
+        shader = _shader(rendered, compiled, self._project.target.is_text)
+        if self._used and name not in self._used:
+            dropped = shader._replace(is_dropped=True)
+            return BuiltVariant(name, diagnostics, compiled._replace(code=None), dropped)
         source = rendered.source.encode("utf-8", "replace")
         about = digest(source) if source else "", rendered.variant.template.language
         code = ShaderCode(name, compiled.digest, len(compiled.code), *about, compiled.keys[-1])
         contents = (
             None if part.in_output.get(name, ())[:-1] == code[:-1] else (source, compiled.code)
         )
-        shader = _shader(rendered, compiled, self._project.target.is_text)
         return BuiltVariant(name, diagnostics, compiled._replace(code=None), shader, code, contents)
 
 
@@ -148,7 +152,9 @@ def summarize(project: Project, built: Sequence[BuiltVariant]) -> UnitSummary:
     sections = {
         SHADERS: encode_shaders(shaders),
         INPUTS: json.dumps(inputs).encode(),
-        **emit.sections(by_name, project.settings, project.preset),
+        **emit.sections(
+            [each for each in by_name if not each.is_dropped], project.settings, project.preset
+        ),
     }
     return UnitSummary(
         surface=digest(encode_shaders(shader.surface for shader in by_name)),
@@ -186,4 +192,6 @@ def _shader(rendered: Rendered, compiled: Compiled, is_text: bool) -> Shader:
         registrations=rendered.registrations,
         language=variant.template.language,
         is_text=is_text,
+        tags=variant.tags,
+        features=variant.features,
     )

@@ -11,8 +11,10 @@ from shadergen.builder.validation import validated
 from shadergen.diagnostics import BuildError, Diagnostic, Location
 from shadergen.inputs.files import Files
 from shadergen.inputs.project import Project
+from shadergen.model import stage_io
 from shadergen.model.jobs import Outcome, Staged
 from shadergen.model.variants import STAGES
+from shadergen.registry.interface import Variable
 from shadergen.render.renderer import Rendered
 from shadergen.storage import digest
 from shadergen.store import keys
@@ -49,7 +51,14 @@ def _read(rendered: Rendered, files: Files, store: Store) -> Compiled:
     interface = json.loads(outcome.interface)
     if not interface["entry_points"]:
         return result._replace(diagnostics=[_no_entry_point(rendered)])
+    ends = [[Variable(**v) for v in each] for each in interface.pop("passed", [[], []])]
+    problems = (
+        stage_io.describe("the fragment stage", read, "the vertex stage", given)
+        for read, given in stage_io.mismatches(ends[0], ends[1], same_types=True)
+    )
+    where = Location(rendered.variant.template.path, 1)
     return result._replace(
+        diagnostics=[Diagnostic(each, where, severity="warning") for each in problems],
         code=outcome.code,
         digest=outcome.digest,
         stage=STAGES.get(interface.pop("stage", ""), ""),

@@ -35,6 +35,7 @@ _TYPES: dict[object, Any] = {
     "path": click.Path(),
     "file": click.Path(dir_okay=False),
     "folder": click.Path(file_okay=False),
+    "files": click.Path(dir_okay=False),
     "paths": click.Path(file_okay=False),
     "languages": click.Choice(CHOICES),
     "preset": click.Choice(list(PRESETS)),

@@ -28,6 +28,11 @@ CASES = 40
 
 
 def build(settings: Settings) -> Registry:
+    if settings.used:
+        hint = "give --used only to the build that you ship"
+        raise fault(
+            "this command needs the shaders that `used` drops", settings.where("used"), hint
+        )
     with progress() as listener:
         built = pipeline.run(settings, listener=listener)
     tell(*built.diagnostics)

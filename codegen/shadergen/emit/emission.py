@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from shadergen.emit.embed import Embedding
 from shadergen.emit.pieces import Content, DeferredPiece, Layout, Piece, as_piece
 from shadergen.emit.spreading import UnitPart, spread
 from shadergen.inputs.project import Project
-from shadergen.model.units import VARIANTS, Catalog, Unit
+from shadergen.model.shaders import Shader, decode_shaders
+from shadergen.model.units import SHADERS, VARIANTS, Catalog, Unit
 from shadergen.storage import digest
 
 
@@ -45,6 +46,8 @@ class Emission:
             catalog.table,
             catalog.tuned,
             catalog.cases,
+            catalog.programs,
+            catalog.dropped,
         )
 
     def piece(self, file: str, key: str, make: Callable[[], bytes]) -> Piece | DeferredPiece:
@@ -59,11 +62,22 @@ class Emission:
 
     @cached_property
     def dropped(self) -> list[str]:
-        """The shaders that `--only` or a lacking extension left out."""
+        """The shaders that `--only`, `--used` or a lacking extension left out."""
         listed = (
             name for unit in self._all_units for name, _ in json.loads(unit.section(VARIANTS))
         )
         return sorted(set(listed) - set(self.shaders))
+
+    @cached_property
+    def unused(self) -> list[Shader]:
+        """Those that `--used` has dropped."""
+        return decode_shaders(self.catalog.dropped.get("shaders", "[]"))
+
+    def with_names(self, names: Collection[str]) -> dict[str, Shader]:
+        """Decoding takes time, so only the units that have one are read."""
+        units = (u for u in self.units if any(code.shader in names for code in u.codes))
+        found = (each for unit in units for each in decode_shaders(unit.section(SHADERS)))
+        return {each.name: each for each in found if not each.is_dropped}
 
     @cached_property
     def shards(self) -> list[list[UnitPart]]:

@@ -57,6 +57,7 @@ def _record(shader: Shader) -> dict[str, Any]:
         "bias_storage": shader.bias_storage,
         "subgroup_size": shader.subgroup_size,
         "language": shader.language,
+        "layout": shader.layout,
         "entry_points": shader.interface.entry_points,
         **({"source": Names(code_ending=WGSL.ending).code(shader.name)} if shader.is_text else {}),
     }
@@ -107,6 +108,7 @@ def _parts(catalog: Catalog) -> dict[str, Any]:
         "profiles": catalog.profiles,
         "coverage": catalog.coverage,
         "cases": catalog.cases,
+        **({"programs": catalog.programs} if catalog.programs else {}),
     }
 
 
@@ -144,6 +146,12 @@ def _data(emission: Emission, shaders: list[_ShaderJson]) -> Content:
         "chunks": chunk_places,
         **{name: put(_to_json(part)) for name, part in _parts(catalog).items()},
     }
+    if emission.unused:
+        index["whole_table"] = catalog.dropped["table"]
+        index["dropped"] = {
+            each.name: [*put(_to_json(_record(each))), *put(each.interface_json.encode())]
+            for each in emission.unused
+        }
     return [_to_json({**index, "size": size}) + b"\n", *chunks, b"".join(texts)]
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from shadergen.diagnostics import Location, fault
 from shadergen.inputs.yaml_tree import Map, as_map
+from shadergen.model.variants import READ_BY_SHADERGEN
 
 Spell = Callable[[Any], str]
 _KINDS = ("VALUE", "VALUES", "RANGE")
@@ -111,3 +112,19 @@ def _combination(key: str, entry: Map, spell: Spell) -> Axis:
         suffix = _suffix(combo, "suffix", _joined(values, spell), spell)
         parts.append(AxisValue(suffix, dict(zip(names, values, strict=True))))
     return Axis(key, names, parts, entry.at("parameter_names"))
+
+
+def read_features(entry: Map, axes: Iterable[Axis]) -> list[Axis]:
+    """An axis for each, which is off and then on."""
+    taken, found = {name.lower() for axis in axes for name in axis.names}, []
+    for name, where in entry.items_of("features"):
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+            raise fault(f"a feature is the name of a parameter, not {name!r:.60}", where)
+        if name.upper() in (*READ_BY_SHADERGEN, "CATCHALL", "OVERRIDE"):
+            raise fault(f"{name} has a meaning of its own, and cannot be a feature", where)
+        if name.lower() in taken:
+            raise fault(f"{name} is an axis or a feature already", where)
+        taken.add(name.lower())
+        off, on = AxisValue("", {name: False}), AxisValue(name.lower(), {name: True})
+        found.append(Axis(name, (name,), [off, on], where))
+    return found

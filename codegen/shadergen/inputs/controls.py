@@ -48,7 +48,10 @@ class EntryControls:
                 raise fault(f"{key} must be a text", where)
         if isinstance(entry.get("command"), str):
             raise fault("command must be a list of words", entry.at("command"), "no shell runs it")
-        self._command = [(label(item), where) for item, where in entry.items_of("command")]
+        words = [(item, where) for item, where in entry.items_of("command") if item is not None]
+        if unquoted := [where for item, where in words if isinstance(item, Map)]:
+            raise fault("this word is a mapping", unquoted[0], 'put it in quotes: "{output}"')
+        self._command = [(label(item), where) for item, where in words]
         if bool(self._command) != ("source" in entry):
             where = entry.at("source" if "source" in entry else "command")
             raise fault("source and command go together", where)

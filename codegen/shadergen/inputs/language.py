@@ -35,15 +35,17 @@ def choose_languages(
 
     samples = {each: _a_shader(each, settings, listing, files, called) for each in allowed}
     chosen = [each for each in allowed if samples[each]][: None if named else 1]
-    fallback = chosen or [READY_MADE if ready and wanted in (None, SPIRV) else allowed[0]]
-    shared = [t for t in TARGETS.values() if all(t in each.targets for each in fallback)]
+    if not chosen and ready and (wanted or allowed[0].targets[0]) is SPIRV:
+        chosen = [READY_MADE]
+    chosen = chosen or [next((each for each in allowed if each in present), allowed[0])]
+    shared = [t for t in TARGETS.values() if all(t in each.targets for each in chosen)]
     if not shared:
         notes = tuple(f"{display(samples[each])} is {each.title}" for each in chosen)
         hint = "build once for each, with one --language and an output folder (-o) of its own"
         raise BuildError(Diagnostic("one registry holds one target", None, hint, notes))
     target = wanted or shared[0]
     return tuple(
-        dict.fromkeys([*fallback, *[READY_MADE] * (bool(ready) and target is SPIRV)])
+        dict.fromkeys([*chosen, *[READY_MADE] * (bool(ready) and target is SPIRV)])
     ), target
 
 

@@ -60,7 +60,13 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
     parts = _included_parts(scans, project, known, survey)
     whole = [template for template in scans if template.path not in parts]
     claims = {each.name for each in named}
-    everything = _distinct([each for each in whole if not _is_header(each, scans[each], claims)])
+    everything = _distinct(
+        [
+            each
+            for each in whole
+            if not _is_header(each, scans[each], claims) or _includes_a_shader(each, project)
+        ]
+    )
 
     # Where k.glsl and k.glslt both exist, the params are for the .glslt.
     templates = {each.name: each for each in sorted(everything, key=lambda each: each.jinja)}
@@ -152,6 +158,19 @@ def _plain_templates(entry: EntryOutline, project: Project) -> list[Template]:
 def _is_header(template: Template, found: Scan, claims: set[str]) -> bool:
     """Even if nothing includes it."""
     return found.is_bare(template.path) and claims.isdisjoint(_spellings([template]))
+
+
+def _includes_a_shader(template: Template, project: Project) -> bool:
+    """Where a shader needs no #version, it may be only some macros and an #include."""
+    paths = [] if LANGUAGES[template.language].needs_version else [template.path]
+    with Report().collecting():  # a fault is reported if a shader needs the file
+        for path in paths:
+            found = LANGUAGES[template.language].scan(project.files.read(path), template.jinja)
+            if found.has_main:
+                return True
+            included = (project.search.find(name, path) for name in found.includes)
+            paths += [each for each in included if each and each not in paths]
+    return False
 
 
 def _scan(path: str, jinja: bool, project: Project, known: Survey, survey: Survey) -> Scan:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from shadergen.diagnostics import BuildError, Location, Report, fault, nearest
-from shadergen.inputs.axes import Axis, read_axes
+from shadergen.inputs.axes import Axis, read_axes, read_features
 from shadergen.inputs.controls import CONTROL_KEYS, EntryControls
 from shadergen.inputs.derived import Deriver
 from shadergen.inputs.names import check_count
@@ -27,7 +27,7 @@ FORALL = "generate_variant_forall"
 _OWN_KEYS = (DEFAULTS, "parameter_values", "shader_variants", FORALL)  # no other YAML has these
 _LISTS = (*_OWN_KEYS, "exclude")  # no parameter can have one of these names
 _PLAIN = tuple(name for name, each in LANGUAGES.items() if each.takes_calls)
-ENTRY_KEYS = (*_LISTS, "register", "derived", *CONTROL_KEYS, *_PLAIN)
+ENTRY_KEYS = (*_LISTS, "register", "derived", "features", *CONTROL_KEYS, *_PLAIN)
 _ALWAYS_ALLOWED = ("NAME", "REGISTER_FOR", "STAGE", "VK_VERSION", "SUBGROUP_SIZE", FORALL)
 
 
@@ -43,8 +43,10 @@ def outline(path: str, project: Project) -> list[list[Any]]:
         for name, entry in document.items():
             keys = set(entry) if isinstance(entry, Map) else set()
             language = _language_of(entry) if keys else ""
-            # Other YAML may have a lone `command` or `source`.
-            known = set(ENTRY_KEYS) - (set() if language else {"command", "source", "entry"})
+            # Other YAML may have such a key too.
+            known = set(ENTRY_KEYS) - (
+                set() if language else {"command", "source", "entry", "features"}
+            )
             ours = not keys.isdisjoint(_OWN_KEYS) or (bool(keys) and keys <= known)
             sources = [entry[language]] if language in _PLAIN else []
             if "${" in str(sources):
@@ -109,6 +111,7 @@ class Entry:
         self._defaults = entry.mapping(DEFAULTS)
         self._check_keys()
         self._axes = self._read_axes(entry)
+        self._features = read_features(entry, self._axes)
         self._rows = [self._row(item) for item in self._items()]
         self.where = entry.where
         self.size = sum(math.prod(axis.size for axis in row.axes) for row in self._rows)
@@ -124,7 +127,7 @@ class Entry:
         return list(dict.fromkeys(self._sources()))
 
     def _sources(self) -> Iterator[str]:
-        return (self._source_of(params) for _, params in self._multiplied())
+        return (self._source_of(params) for _, params, _ in self._multiplied())
 
     def _source_of(self, params: Mapping[str, Any]) -> str:
         """It sees no variable and nothing derived, so that the params file alone decides it."""
@@ -176,7 +179,7 @@ class Entry:
 
     def _row(self, item: Map) -> _ListedVariant:
         axes = self._read_axes(item) if FORALL in item else self._axes
-        varied = [name for axis in (*axes, *self._axes) for name in axis.names]
+        varied = [name for axis in (*axes, *self._axes, *self._features) for name in axis.names]
         variables = [name for name, value in self._globals.items() if not callable(value)]
         for key in item.keys() & self._derived.keys() - {"NAME"}:
             if key not in str(self._derived[key]):
@@ -186,6 +189,10 @@ class Entry:
             allowed = dict.fromkeys([*self._defaults, *varied, *_ALWAYS_ALLOWED, *variables])
             item.allow(allowed, "parameter")
         axes = [axis for axis in axes if axis.key not in item]
+        for feature in read_features(self._entry, axes):  # a variant may hold one on or off
+            if not isinstance(held := item.get(feature.key), bool | None):
+                raise fault(f"the feature {feature.key} is true or false", item.at(feature.key))
+            axes.append(feature if held is None else feature._replace(parts=[feature.parts[held]]))
         values = {**self._defaults, **item}
         if "$" in str(values.get("NAME")):
             hint = "each axis adds its own suffix to the name"
@@ -199,8 +206,8 @@ class Entry:
         name = self._template.name
         return _ListedVariant(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
 
-    def _multiplied(self) -> Iterator[tuple[_ListedVariant, dict[str, Any]]]:
-        """The parameters of each variant, before any is derived or excluded."""
+    def _multiplied(self) -> Iterator[tuple[_ListedVariant, dict[str, Any], list[str]]]:
+        """The parameters and suffixes of each variant, before any is derived or excluded."""
         for row in self._rows:
             base = fresh({**self._defaults, **row.item})
             base.pop(FORALL, None)
@@ -208,9 +215,17 @@ class Entry:
                 params = dict(base)
                 for choice in choices:
                     params.update(choice.values)
-                name = "_".join([row.name, *(choice.suffix for choice in choices if choice.suffix)])
+                suffixes = [choice.suffix for choice in choices if choice.suffix]
+                name = "_".join([row.name, *suffixes])
                 params.update(NAME=shader_name(name), VARIANT_NAME=row.name)
-                yield row, params
+                yield row, params, suffixes
+
+    def _tag_of(self, row: _ListedVariant) -> str:
+        """Among several, its name without the template's."""
+        if len(self._rows) == 1:
+            return ""
+        name, template = shader_name(row.name), shader_name(self._template.name)
+        return "" if name == template else name.removeprefix(f"{template}_")
 
     def variants(self, report: Report) -> Iterator[Variant]:
         deriver = Deriver(self._derived, self._globals, self._settings.limits)
@@ -230,7 +245,7 @@ class Entry:
             report.warn(message, self._entry.at("shader_variants"))
         # Where it can, `exclude` goes first: what is derived need not suit such a variant.
         is_late = bool(self._derived and deriver.names_in(str(rules[0])))
-        for row, params in self._multiplied():
+        for row, params, suffixes in self._multiplied():
             if not is_late and excluding.match(params, variables):
                 continue
             source = self._source_of(params) if self._has_many_sources else ""
@@ -249,7 +264,11 @@ class Entry:
             owner = row.item if "REGISTER_FOR" in row.item else self._defaults
             places = row.item.at("NAME"), owner.at("REGISTER_FOR")
             varied = tuple(name for axis in row.axes for name in axis.names)
-            yield Variant(params["NAME"], self._template, params, *places, varied, how)
+            tags = tuple(each.lower() for each in (self._tag_of(row), *suffixes) if each)
+            features = {axis.key.lower(): bool(params[axis.key]) for axis in self._features}
+            yield Variant(
+                params["NAME"], self._template, params, *places, varied, how, True, tags, features
+            )
         hint = "check its values; NAME has the suffixes, and VARIANT_NAME does not"
         for where in sorted(excluding.idle):
             report.warn("this rule excludes nothing", where, hint)

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from shadergen.diagnostics import BuildError, Diagnostic, display, fault
+from shadergen.diagnostics import BuildError, Diagnostic, Location, display, fault
 from shadergen.inputs.discovery import Listing, check_overlap, discover
 from shadergen.inputs.files import Files
 from shadergen.inputs.language import choose_languages
 from shadergen.inputs.search import Search
+from shadergen.inputs.usage import read_usage
 from shadergen.languages import LANGUAGES
 from shadergen.languages.language import Language
 from shadergen.languages.targets import TARGETS, Target
@@ -28,6 +29,10 @@ class Project(NamedTuple):
     search: Search
     called: Mapping[Source, list[Variant]] = {}  # what the calls of --commands compile
     warnings: tuple[Diagnostic, ...] = ()  # of the entries of --commands that are not built
+
+    def usage(self) -> dict[str, Location]:
+        """The shaders that `--used` keeps; empty if it keeps all."""
+        return read_usage(self.settings, self.files)
 
     @property
     def names(self) -> Names:

@@ -240,6 +240,7 @@ _READERS: dict[str, Reader] = {
     "file": _path,
     "folder": _path,
     "paths": _list(_path),
+    "files": _list(_path),
     "switch": _switch,
     "size": _size,
     "address": _address,
@@ -258,6 +259,7 @@ _READERS: dict[str, Reader] = {
     "defines": _table(lambda value, base: value),
     "profiles": _table(_profile),
     "coverage": _table(_list(_text)),
+    "programs": _table(_list(_text)),
     "stats": _stats,
     "limits": _table(_size, Limits._fields),
 }

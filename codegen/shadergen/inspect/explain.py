@@ -12,7 +12,13 @@ from shadergen.inputs.settings import load_settings
 from shadergen.model.settings import Limits
 from shadergen.model.verdicts import name_missing_features, version_hint
 from shadergen.registry.device import DeviceProfile
-from shadergen.registry.internals import interface_of, profiles_of, trace_lookup
+from shadergen.registry.internals import (
+    described,
+    interface_of,
+    is_dropped,
+    profiles_of,
+    trace_lookup,
+)
 from shadergen.registry.registry import Registry
 
 
@@ -42,6 +48,11 @@ def explain(
     except LookupError as error:
         raise fault(str(error)) from None
     verdicts = name_missing_features(verdicts, tags, device)
-    hint = version_hint(verdicts, tags, device, lambda name: interface_of(registry.shader(name)))
+    hint = version_hint(
+        verdicts, tags, device, lambda name: interface_of(described(registry, name))
+    )
+    if winner and is_dropped(registry, winner):
+        verdicts = [(key, name, why or "--used has dropped it") for key, name, why in verdicts]
+        winner = None
     keys = [{"key": key, "shader": shader, "lost": why or None} for key, shader, why in verdicts]
     return {"op": op, "tags": list(tags), "winner": winner, "keys": keys, "hint": hint or None}

@@ -14,7 +14,7 @@ class Glsl(Language):
     renderer, tools = "shadergen.render.glsl.GlslRenderer", "shadergen.builder.glsl.GlslTools"
     template_endings = ("glslt", "glsl", *STAGES)
     header_endings = ("glslh", "h", "hlsl", "hlslh", "inc")
-    takes_calls = True
+    takes_calls = needs_version = True
     template_at = staticmethod(template_at)
     scan = staticmethod(scan_glsl)
     comments = staticmethod(glsl_comments)

@@ -18,6 +18,7 @@ class Language:
     template_endings: tuple[str, ...] = ()
     header_endings: tuple[str, ...] = ()
     takes_calls = False  # params with its name as a key, and --commands, can name plain sources
+    needs_version = False  # a shader starts with #version
     refused_settings: tuple[str, ...] = ()
     renderer: str  # a `Renderer` and its `Tools`, by their paths: they are imported when needed
     tools: str

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from shadergen.diagnostics import BuildError, Report
+from shadergen.diagnostics import BuildError, Location, Report, some
 from shadergen.inputs.profiles import load_profiles, profile_to_json
 from shadergen.inputs.project import Project
 from shadergen.languages.targets import Target
 from shadergen.link.coverage import check_coverage, default_profiles
+from shadergen.link.programs import link_programs
 from shadergen.link.table import build_table, warn_of_disagreements, with_registers
-from shadergen.model.shaders import Shader, ShaderTable
+from shadergen.model.shaders import Shader, ShaderTable, encode_shaders
 from shadergen.model.units import Catalog
 from shadergen.ops.checks import check_definition
 from shadergen.ops.inheritance import with_inherited
@@ -60,6 +61,9 @@ def link(
         check_against_shaders(op, registry, pruned, report)
     profiles = profiles or default_profiles(registry, target, report)
     coverage = check_coverage(registry, ops, profiles, settings, report)
+    programs = link_programs(by_name, settings, pruned, report)
+    with files.recording(reads):
+        _warn_of_strangers(project.usage(), by_name, report)
     if settings.drop_in:
         project.preset.check_spv(registry, report)
     if report.failed:
@@ -68,11 +72,19 @@ def link(
     cases = [case for entry in measured for case in (entry.overall, *entry.cases)]
     named = [place.shader for case in cases for place in case.ranking]
     named += [case.reference for case in cases]
+    kept = {
+        op: {key: name for key, name in keys.items() if not by_name[name].is_dropped}
+        for op, keys in registry.table.items()
+    }
+    dropped = {
+        "shaders": encode_shaders(s.surface for s in by_name.values() if s.is_dropped).decode(),
+        "table": {op: dict(keys) for op, keys in registry.table.items() if keys != kept[op]},
+    }
     return Catalog(
         key=key,
         reads=reads,
         measured={name: digests.get(name) for name in named},
-        table={op: dict(keys) for op, keys in registry.table.items()},
+        table={op: keys for op, keys in kept.items() if keys},
         tuned=[[entry.op, entry.device, entry.key, entry.overall.winner] for entry in tuned],
         cases=[
             [entry.op, entry.device, entry.key, case.sizes, [each.shader for each in case.ranking]]
@@ -86,7 +98,17 @@ def link(
         coverage={op: list(tags) for op, tags in coverage.items()},
         diagnostics=list(report),
         features=_feature_tags(registry, target),
+        programs=programs,
+        dropped=dropped if settings.used else {},
     )
+
+
+def _warn_of_strangers(
+    used: Mapping[str, Location], shaders: Mapping[str, Shader], report: Report
+) -> None:
+    if strangers := [name for name in used if name not in shaders]:
+        hint = "if one was renamed, its new name is dropped: record the usage anew"
+        report.warn(f"this build has no shader {some(strangers)}", used[strangers[0]], hint)
 
 
 def _feature_tags(registry: ShaderTable, target: Target) -> dict[str, str]:

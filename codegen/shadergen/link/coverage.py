@@ -112,6 +112,9 @@ class _OpIndex:
                 tuple(f"{key} ({shader}): {why}" for key, shader, why in verdicts),
                 version_hint(verdicts, [tags], device, lambda name: shaders[name].interface),
             )
+        if winner.is_dropped:
+            hint = "add that name to a usage file"
+            return _CoverageHole((f"the look-up gives {winner.name}, which --used drops",), hint)
         if device is None:
             return None
         notes: list[str] = []

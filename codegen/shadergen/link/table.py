@@ -113,8 +113,11 @@ def _signature(shader: Shader, other: Shader) -> dict[str, str]:
 
 def warn_of_disagreements(registry: ShaderTable, report: Report) -> None:
     for op, keys in registry.table.items():
-        first, *others = (registry.shaders[name] for name in dict.fromkeys(keys.values()))
-        for other in others:
+        firsts: dict[frozenset[str], Shader] = {}  # a feature may change the interface
+        for other in (registry.shaders[name] for name in dict.fromkeys(keys.values())):
+            first = firsts.setdefault(frozenset(filter(other.features.get, other.features)), other)
+            if first is other:
+                continue
             expected, found = _signature(first, other), _signature(other, first)
             if found != expected:
                 part = next(p for p in {**expected, **found} if expected.get(p) != found.get(p))

@@ -179,6 +179,9 @@ class Settings(NamedTuple):
     only: tuple[str, ...] = _setting(
         (), "texts", "--only GLOB", "Keep only the shaders that match; !GLOB drops them."
     )
+    used: tuple[Path, ...] = _setting(
+        (), "files", "--used FILE", "Keep only the shaders that this usage file lists."
+    )
     compress: bool = _setting(False, "switch", "--compress", "Embed the SPIR-V compressed.")
     cpp_shards: int = _setting(
         0, range(1025), "--cpp-shards N", "Spread the SPIR-V over N more .cpp files.", checked=True
@@ -202,6 +205,7 @@ class Settings(NamedTuple):
     size_budget: int | None = _setting(None, "size")
     profiles: Mapping[str, Any] = _setting({}, "profiles")
     coverage: Mapping[str, tuple[str, ...]] = _setting({}, "coverage")
+    programs: Mapping[str, tuple[str, ...]] = _setting({}, "programs")
     stats: Mapping[str, Any] = _setting({}, "stats")
     limits: Limits = _setting(Limits(), "limits", merge="update")
 

@@ -12,6 +12,7 @@ import msgspec
 from shadergen.diagnostics import Location
 from shadergen.model.variants import Registration
 from shadergen.registry.interface import Interface, read_interface
+from shadergen.storage import digest
 
 
 class Shader(NamedTuple):
@@ -33,10 +34,18 @@ class Shader(NamedTuple):
     registrations: tuple[Registration, ...]
     language: str = "glsl"
     is_text: bool = False  # its code
+    tags: tuple[str, ...] = ()  # these two as its variant has them
+    features: Mapping[str, bool] = {}
+    is_dropped: bool = False  # by --used: it is linked, and not written
 
     @property
     def interface(self) -> Interface:
         return parse_interface(self.interface_json)
+
+    @property
+    def layout(self) -> str:
+        """A digest of all that a running app has relied on, and that new code must keep."""
+        return digest(f"{self.stage} {self.subgroup_size} {self.interface_json}")[:16]
 
     @property
     def surface(self) -> Shader:
@@ -60,5 +69,5 @@ def encode_shaders(shaders: Iterable[Shader]) -> bytes:
     return json.dumps(list(shaders)).encode()
 
 
-def decode_shaders(data: bytes) -> list[Shader]:
+def decode_shaders(data: bytes | str) -> list[Shader]:
     return msgspec.convert(json.loads(data), list[Shader])

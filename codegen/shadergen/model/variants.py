@@ -71,6 +71,8 @@ class Variant(NamedTuple):
     axes: tuple[str, ...] = ()
     controls: Controls = Controls()
     has_params: bool = True
+    tags: tuple[str, ...] = ()  # what tells it from the others of its template, in lower case
+    features: Mapping[str, bool] = {}  # by their tags
 
 
 class Registration(NamedTuple):

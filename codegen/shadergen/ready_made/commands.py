@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shadergen.diagnostics import BuildError, Diagnostic, fault
+from shadergen.inputs.files import Files
 from shadergen.inputs.project import Project
 from shadergen.model.variants import Variant
 from shadergen.storage import read_or_none
@@ -46,12 +47,13 @@ def run_command(variant: Variant, source: str, project: Project, store: Store) -
     if not any("{output}" in word for word in words):
         raise fault("the command has no {output}", variant.where, "it must write the module there")
     program = _program(variant, home, project)
-    # Any other word may be a file that it reads, such as a script.
-    named = (files.find(os.path.join(home, word)) for word in words[1:] if not word.startswith("-"))
+    # Any other word may name a file that it reads: a script, `@flags` or `--config=FILE`.
+    names = (re.split("[@=]", word)[-1] for word in words[1:])
+    named = (files.find(os.path.join(home, each)) for each in names if not each.startswith("-"))
     known = {path: files.digest(path) for path in (program, source, *filter(None, named))}
     key = key_of("command", home, words, known)
     result, is_certain = store.get(key, CommandResult), True
-    if not result or any(files.digest(path) != old for path, old in result.files.items()):
+    if not result or any(_digest(path, files) != old for path, old in result.files.items()):
         started = time.time_ns()
         result = _run(variant, [program, *words[1:]], source, project)
         store.usage.made.add(key)
@@ -59,6 +61,11 @@ def run_command(variant: Variant, source: str, project: Project, store: Store) -
             store.put(key, result)
     every = {project.search.label(path): str(d) for path, d in {**known, **result.files}.items()}
     return CommandRun(result, key, {"the command": repr(words), **every}, is_certain)
+
+
+def _digest(listed: str, files: Files) -> str | None:
+    """A link on its way may come to lead elsewhere."""
+    return files.digest(files.find(listed) or listed)
 
 
 def _is_newer(path: str, than: int) -> bool:
@@ -96,8 +103,7 @@ def _run(variant: Variant, command: list[str], source: str, project: Project) ->
         problem = "wrote no {depfile}"
     else:
         read = _paths(_prerequisites(os.fsdecode(listed or b"")), home)
-        found = (project.files.find(each) or each for each in read)
-        return CommandResult(code, said, {each: project.files.digest(each) for each in found})
+        return CommandResult(code, said, {each: _digest(each, project.files) for each in read})
     raise BuildError(Diagnostic(f"{name} {problem}", variant.where, notes=lines_of(said)))
 
 

@@ -46,6 +46,10 @@ def why_unasked(
     return ", and ".join(causes)
 
 
+def _lacking(key: str, tags: list[str]) -> list[str]:
+    return [tag for tag in tags if tag not in key.split("+")]
+
+
 def decide(
     keys: Mapping[str, str],
     tags: Iterable[str],
@@ -54,13 +58,17 @@ def decide(
     override: str | None = None,
     tuned: Iterable[str] = (),
     features: Mapping[str, str] | None = None,
+    exact: bool = False,
 ) -> tuple[str | None, list[tuple[str, str, str]]]:
     """The winner, if any, and each candidate as (key, shader, why it lost or "").
 
     `needs` gives a shader's interface and its subgroup size. `tuned` has the best shader first.
     `features` gives the feature's name for each tag that is one.
     """
-    asked = asked_tags(tags, device)
+    own = split_tags(tags)
+    asked, needed = asked_tags(own, device), own if exact else []
+    if needed and all(_lacking(key, needed) for key in keys):
+        tuned = ()  # it stands in for a key that would not do
     position = {tag: index for index, tag in enumerate(asked)}
 
     def precedence(key: str) -> tuple[int, list[int]]:
@@ -81,6 +89,8 @@ def decide(
     for key, shader, unasked in candidates:
         if unasked:
             why = why_unasked(unasked, device, features)
+        elif key not in (OVERRIDE, TUNED) and (absent := _lacking(key, needed)):
+            why = f"it lacks {'+'.join(absent)}"
         elif device is not None and (missing := device.lacks(*needs(shader))):
             why = f"the device lacks {', '.join(missing)}"
         elif override and key != OVERRIDE:

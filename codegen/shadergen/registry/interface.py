@@ -37,7 +37,8 @@ class Binding(Record):
     def names(self) -> tuple[str, ...]:
         """All that a host may call it: the variable, the block, and an only member."""
         only = self.members[0].name if len(self.members) == 1 else ""
-        return tuple(name for name in dict.fromkeys((self.name, self.block, only)) if name)
+        field = self.name.rpartition(".")[2]  # of a parameter block in Slang
+        return tuple(name for name in dict.fromkeys((self.name, self.block, only, field)) if name)
 
     def pack(self, /, **values: Any) -> bytes:
         """The bytes of this block, given a value for each member."""

@@ -7,9 +7,10 @@ holds it all so that a rebuild replaces it in one step.
 from __future__ import annotations
 
 import json
+import os
 
 from .data import DataFile
-from .dispatch import decide, make_key
+from .dispatch import decide, make_key, split_tags
 from .interface import read_interface
 
 TYPE_CHECKING = False
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from .device import DeviceProfile
     from .interface import Interface
+    from .programs import ProgramInfo
 
 DATA_FILE = "registry.bin"
 FORMAT = 1
@@ -88,10 +90,13 @@ class ShaderInfo:
 class _StoredCode:
     """Where a shader's code lies. Importing `functools` for a `partial` would not be cheap."""
 
-    def __init__(self, registry: Registry, place: list[int]) -> None:
-        self._registry, self._place = registry, place
+    def __init__(self, registry: Registry, name: str, place: list[int]) -> None:
+        self._registry, self._name, self._place = registry, name, place
 
     def __call__(self) -> bytes:
+        if usage := os.environ.get("SHADERGEN_USAGE"):
+            with open(usage, "ab", buffering=0) as file:  # one write, so that runs can share it
+                file.write(f"{self._name}\n".encode())
         return self._registry._decode(*self._place)
 
 
@@ -115,6 +120,10 @@ class Registry:
         self._cases: list[Any] | None = None
         self._shaders: dict[str, ShaderInfo] = {}
         self._overrides: dict[str, str] = {}
+        # What --used has dropped still takes part in a look-up, which then fails.
+        self._dropped: dict[str, list[int]] = index.get("dropped", {})
+        self._whole_table: dict[str, dict[str, str]] = index.get("whole_table", {})
+        self._programs: dict[str, Any] | None = None
 
     def table(self) -> dict[str, dict[str, str]]:
         return {op: dict(keys) for op, keys in self._table.items()}
@@ -123,8 +132,13 @@ class Registry:
         return list(self._index["shaders"])
 
     def shader(self, name: str) -> ShaderInfo:
+        if name in self._dropped:
+            raise LookupError(f"the shader {name!r} was dropped, since no usage file lists it")
+        return self._described(name)
+
+    def _described(self, name: str) -> ShaderInfo:
         if name not in self._shaders:
-            if name not in self._index["shaders"]:
+            if name not in self._index["shaders"] and name not in self._dropped:
                 raise _unknown("shader", name, self._index["shaders"])
             # If two threads read it at once, both get the first one's object.
             self._shaders.setdefault(name, self._read_shader(name))
@@ -136,13 +150,39 @@ class Registry:
         *tags: str,
         device: DeviceProfile | None = None,
         sizes: Mapping[str, int | None] | None = None,
+        exact: bool = False,
     ) -> ShaderInfo:
-        """With the op's `sizes` by name, a tuned device gets the winner of the nearest case."""
-        winner, verdicts = self._decide(op, tags, device, sizes)
+        """With the op's `sizes` by name, a tuned device gets the winner of the nearest case.
+
+        With `exact`, a key must have all of the tags.
+        """
+        winner, verdicts = self._decide(op, tags, device, sizes, exact)
         if winner is None:
             lines = "".join(f"\n  {key} ({shader}): {why}" for key, shader, why in verdicts)
             raise LookupError(f"no shader for op {op!r} with tags {list(tags)}:{lines}")
         return self.shader(winner)
+
+    def programs(self) -> dict[str, list[str]]:
+        """The keys of each."""
+        return {name: list(each["variants"]) for name, each in self._all_programs().items()}
+
+    def program(self, name: str, *tags: str, exact: bool = False) -> ProgramInfo:
+        """The variant with just these tags. Unless `exact`, an unknown one is ignored."""
+        from .programs import ProgramInfo
+
+        if name not in (programs := self._all_programs()):
+            raise _unknown("program", name, programs)
+        known, variants = programs[name]["tags"], programs[name]["variants"]
+        key = make_key(tag for tag in split_tags(tags) if exact or tag in known)
+        if key not in variants:
+            offer = f"its tags are {', '.join(known)}" if known else "it has no tags"
+            raise LookupError(f"the program {name!r} has no variant {key}; {offer}")
+        return ProgramInfo(name, [self.shader(each) for each in variants[key]])
+
+    def _all_programs(self) -> dict[str, Any]:
+        if self._programs is None:
+            self._programs = self._section("programs") if "programs" in self._index else {}
+        return self._programs
 
     def set_override(self, op: str, shader: str) -> None:
         self._keys(op)
@@ -153,16 +193,16 @@ class Registry:
         self._overrides.pop(op, None)
 
     def _read_shader(self, name: str) -> ShaderInfo:
-        places = self._index["shaders"][name]
+        places = self._dropped.get(name) or self._index["shaders"][name]
         record_at, record_size, interface_at, interface_size, *code_place = places
         record = json.loads(self._slice(record_at, record_size))
         interface = read_interface(json.loads(self._slice(interface_at, interface_size)))
-        return ShaderInfo(record, interface, _StoredCode(self, code_place))
+        return ShaderInfo(record, interface, _StoredCode(self, name, code_place))
 
     def _keys(self, op: str) -> dict[str, str]:
-        if op not in self._table:
+        if not (keys := self._whole_table.get(op) or self._table.get(op)):
             raise _unknown("op", op, self._table)
-        return self._table[op]
+        return keys
 
     def _decide(
         self,
@@ -170,6 +210,7 @@ class Registry:
         tags: tuple[str, ...],
         device: DeviceProfile | None,
         sizes: Mapping[str, int | None] | None = None,
+        exact: bool = False,
     ) -> tuple[str | None, list[tuple[str, str, str]]]:
         if not all(isinstance(tag, str) for tag in tags):
             raise TypeError("give each tag as text, and a profile as device=...")
@@ -178,7 +219,7 @@ class Registry:
         if subject in self._tuned:
             tuned.append(self._tuned[subject])
         override, features = self._overrides.get(op), self._index.get("features")
-        return decide(self._keys(op), tags, self._needs, device, override, tuned, features)
+        return decide(self._keys(op), tags, self._needs, device, override, tuned, features, exact)
 
     def _nearest_first(
         self, subject: tuple[str, str, str] | None, sizes: Mapping[str, int | None]
@@ -193,7 +234,7 @@ class Registry:
         return nearest_first((row[3:] for row in self._cases if tuple(row[:3]) == subject), known)
 
     def _needs(self, name: str) -> tuple[Interface, int]:
-        shader = self.shader(name)
+        shader = self._described(name)
         return shader._interface, shader.subgroup_size
 
     def _section(self, name: str) -> Any:

@@ -69,7 +69,9 @@ class Renderer:
         if not variant.template.plain:
             comment = read_comment(text, self._language, self._preset.refuses_near_misses)
         own = [Registration(op, key, variant.register_where) for op, keys in pairs for key in keys]
-        return comment, (*own, *comment.registrations) if variant.controls.registers else ()
+        every = [*own, *comment.registrations] if variant.controls.registers else []
+        tags = "".join(f"+{tag}" for tag, is_on in variant.features.items() if is_on)
+        return comment, tuple(each._replace(key=each.key + tags) for each in every)
 
     def _of_variant(self, variant: Variant, path: str, jinja: bool, variables: Variables) -> Text:
         if variant.template.plain:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,13 +55,17 @@ class Library:
     def __contains__(self, name: str) -> bool:
         return name in self.ops
 
-    def prepare(self) -> None:
-        """Create each pipeline that no shape affects: all or nothing, and safe to repeat."""
+    def prepare(self, only: Iterable[str] | None = None) -> None:
+        """Create each pipeline that no shape affects: all or nothing, and safe to repeat.
+
+        `only` has the names of the shaders to prepare, such as the lines of a usage file.
+        """
+        names = None if only is None else {line.strip() for line in only}
         with self.device.lock:
             self.device.check_open()
             with self.device.backend.all_or_nothing():
                 for operator in self.ops.values():
-                    operator.prepare_shapeless()
+                    operator.prepare_shapeless(names)
 
     def variable(self, value: Any) -> AttrVariable:
         """An attr whose `value` can change between the replays of a recording."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -193,12 +193,14 @@ class Operator:
                             raise ValueError(f"{op.name}: {problem}, which needs an open size")
                         self._create(shader, fixed, step.local_size)
 
-    def prepare_shapeless(self) -> None:
+    def prepare_shapeless(self, only: Container[str] | None = None) -> None:
         """Create the pipelines that no shape affects, with attrs at their defaults."""
         op = self.definition
         for shaders in served(self._registry, self._device.profile, op, pinned=self._pinned):
             steps = op.for_shaders(shader.name for shader in shaders).steps
             for shader, step in zip(shaders, steps, strict=True):
+                if only is not None and shader.name not in only:
+                    continue
                 values = known_values(op, shaders[0].params, shader.params)
                 fed = {n: step.constants[n][0] for n in _specialized(shader, step.constants)}
                 formulas = (*fed.values(), *step.local_size)

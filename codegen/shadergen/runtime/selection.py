@@ -12,7 +12,14 @@ from shadergen.ops.plan import solve, unmet
 from shadergen.ops.shapes import case_sizes
 from shadergen.registry.device import DeviceProfile
 from shadergen.registry.dispatch import OVERRIDE, TUNED, asked_tags, split_tags
-from shadergen.registry.internals import interface_of, overrides_of, subgroup_size_of, trace_lookup
+from shadergen.registry.internals import (
+    described,
+    interface_of,
+    is_dropped,
+    overrides_of,
+    subgroup_size_of,
+    trace_lookup,
+)
 from shadergen.registry.registry import Registry, ShaderInfo
 
 Typing = Mapping[str, str]
@@ -73,6 +80,8 @@ def select(
         while failure := unmet_condition(op, shaders, case):
             choice.pass_over(*failure, shaders)
             shaders = choice.shaders()
+    if gone := [shader.name for shader in shaders if is_dropped(registry, shader.name)]:
+        raise Unserved(f"{op.name} needs {gone[0]}, which was dropped: no usage file lists it")
     _check_tensors(op, shaders)
     return shaders
 
@@ -110,7 +119,7 @@ class _Selection:
         if name is None:
             kind = DeviceError if registered in overrides_of(registry) else Unserved
             raise kind(f"{refusal}: no shader for op {registered!r} with tags {list(tags)}:{lost}")
-        shader = registry.shader(name)
+        shader = described(registry, name)
         if problem := self._type_problem(index, shader):
             raise Unserved(f"{refusal}: the look-up gives {name}, where {problem}{lost}")
         return shader
@@ -126,7 +135,7 @@ class _Selection:
                 )
             if name in reasons or (key != TUNED and not set(split_tags([key])) <= set(asked)):
                 continue
-            shader = self._registry.shader(name)
+            shader = described(self._registry, name)
             if self._profile.lacks(interface_of(shader), subgroup_size_of(shader)):
                 reasons[name] = f"{name}: {why}"
             elif problem := self._type_problem(index, shader):

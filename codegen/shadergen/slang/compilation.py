@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
+import struct
 from functools import cache
 from pathlib import Path
 
@@ -15,10 +17,14 @@ from shadergen.model.jobs import Job, Outcome, Staged
 from shadergen.slang.find import SlangCompiler
 from shadergen.slang.messages import read_messages
 from shadergen.slang.session import SlangSession
+from shadergen.spirv.code import text_of, words_for
+from shadergen.spirv.module import HEADER_WORDS, encode, instructions, words_of
 from shadergen.storage import read_or_none
 from shadergen.workers.guard import cause_of_death
 from shadergen.workers.programs import Scratch
 from shadergen.workers.worker import Worker, WorkerLost
+
+_STRING = 7
 
 
 @cache
@@ -64,9 +70,25 @@ def compile_job(job: Job, compiler: SlangCompiler, project: Project, scratch: Sc
         return Outcome(None, (said,), interrupted=True)
     if code and "-g1" in words and not project.target.is_text:
         code = with_authors_lines(code, job, project, file_of)
+    if code and not project.target.is_text:
+        code = _without(code, str(root), str(scratch.folder))
     # A failure at no line may be the machine's: a full disk, or a library that is missing.
     has_cause = any(each.where and each.where.line for each in messages if each.severity == "error")
     return Outcome(code, messages, interrupted=not (code or has_cause))
+
+
+def _without(spirv: bytes, *folders: str) -> bytes:
+    """The debug information of `-g2` names the copies, whose folder is another in each build."""
+    if not any(os.fsencode(each) in spirv for each in folders):
+        return spirv
+    words = words_of(spirv)
+    result = list(words[:HEADER_WORDS])
+    for op, operands in instructions(words):
+        if op == _STRING:
+            text = re.sub("|".join(map(re.escape, folders)), "", text_of(operands[1:]))
+            operands = [operands[0], *words_for(text.encode())]
+        result += encode(op, *operands)
+    return struct.pack(f"<{len(result)}I", *result)
 
 
 def _copy_of(path: str, root: Path) -> str:

@@ -46,7 +46,9 @@ class SlangRenderer(Renderer):
         names = dict.fromkeys(each.name for file in files.own for each in entry_points(file.text))
         return [
             variant._replace(
-                name=f"{variant.name}_{name}" if len(names) > 1 else variant.name,
+                name=f"{variant.name}_{name.replace('::', '_')}"
+                if names.keys() != {name}
+                else variant.name,
                 controls=variant.controls._replace(entry=name),
             )
             for name in names
@@ -70,6 +72,9 @@ class SlangRenderer(Renderer):
         controls = variant.controls
         level = self._expand(controls.optimize, variant, controls.optimize_where)
         asked = asked_flags(variant, level, self._settings)
+        if any(each.startswith("-I") for each in controls.flags):
+            hint = "list the folder under include_dirs"
+            raise fault("-I among the flags would hide modules from the build", variant.where, hint)
         words = ["-target", self._target.key, *_LEVELS[asked.optimize]]
         spirv = asked.target_spv or (asked.target_env and _SPIRV_OF.get(asked.target_env, "1.6"))
         if not self._target.is_text:

@@ -15,6 +15,7 @@ from shadergen.render.renderer import Rendered
 from shadergen.slang.compilation import compile_job
 from shadergen.slang.find import SlangCompiler
 from shadergen.slang.messages import NO_SUCH_ENTRY_POINT
+from shadergen.slang.source import entry_points
 from shadergen.spirv import slang_names
 from shadergen.spirv.module import InvalidSpirv
 from shadergen.storage import digest
@@ -64,12 +65,20 @@ def _reflected(outcome: Outcome, job: Job) -> Outcome:
 
 def _diagnostics(outcome: Outcome, rendered: Rendered) -> list[Diagnostic]:
     job, variant = rendered.job, rendered.variant
-    is_one_of_several = variant.name != variant.params["NAME"]
-    is_absent = any(each.code == NO_SUCH_ENTRY_POINT for each in outcome.messages)
-    if is_one_of_several and is_absent and any("#if" in f.text for f in (job.source, *job.headers)):
-        return []  # the preprocessor has taken it out
+    messages = outcome.messages
+    if absent := tuple(each for each in messages if each.code == NO_SUCH_ENTRY_POINT):
+        is_one_of_several = variant.name != variant.params["NAME"]
+        if is_one_of_several and _may_be_taken_out(str(variant.controls.entry), job):
+            return []
+        messages = absent
     labelled = tuple(file._replace(name=file.label) for file in job.headers)
-    return translate(outcome.messages, job._replace(headers=labelled), warnings_fail=False)
+    return translate(messages, job._replace(headers=labelled), warnings_fail=False)
+
+
+def _may_be_taken_out(entry: str, job: Job) -> bool:
+    """By the preprocessor. One of an included file may go with its #include."""
+    own = [each.is_conditional for each in entry_points(job.source.text) if each.name == entry]
+    return all(own) if own else any("#if" in file.text for file in (job.source, *job.headers))
 
 
 def _as_wgsl(

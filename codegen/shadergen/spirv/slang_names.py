@@ -19,6 +19,7 @@ def is_from_slang(module: Module) -> bool:
 
 def restore(interface: Json) -> None:
     for binding in interface["bindings"]:
+        binding["name"] = binding["name"].removeprefix("entryPointParams.")
         if "block" in binding:
             binding["block"] = _LAYOUT.sub("", binding["block"])
             binding["members"] = _members(binding["members"], binding["name"])

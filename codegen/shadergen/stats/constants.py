@@ -99,8 +99,11 @@ def _specialized(
 def _from_ops(registry: Registry) -> dict[str, list[dict[int, tuple[Any, str]]]]:
     """For each shader, what each step that it could serve gives it before any call."""
     found: dict[str, list[dict[int, tuple[Any, str]]]] = {}
+    served = registry.table()
     for op in map(Op.from_json, op_definitions(registry).values()):
-        first = registry.shader(next(iter(registry.table()[op.steps[0].op].values())))
+        if any(step.op not in served for step in op.steps):  # --used has dropped its shaders
+            continue
+        first = registry.shader(next(iter(served[op.steps[0].op].values())))
         for index, step in enumerate(op.steps):
             for shader in _servers(registry, op, index):
                 seen = step.under(step.rule_for(shader.name))

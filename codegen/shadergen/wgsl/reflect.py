@@ -55,6 +55,10 @@ def _interface(module: TranslationUnit) -> Json:
         "required_extensions": extensions_of(module),
         "required_limits": sorted(limits_of(module).items()),
     }
+    stages = [[e for e in module.entry_points if e.stage == each] for each in ("vert", "frag")]
+    if all(len(each) == 1 for each in stages):  # for a check; no registry has it
+        (writer,), (reader,) = stages
+        interface["passed"] = [_stage_variables(each) for each in (writer.outputs, reader.inputs)]
     if formula := shared.formula():
         interface["shared_memory_formula"] = formula
     return interface

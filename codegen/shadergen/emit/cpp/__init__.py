@@ -33,6 +33,7 @@ def files(emission: Emission) -> dict[str, Content]:
         "space": space,
         "has_macros": emission.has_macros,
         "is_text": emission.target.is_text,
+        "ending": emission.target.ending,
         "shielded": possible_macros([name]),
         "names_digest": digest(" ".join(shaders))[:15],
     }
@@ -57,7 +58,10 @@ def files(emission: Emission) -> dict[str, Content]:
     makers: dict[str, tuple[object, Callable[[], bytes]]] = {
         names.header(): (shaders, partial(render, "registry.h", shaders=shaders, **common)),
         names.header("constants"): (emission.surface, constants_header),
-        names.header("ops"): ([emission.catalog.ops, shaders], partial(_ops_header, emission)),
+        names.header("ops"): (
+            [emission.catalog.ops, shaders, emission.catalog.dropped],
+            partial(_ops_header, emission),
+        ),
         names.header("vulkan"): (None, partial(_vulkan_header, common)),
         names.header("run"): (
             None,
@@ -84,7 +88,8 @@ def files(emission: Emission) -> dict[str, Content]:
 def _ops_header(emission: Emission) -> bytes:
     from shadergen.emit.cpp import ops
 
-    return ops.header(emission.settings.name, emission.catalog.ops, emission.shaders)
+    shaders = [*emission.shaders, *(each.name for each in emission.unused)]
+    return ops.header(emission.settings.name, emission.catalog.ops, shaders)
 
 
 def _vulkan_header(common: dict[str, Any]) -> bytes:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -63,7 +64,33 @@ def _aliases(interface: Interface, structs: dict[str, CppStruct]) -> dict[str, s
         # WGSL rounds a struct's size up, and a buffer may be no smaller.
         aliases[alias], needed = _struct(members, max(padded_size(members), size))
         structs.update(needed)
+    # The author's structs. One that has several layouts is named after the first.
+    every = [
+        interface.push_constants,
+        *(b.members for b in (*blocks.values(), *interface.bindings)),
+    ]
+    inner = {m.type: m for m in reversed([*_struct_members(itertools.chain(*every))]) if m.type}
+    for own, alias in sorted(
+        cpp_names(inner, taken=[*aliases, "PushConstants", "layouts"]).items()
+    ):
+        member = inner[own]
+        size = member.array_strides[-1] if member.array[:1] == (0,) else _size_of(member)
+        aliases[alias], needed = _struct(member.members, size)
+        structs.update(needed)
     return aliases
+
+
+def _struct_members(members: Iterable[Member]) -> Iterator[Member]:
+    for member in members:
+        if member.members:
+            yield member
+            yield from _struct_members(member.members)
+
+
+def _size_of(member: Member) -> int:
+    """Of a struct, in C++."""
+    size = max(inner.offset + inner.size for inner in member.members)
+    return size + -size % _alignment(member)
 
 
 @lru_cache(maxsize=4096)  # a tree has few distinct ones
@@ -87,8 +114,7 @@ def _struct(members: tuple[Member, ...], size: int) -> tuple[str, Mapping[str, C
 def _declare(member: Member, name: str, structs: dict[str, CppStruct]) -> tuple[str, int]:
     """The declaration and its size. An element that is shorter than its stride is Padded."""
     if member.members:
-        size = max(inner.offset + inner.size for inner in member.members)
-        size += -size % _alignment(member)
+        size = _size_of(member)
         element, needed = _struct(member.members, size)
         structs.update(needed)
     else:

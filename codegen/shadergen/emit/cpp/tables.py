@@ -15,6 +15,7 @@ from shadergen.registry.dispatch import OVERRIDE, split_tags
 from shadergen.registry.hardware import api_version
 from shadergen.registry.interface import Binding, Interface, Member, SpecConstant, Variable
 from shadergen.registry.nearness import logarithm
+from shadergen.registry.programs import merged_bindings
 from shadergen.storage import digest
 
 _to_json = json.JSONEncoder().encode
@@ -51,7 +52,7 @@ class _ArrayPool:
 
 
 def rows(shaders: Sequence[Shader]) -> Any:
-    """For one template's shaders: their arrays, the fields of their rows, and their extensions."""
+    """For one template's shaders: their arrays, their rows' fields, extensions and layouts."""
     writer = _RowWriter()
     fields = [writer.shader(shader) for shader in shaders]
     extensions = {
@@ -60,7 +61,7 @@ def rows(shaders: Sequence[Shader]) -> Any:
         for needed in interface.required_extensions
         for name in (needed, *interface.alternatives.get(needed, ()))
     }
-    return writer.arrays, fields, sorted(extensions)
+    return writer.arrays, fields, sorted(extensions), [shader.layout for shader in shaders]
 
 
 class _RowWriter(_ArrayPool):
@@ -163,23 +164,74 @@ def _binding_row(binding: Binding) -> tuple[str, Mapping[str, str]]:
     return writer.binding(binding), writer.arrays
 
 
+class _ProgramWriter(_RowWriter):
+    def __init__(self, shaders: Mapping[str, Shader], index: Mapping[str, int]) -> None:
+        super().__init__()
+        self._shaders, self._index = shaders, index
+        self._layouts: dict[object, str] = {}
+
+    def table(self, programs: Iterable[tuple[str, Any]]) -> str:
+        found = []
+        for name, program in programs:
+            variants, dropped = [], []
+            for key, names in program["variants"].items():
+                if gone := [each for each in names if each not in self._shaders]:
+                    dropped.append(braces(self._text(key), quote(gone[0])))
+                else:
+                    variants.append(self._variant(name, key, [self._shaders[n] for n in names]))
+            parts = self._span("ProgramInfo", variants), self._span("Entry", dropped)
+            found.append(braces(self._text(name), self._text("+".join(program["tags"])), *parts))
+        return self._span("ProgramVariants", found)
+
+    def _variant(self, name: str, key: str, shaders: Sequence[Shader]) -> str:
+        if (kind := tuple((s.stage, s.interface_json) for s in shaders)) not in self._layouts:
+            bindings = (
+                braces(self.binding(each), _stage_flags(each.stages))
+                for each in merged_bindings({s.stage: s.interface for s in shaders})
+            )
+            size = max(each.interface.push_constant_size for each in shaders)
+            pushed = _stage_flags(each.stage for each in shaders if each.interface.push_constants)
+            self._layouts[kind] = f"{self._span('ProgramBinding', bindings)}, {size}, {pushed}"
+        rows = self._span("const ShaderInfo*", (f"&kRows[{self._index[s.name]}]" for s in shaders))
+        return braces(self._text(name), self._text(key), rows, self._layouts[kind])
+
+
+def _stage_flags(stages: Iterable[str]) -> str:
+    return " | ".join(f"flag(Stage::{stage})" for stage in stages) or "0"
+
+
 class Tables(_ArrayPool):
     """The initializers of the shaders' and the ops' tables."""
 
     def __init__(self, emission: Emission, rows_of_each_unit: Sequence[Any]) -> None:
         super().__init__()
-        by_name = {}
+        by_name, layouts = {}, {}
         extensions: set[str] = set()
-        for unit, (arrays, fields, needed) in zip(emission.units, rows_of_each_unit, strict=True):
+        for unit, own in zip(emission.units, rows_of_each_unit, strict=True):
+            arrays, fields, needed, digests = own
             self.arrays.update(arrays)
             extensions.update(needed)
             for index, code in enumerate(unit.codes):
                 by_name[code.shader] = braces(fields[index], f"spirv::{array_name(unit)} + {index}")
-        self.shaders = self._span("ShaderInfo", (by_name[name] for name in emission.shaders))
+                layouts[code.shader] = digests[index]
+        self.layouts = " ".join(f'"{layouts[name]}",' for name in emission.shaders)
+
+        # A dropped shader that a look-up could give has a row without code, after all others.
+        catalog = emission.catalog
+        table = {**catalog.table, **catalog.dropped.get("table", {})}
+        wanted = {name for keys in table.values() for name in keys.values()}
+        wanted.update(*(row[3:] for row in catalog.tuned), *(row[4] for row in catalog.cases))
+        dropped = [each for each in emission.unused if each.name in wanted]
+        arrays, fields, needed, _ = rows(dropped)
+        self.arrays.update(arrays)
+        extensions.update(needed)
+        by_name.update({s.name: braces(f, "nullptr") for s, f in zip(dropped, fields, strict=True)})
+        order = [*emission.shaders, *(each.name for each in dropped)]
+        self.shaders = self._span("ShaderInfo", (by_name[name] for name in order))
+        self.shader_count = len(emission.shaders)
         self.extensions = self._span("Extension", map(self._extension, sorted(extensions)))
 
-        table = emission.catalog.table
-        self._index = {name: index for index, name in enumerate(emission.shaders)}
+        self._index = {name: index for index, name in enumerate(order)}
         all_keys = [key for keys in table.values() for key in keys]
         self._tags = {tag: rank for rank, tag in enumerate(sorted(split_tags(all_keys)))}
         self._tuned: dict[str, list[str]] = {}
@@ -193,6 +245,16 @@ class Tables(_ArrayPool):
         by_bytes = sorted(table, key=lambda op: op.encode())  # as C++ compares them
         self.ops = self._span("Op", [self._op(op, table[op]) for op in by_bytes])
         self.op_count = len(by_bytes)
+        self._add_programs(emission)
+
+    def _add_programs(self, emission: Emission) -> None:
+        """Their rows point to those of the shaders, and so have arrays of their own."""
+        programs = sorted(emission.catalog.programs.items(), key=lambda each: each[0].encode())
+        lineups = (names for _, each in programs for names in each["variants"].values())
+        shaders = emission.with_names({name for names in lineups for name in names})
+        writer = _ProgramWriter(shaders, self._index)
+        self.programs = writer.table(programs)
+        self.program_arrays = {n: text for n, text in writer.arrays.items() if n not in self.arrays}
 
     def _case(self, sizes: Mapping[str, int], ranking: Sequence[str]) -> str:
         logarithms = (braces(self._text(name), logarithm(size)) for name, size in sizes.items())

@@ -64,6 +64,15 @@ def trace_lookup(
     return registry._decide(op, tags, device, sizes)
 
 
+def described(registry: Registry, name: str) -> ShaderInfo:
+    """Also a shader that --used has dropped, which has no code."""
+    return getattr(registry, "_described", registry.shader)(name)
+
+
+def is_dropped(registry: Registry, name: str) -> bool:
+    return name in getattr(registry, "_dropped", ())
+
+
 def holds_text(registry: Registry) -> bool:
     """Whether its shaders are WGSL."""
     return any(getattr(registry.shader(name), "source", None) for name in registry.names()[:1])

@@ -1,0 +1,4 @@
+mesh.vert:
+  features: [MOVE, LIT]
+surface.frag:
+  features: [LIT, FOG, STRIPES]
