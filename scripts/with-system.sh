@@ -56,6 +56,7 @@ install_apart() {
 
 install_apart "$PWD/.venv/current-vulkan" "$CURRENT"
 install_apart "$PWD/.venv/s3" "rclone>=1.70"
+install_apart "$PWD/.venv/neovim" "nvim>=0.11"
 
 [ -d "$prefix" ] && use_prefix
 if ! complete; then

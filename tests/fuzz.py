@@ -38,6 +38,7 @@ from shadergen.ops.reading import load_ops
 from shadergen.presets import load_preset
 from shadergen.registry.interface import read_interface
 from shadergen.render.glsl import GlslRenderer
+from shadergen.render.renderer import Renderers
 from shadergen.spirv.module import InvalidSpirv
 from shadergen.spirv.reflect import reflect
 from shadergen.tuning.reading import load_tuning
@@ -202,10 +203,10 @@ def render_project(settings, contents, ending):
     listing = Listing([], templates, [], ["/p/k.yaml"], [], [])
     files, preset, report = MemoryFiles(contents), load_preset(settings.preset), Report()
     search = Search(files, settings, [], preset.flat_headers)
-    project = Project(settings, DEFAULT, preset, listing, files, search)
+    project = Project(settings, (DEFAULT,), DEFAULT.targets[0], preset, listing, files, search)
     renderer = GlslRenderer(project, bool)
     pairing = pair(project, Survey({}, {}), report)
-    expansions = expand(project, pairing, [], {}, renderer.variables, report)
+    expansions = expand(project, pairing, [], {}, Renderers([renderer]), report)
     report.add(*(diagnostic for each in expansions for diagnostic in each.report))
     report.stop_on_errors()
     return (renderer.render(variant) for each in expansions for variant in each.selected)

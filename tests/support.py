@@ -156,7 +156,7 @@ def _state(task):
 def doc_files(page):
     """The code blocks of a page that start with a comment naming their file."""
     blocks = re.findall(r"^```\w+\n(.*?)^```$", (REPOSITORY / page).read_text(), re.S | re.M)
-    named = (re.match(r"(?:#|//) ([\w/.]+\.\w+)\n(.*)", block, re.S) for block in blocks)
+    named = (re.match(r"(?:#|//|--) ([\w/.]+\.\w+)\n(.*)", block, re.S) for block in blocks)
     return {match[1]: match[2] for match in named if match}
 
 

@@ -334,10 +334,12 @@ def test_images_updates_and_recordings_from_cpp(built, monkeypatch):
     assert set(after) == {*before, "shaderInt8", "shaderInt16"}
 
 
-def test_an_op_names_the_shader_that_its_usage_lacks(project, device):
+def test_an_op_names_the_shader_that_its_usage_lacks(project, device, monkeypatch):
     project.write({**FILES, "used.txt": "turn\n"}).build("--used", "used.txt")
     lib = shadergen.load(project.module(), device=device)
-    lib.prepare(["turn\n"])
+    monkeypatch.setenv("SHADERGEN_USAGE", str(project.root / "asked.txt"))
+    lib.prepare(["turn  # the first run\n"])
+    assert (project.root / "asked.txt").read_text() == "turn\n"
     assert lib.turn(np.float32([1, 2]), 2.0).tolist() == [2, 4]
     with pytest.raises(shadergen.DeviceError, match="needs twice, which was dropped"):
         lib.four_times(np.zeros((1, 1, 4), "f2"))

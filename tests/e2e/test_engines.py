@@ -107,6 +107,39 @@ def test_recording_is_safe_from_threads_and_a_look_up_allocates_nothing(project)
     assert sorted((project.root / "used.txt").read_text().split()) == ["lit_frag_fog", "lit_vert"]
 
 
+def test_only_leaves_no_program_in_place_of_another(project):
+    stage = "#version 450\nvoid main() {}\n"
+    geometry = stage.replace(
+        "void", "layout(points) in; layout(points, max_vertices = 1) out; void"
+    )
+    params = """
+        m.vert: {generate_variant_forall: {BONES: [1, 2]}, shader_variants: [NAME: m_vert, NAME: m_vert_skin]}
+        m.frag: {generate_variant_forall: {LIGHTS: [1, 2]}}
+    """
+    files = {"templates/m.vert": stage, "templates/m.frag": stage, "templates/m.geom": geometry}
+    project.write({**files, "params/m.yaml": params}).build()
+    tags = ("m", "skin", "bones2", "lights1")
+    assert answer(project.registry().program, *tags) == "m_vert_skin_2 m_geom m_frag_1"
+    for dropped, words in [
+        ("!*skin*", "no variant bones2.lights1.skin"),
+        ("!*geom", "stage m.geom"),
+    ]:
+        project.build("--only", dropped)
+        with pytest.raises(LookupError, match=words):
+            project.registry().program(*tags)
+
+
+def test_the_pairs_of_a_stem_are_bounded(project):
+    stage = "#version 450\nvoid main() {}\n"
+    params = "m.vert: {features: [A, B, C, D, E]}\nm.frag: {features: [F, G, H, I, J]}"
+    project.write({"templates/m.vert": stage, "templates/m.frag": stage, "params/m.yaml": params})
+    project.build()
+    with pytest.raises(LookupError, match="name it under"):
+        project.registry().program("m")
+    project.write({"shadergen.toml": 'programs.m = ["m.vert", "m.frag"]'}).build()
+    assert answer(project.registry().program, "m", "j", "a") == "m_vert_a m_frag_j"
+
+
 def test_a_mismatch_is_an_error_in_a_named_program(project):
     project.write(FILES).replace("templates/lit.vert", "out vec2 uv", "out float uv")
     result = project.replace("templates/lit.vert", "vec2(0)", "0").build()
@@ -142,7 +175,7 @@ def test_structs_have_the_author_s_names(project):
         struct Light { vec3 at; float power; };
         struct Bone { vec4 turn; vec3 at; };
         layout(binding = 0) uniform Scene { Light lights[2]; };
-        layout(binding = 1) buffer Bones { Bone bones[]; };
+        layout(binding = 1) buffer Bones { Bone bones[4]; };
         void main() { bones[0].at = lights[1].at; }
     """
     project.write({"templates/k.comp": shader}).build()

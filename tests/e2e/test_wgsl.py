@@ -145,7 +145,7 @@ def test_glsl_wins_and_other_wgsl_changes_nothing(project):
 
     project.write({"params/w.yaml": TWO.replace("k:", "w:")})
     assert "skipped w" in project.build()["diagnostics"][0]["message"]
-    assert "one language" in project.fails("--language", "glsl", "--language", "wgsl")
+    assert "one target" in project.fails("--language", "glsl", "--language", "wgsl")
     project.build("--language", "wgsl")
     assert project.registry().names() == ["k_1", "k_2", "w_1", "w_2"]
     assert not (project.output / "spv").exists() and not (project.output / "glsl").exists()

@@ -235,8 +235,9 @@ def test_a_wgsl_output_is_read_and_taken_over(tmp_path):
     wgsl = SECOND / "wgsl"
     project = copied(tmp_path, wgsl / "project", wgsl / "output")
     assert "enable f16;" in json.loads(project.run("show", "scale_half", "--json").stdout)["source"]
-    assert project.build()["diagnostics"] == []
-    assert not (project.output / ".shadergen-kept").exists()
+    # Its list has no digest of the C++ files, so their content is kept.
+    assert [each["severity"] for each in project.build()["diagnostics"]] == ["note"]
+    assert (wgsl / "output/web.h").read_bytes() in tree(project.output / ".shadergen-kept").values()
     stored = read_json(wgsl / "output/manifest.json")
     assert as_far_as(stored, read_json(project.output / "manifest.json")) == stored
     assert run([sys.executable, "-S", wgsl / "use_registry.py", project.output]).stdout == "ok\n"

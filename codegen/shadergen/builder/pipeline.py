@@ -41,6 +41,7 @@ def run(
     ending: Ending | None = None,
     pool: Pool | None = None,
     afterwards: ExitStack | None = None,
+    unsaved: Mapping[str, str] = {},
 ) -> Result:
     """`force` compiles everything anew. The setting `shard` counts only with `may_shard`.
 
@@ -49,7 +50,8 @@ def run(
     """
     if check or not may_shard:
         settings = settings._replace(shard=None)
-    listener, files, report = listener or Listener(), Files(settings.limits.file_size), Report()
+    listener, report = listener or Listener(), Report()
+    files = Files(settings.limits.file_size, unsaved)
     ending = ending or (Ending() if settings.shard else OutputFolder())
     store = Store(settings.cache_dir, writable=not check, force=force)
     try:

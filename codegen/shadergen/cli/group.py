@@ -15,7 +15,7 @@ from shadergen.diagnostics import nearest
 
 _COMMANDS = (
     "build wrap gen-vulkan-spv gen-wgsl-headers adopt init list show explain diff report test "
-    "tune stats doctor clean"
+    "tune stats lsp schema doctor clean"
 ).split()
 
 

@@ -12,6 +12,10 @@ from shadergen.model.variants import READ_BY_SHADERGEN
 
 Spell = Callable[[Any], str]
 _KINDS = ("VALUE", "VALUES", "RANGE")
+ITEM_KEYS = (*_KINDS, "SUFFIX")
+COMBINATION = r"combination\d*"
+COMBINATION_KEYS = ("parameter_names", "combos")
+COMBO_KEYS = ("parameter_values", "suffix")
 
 
 class AxisValue(NamedTuple):
@@ -50,7 +54,7 @@ class Axis(NamedTuple):
 def read_axes(forall: Map, spell: Spell) -> list[Axis]:
     axes = []
     for key in forall:
-        if re.fullmatch(r"combination\d*", key):
+        if re.fullmatch(COMBINATION, key):
             axis = _combination(key, forall.mapping(key), spell)
         else:
             parts = [_part(key, item, where, spell) for item, where in forall.items_of(key)]
@@ -76,7 +80,7 @@ def _joined(values: Iterable[Any], spell: Spell) -> str:
 def _part(name: str, item: Any, where: Location, spell: Spell) -> AxisValue | AxisRange:
     if not isinstance(item, Map):
         return AxisValue(spell(item), {name: item})
-    item.allow((*_KINDS, "SUFFIX"))
+    item.allow(ITEM_KEYS)
     if sum(kind in item for kind in _KINDS) != 1:
         raise fault("an axis item needs either VALUE or RANGE, or else VALUES", where)
     if "VALUES" in item:
@@ -94,14 +98,14 @@ def _part(name: str, item: Any, where: Location, spell: Spell) -> AxisValue | Ax
 
 
 def _combination(key: str, entry: Map, spell: Spell) -> Axis:
-    entry.allow(("parameter_names", "combos"))
+    entry.allow(COMBINATION_KEYS)
     names = tuple(name for name, _ in entry.items_of("parameter_names"))
     if not names or not all(isinstance(name, str) for name in names):
         raise fault(f"{key} needs parameter_names, a list of names", entry.at("parameter_names"))
     parts: list[AxisValue | AxisRange] = []
     for item, where in entry.items_of("combos"):
         combo = as_map(item, where, "each of the combos")
-        combo.allow(("parameter_values", "suffix"))
+        combo.allow(COMBO_KEYS)
         values = [value for value, _ in combo.items_of("parameter_values")]
         if len(values) != len(names):
             raise fault(

@@ -7,7 +7,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from shadergen.diagnostics import BuildError, Diagnostic, Location, fault, limit_hint
@@ -62,8 +62,9 @@ def read_bytes(path: str, limit: int) -> bytes:
 class Files:
     """Reads each file once, so all stages of a build see the same content."""
 
-    def __init__(self, size_limit: int) -> None:
-        self._size_limit = size_limit
+    def __init__(self, size_limit: int, unsaved: Mapping[str, str] = {}) -> None:
+        """`unsaved` has an editor's text for some files."""
+        self._size_limit, self._unsaved = size_limit, unsaved
         self._seen = Reads.empty()
         self._contents: dict[str, bytes | BuildError] = {}
         self._texts: dict[str, str] = {}
@@ -141,6 +142,9 @@ class Files:
             digests[path] = None
             with suppress(OSError):
                 digests[path] = digest(repr(sorted(os.listdir(path))))
+        elif path not in digests and path in self._unsaved:
+            content = self._contents[path] = self._unsaved[path].encode("utf-8", "replace")
+            digests[path] = digest(content)
         elif path not in digests:
             try:
                 content = self._contents[path] = read_bytes(path, self._size_limit)

@@ -187,7 +187,7 @@ class Entry:
                 raise fault(f"{key} is derived, so this value would be lost", item.at(key), hint)
         if not self._is_outline:
             allowed = dict.fromkeys([*self._defaults, *varied, *_ALWAYS_ALLOWED, *variables])
-            item.allow(allowed, "parameter")
+            item.allow(allowed, "parameter", f"give it a default under {DEFAULTS}")
         axes = [axis for axis in axes if axis.key not in item]
         for feature in read_features(self._entry, axes):  # a variant may hold one on or off
             if not isinstance(held := item.get(feature.key), bool | None):
@@ -207,7 +207,7 @@ class Entry:
         return _ListedVariant(f"{name}_{'x'.join(parts)}" if parts else name, item, axes)
 
     def _multiplied(self) -> Iterator[tuple[_ListedVariant, dict[str, Any], list[str]]]:
-        """The parameters and suffixes of each variant, before any is derived or excluded."""
+        """The parameters and tags of each variant, before any is derived or excluded."""
         for row in self._rows:
             base = fresh({**self._defaults, **row.item})
             base.pop(FORALL, None)
@@ -218,7 +218,8 @@ class Entry:
                 suffixes = [choice.suffix for choice in choices if choice.suffix]
                 name = "_".join([row.name, *suffixes])
                 params.update(NAME=shader_name(name), VARIANT_NAME=row.name)
-                yield row, params, suffixes
+                pairs = zip(row.axes, (choice.suffix for choice in choices), strict=True)
+                yield row, params, [axis.key + s if s.isdigit() else s for axis, s in pairs if s]
 
     def _tag_of(self, row: _ListedVariant) -> str:
         """Among several, its name without the template's."""
@@ -245,7 +246,7 @@ class Entry:
             report.warn(message, self._entry.at("shader_variants"))
         # Where it can, `exclude` goes first: what is derived need not suit such a variant.
         is_late = bool(self._derived and deriver.names_in(str(rules[0])))
-        for row, params, suffixes in self._multiplied():
+        for row, params, own in self._multiplied():
             if not is_late and excluding.match(params, variables):
                 continue
             source = self._source_of(params) if self._has_many_sources else ""
@@ -264,7 +265,7 @@ class Entry:
             owner = row.item if "REGISTER_FOR" in row.item else self._defaults
             places = row.item.at("NAME"), owner.at("REGISTER_FOR")
             varied = tuple(name for axis in row.axes for name in axis.names)
-            tags = tuple(each.lower() for each in (self._tag_of(row), *suffixes) if each)
+            tags = tuple(each.lower() for each in (self._tag_of(row), *own) if each)
             features = {axis.key.lower(): bool(params[axis.key]) for axis in self._features}
             yield Variant(
                 params["NAME"], self._template, params, *places, varied, how, True, tags, features

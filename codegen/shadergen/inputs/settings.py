@@ -223,13 +223,11 @@ def _number_list(value: Any, base: Path) -> list[Any]:
 
 
 def _stats(value: Any, base: Path) -> dict[str, Any]:
-    readers: dict[str, Reader] = {
-        "gpus": _list(_text),
-        "baseline": _path,
-        "constants": _table(_numbers),
-    }
-    table = _table(lambda each, _: each, tuple(readers))(value, base)
-    return {k: _table(readers[k])({k: each}, base)[k] for k, each in table.items()}
+    table = _table(lambda each, _: each, tuple(STATS))(value, base)
+    return {k: _table(STATS[k])({k: each}, base)[k] for k, each in table.items()}
+
+
+STATS: dict[str, Reader] = {"gpus": _list(_text), "baseline": _path, "constants": _table(_numbers)}
 
 
 # The kinds of value that settings have. Those of a path differ on the command line.

@@ -35,13 +35,14 @@ class Map(dict[Any, Any]):
     def at(self, key: Any) -> Location:
         return self.places.get(key, self.where)
 
-    def allow(self, known: Collection[Any], what: str = "key") -> None:
-        """Refuse every key but the known ones."""
+    def allow(self, known: Collection[Any], what: str = "key", advice: str = "") -> None:
+        """Refuse every key but the known ones. `advice` is for one that is near none of them."""
         if unknown := [key for key in self if key not in known]:
             report = Report()
             for key in unknown:
                 hint = "YAML needs a space after the colon" if ":" in str(key) else ""
                 hint = hint or report.suggest(key, known)
+                hint = advice if advice and not hint.startswith(("did", "YAML")) else hint
                 report.error(f"unknown {what} '{key}'", self.at(key), hint)
             raise BuildError(*report)
 

@@ -88,6 +88,11 @@ class _File(NamedTuple):
 
 
 def live_digest(text: str, headers: Mapping[str, str]) -> str | None:
+    live = live_text(text, headers)
+    return None if live is None or _may_count_lines(live) else digest(live)
+
+
+def live_text(text: str, headers: Mapping[str, str]) -> str | None:
     """Of a staged source; `headers` has the text of each by the name that includes give it."""
     # A source's variants differ only in the macros of the preamble, so the rest is parsed once.
     parts = [text]
@@ -104,8 +109,7 @@ def live_digest(text: str, headers: Mapping[str, str]) -> str | None:
     except _DoubtError:
         return None
     # For a shader that has headers, glslang is given an extension, which its SPIR-V names.
-    live = "".join([str(bool(headers)), *reader.live])
-    return None if _may_count_lines(live) else digest(live)
+    return "".join([str(bool(headers)), *reader.live])
 
 
 @lru_cache(maxsize=256)

@@ -61,8 +61,13 @@ def link(
         check_against_shaders(op, registry, pruned, report)
     profiles = profiles or default_profiles(registry, target, report)
     coverage = check_coverage(registry, ops, profiles, settings, report)
-    programs = link_programs(by_name, settings, pruned, report)
     with files.recording(reads):
+        absent = []
+        if pruned and (settings.programs or any(s.stage != "compute" for s in shaders)):
+            from shadergen.link.pruning import declared_variants
+
+            absent = [each for each in declared_variants(project) if each.name not in by_name]
+        programs = link_programs(by_name, absent, settings, report)
         _warn_of_strangers(project.usage(), by_name, report)
     if settings.drop_in:
         project.preset.check_spv(registry, report)

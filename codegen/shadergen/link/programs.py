@@ -6,114 +6,157 @@ import itertools
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from shadergen.diagnostics import Diagnostic, Location, Report, limit_hint, some
+from shadergen.diagnostics import Diagnostic, Location, Report, fault, limit_hint, some, suggest
 from shadergen.model import stage_io
 from shadergen.model.settings import Settings
 from shadergen.model.shaders import Shader
-from shadergen.model.variants import STAGES
+from shadergen.model.variants import STAGES, Variant
 from shadergen.registry.dispatch import make_key
 from shadergen.registry.programs import shared_type
 
 # In the order in which each feeds the next.
 _CHAIN = tuple(STAGES[each] for each in ("vert", "tesc", "tese", "geom", "task", "mesh", "frag"))
 _ORDER = tuple(dict.fromkeys([*_CHAIN, *STAGES.values()]))
+_PAIRS_OF_A_STEM = 512
 
 Lineup = tuple[Shader, ...]  # one for each stage
 
 
+class _Members(NamedTuple):
+    shaders: list[Shader]
+    absent: list[Variant]  # those of their templates that `--only` has dropped
+    named: Location | None = None  # where the settings name the program
+
+
 def link_programs(
-    shaders: Mapping[str, Shader], settings: Settings, pruned: bool, report: Report
+    shaders: Mapping[str, Shader], absent: Sequence[Variant], settings: Settings, report: Report
 ) -> dict[str, Any]:
     """As the catalog has them. A fault is an error only in a program that the settings name."""
     programs = {}
-    for name, members in _by_stem(shaders, settings).items():
-        programs[name] = _link(name, members, settings, None, report)
-    for name, parts in settings.programs.items():
-        where = settings.where("programs", name) or Location(str(settings.root))
-        found = {part: _named(part, shaders) for part in parts}
-        if lacking := [part for part in parts if not found[part]]:
-            if not pruned:
-                known = {*shaders, *(each.template for each in shaders.values())}
-                message = f"the program '{name}' has '{lacking[0]}', which is no template or shader"
-                report.error(message, where, report.suggest(lacking[0], known))
-            continue
-        stages = [stage for each in found.values() for stage in {shader.stage for shader in each}]
-        if not stages or len(set(stages)) < len(stages) or not set(stages) <= set(_ORDER):
-            report.error(f"the program '{name}' needs one template for each of its stages", where)
-            continue
-        programs[name] = _link(name, [*itertools.chain(*found.values())], settings, where, report)
-    return {name: programs[name] for name in sorted(programs) if programs[name]}
+    for name, members in _by_stem(shaders, absent).items():
+        # A named program may put another stage between these.
+        templates = {each.template for each in members.shaders}
+        is_a_part = any(templates < set(parts) for parts in settings.programs.values())
+        if name not in settings.programs:
+            programs[name] = _link(name, members, settings, Report() if is_a_part else report)
+    for name in settings.programs:
+        with report.collecting():
+            programs[name] = _link(name, _named(name, shaders, absent, settings), settings, report)
+    return dict(sorted(programs.items()))
 
 
-def _named(part: str, shaders: Mapping[str, Shader]) -> list[Shader]:
-    of_template = [each for each in shaders.values() if each.template == part]
-    return of_template or ([shaders[part]] if part in shaders else [])
+def _named(
+    name: str, shaders: Mapping[str, Shader], absent: Sequence[Variant], settings: Settings
+) -> _Members:
+    where = settings.where("programs", name) or Location(str(settings.root))
+    members, stages = _Members([], [], where), list[str]()
+    for part in settings.programs[name]:
+        own = [each for each in shaders.values() if each.template == part]
+        gone = [each for each in absent if each.template.name == part]
+        if not own and not gone:
+            own = [shaders[part]] if part in shaders else []
+            gone = [each for each in absent if each.name == part]
+        if not own and not gone:
+            message = f"the program '{name}' has '{part}', which is no template or shader"
+            known = {*shaders, *(each.template for each in shaders.values())}
+            raise fault(message, where, suggest(part, known))
+        members.shaders.extend(own)
+        members.absent.extend(gone)
+        stages += {each.stage for each in own}
+    if (
+        len(set(stages)) < len(stages)
+        or not _is_a_pipeline(set(stages))
+        or not settings.programs[name]
+    ):
+        raise fault(f"the program '{name}' needs one template for each of its stages", where)
+    return members
 
 
-def _by_stem(shaders: Mapping[str, Shader], settings: Settings) -> dict[str, list[Shader]]:
-    """A stem is `quad` of `quad.vert`, or the whole name of a file that has several stages."""
+def _is_a_pipeline(stages: set[str]) -> bool:
+    return stages <= set(_ORDER) and not {"vertex", "mesh"} <= stages
+
+
+def _stem(template: str) -> str:
+    """`quad` of `quad.vert`, or the whole name of a file that has several stages."""
+    stem, _, ending = template.rpartition(".")
+    return stem if ending.lower() in STAGES else template
+
+
+def _by_stem(shaders: Mapping[str, Shader], absent: Sequence[Variant]) -> dict[str, _Members]:
     groups: defaultdict[str, list[Shader]] = defaultdict(list)
     for shader in shaders.values():
         if shader.stage in _ORDER and shader.stage != "compute":
-            stem, _, ending = shader.template.rpartition(".")
-            groups[stem if ending.lower() in STAGES else shader.template].append(shader)
+            groups[_stem(shader.template)].append(shader)
     found = {}
     for stem, members in groups.items():
         by_folder: defaultdict[str, list[Shader]] = defaultdict(list)
         has_twins = len({(s.stage, s.path) for s in members}) > len({s.stage for s in members})
         for shader in members:  # compiler calls may have a quad.vert in each folder
             by_folder[os.path.dirname(shader.path) if has_twins else ""].append(shader)
+        gone = [e for e in absent if _stem(e.template.name) == stem and e.template.stage != "comp"]
         for folder, own in by_folder.items():
             name = f"{os.path.basename(folder)}/{stem}" if len(by_folder) > 1 else stem
-            stages = {each.stage for each in own}
-            if len(stages) > 1 and not {"vertex", "mesh"} <= stages:
-                found[name] = own
-    # A named program may put another stage between these.
-    named = [set(parts) for parts in settings.programs.values()]
-    return {
-        name: own
-        for name, own in found.items()
-        if name not in settings.programs and not any({s.template for s in own} < n for n in named)
-    }
+            if len(stages := {each.stage for each in own}) > 1 and _is_a_pipeline(stages):
+                found[name] = _Members(own, gone)
+    return found
 
 
-def _link(
-    name: str, members: Sequence[Shader], settings: Settings, named: Location | None, report: Report
-) -> dict[str, Any]:
-    """Empty for one that cannot be had."""
-    severity, where = "error" if named else "warning", named or Location(members[0].path, 1)
-    limit = settings.limits.variants
-    lineups = list(itertools.islice(_paired(members), limit + 1))
-    if len(lineups) > limit:
-        message = f"the stages of the program '{name}' pair up in more than {limit:,} ways"
-        report.add(Diagnostic(message, where, limit_hint("variants"), severity=severity))
-        return {}
-    if not lineups and named:
-        report.error(f"no variants of the program '{name}' agree in their parameters", where)
+def _link(name: str, members: _Members, settings: Settings, report: Report) -> dict[str, Any]:
+    """Its tags, its variants by key, and why it lacks any."""
+    shaders, absent, named = members
+    every: list[Shader | Variant] = [*shaders, *absent]
+    tags = sorted({tag for each in every for tag in (*each.tags, *each.features)})
+    if stage := _dropped_stage(members):
+        return {"tags": tags, "variants": {}, "why": f"--only has dropped its stage {stage}"}
 
-    found: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    known: dict[object, list[tuple[str, str]]] = {}  # most variants share their interfaces
+    # Pairs multiply, and each takes room in the registry. Nobody has asked for those of a stem.
+    limit = settings.limits.variants if named else max(_PAIRS_OF_A_STEM, 2 * len(shaders))
+    lineups = list(itertools.islice(_paired(shaders), limit + 1))
+    _check(name, lineups, named, report)
     variants: defaultdict[str, list[list[str]]] = defaultdict(list)
     for lineup in lineups:
-        names = [each.name for each in lineup]
-        variants[make_key(tag for each in lineup for tag in each.tags)].append(names)
+        variants[make_key(t for each in lineup for t in each.tags)].append([s.name for s in lineup])
+    why = hint = ""
+    if len(lineups) > limit:
+        why = f"its stages pair up in more than {limit:,} ways"
+        why, hint = why + ": name it under [programs]" * (not named), limit_hint("variants")
+        variants.clear()
+    elif not lineups and not absent:
+        why = "no variants of its stages agree in their parameters"
+    elif alike := next((each for each in variants.values() if each[1:]), None):
+        why = f"no tag tells {' from '.join(' with '.join(each) for each in alike[:2])}"
+        hint = "name one shader in place of its template"
+    if why and named:
+        report.error(f"the program '{name}' cannot be built, since {why}", named, hint)
+    distinct = {key: each[0] for key, each in sorted(variants.items()) if len(each) == 1}
+    return {"tags": tags, "variants": distinct, "why": why}
+
+
+def _dropped_stage(members: _Members) -> str:
+    """The template or the function of which no shader is left."""
+    for each in members.absent:
+        own = [shader.name for shader in members.shaders if shader.template == each.template.name]
+        function = each.name.removeprefix(each.params["NAME"])  # of a file that has several
+        if not any(name.endswith(function) for name in own):
+            return each.controls.entry if function and each.controls.entry else each.template.name
+    return ""
+
+
+def _check(name: str, lineups: Sequence[Lineup], named: Location | None, report: Report) -> None:
+    found: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    known: dict[object, list[tuple[str, str]]] = {}  # most variants share their interfaces
+    for lineup in lineups:
         if (interfaces := tuple(each.interface_json for each in lineup)) not in known:
             known[interfaces] = [*_unfed_inputs(lineup), *_clashing_bindings(lineup)]
         for problem in known[interfaces]:
-            found[problem].append(" with ".join(names))
+            found[problem].append(" with ".join(each.name for each in lineup))
+    severity = "error" if named else "warning"
     hint = "" if named else "if they are no pipeline by themselves, name that under [programs]"
     for (path, message), pairs in found.items():
         notes = (f"in the program '{name}'" + f": {some(pairs)}" * (len(lineups) > 1),)
         report.add(Diagnostic(message, Location(path, 1), hint, notes, severity))
-    if named and (alike := next((each for each in variants.values() if each[1:]), None)):
-        pairs = [" with ".join(each) for each in alike[:2]]
-        hint = "name one shader in place of its template"
-        report.error(f"no tag of the program '{name}' tells {' from '.join(pairs)}", where, hint)
-    distinct = {key: each[0] for key, each in sorted(variants.items()) if len(each) == 1}
-    tags = {tag for each in members for tag in (*each.tags, *each.features)}
-    return {"tags": sorted(tags), "variants": distinct} if distinct else {}
 
 
 def _paired(members: Sequence[Shader]) -> Iterator[Lineup]:
@@ -131,7 +174,9 @@ def _paired(members: Sequence[Shader]) -> Iterator[Lineup]:
 
 
 def _params(shader: Shader) -> dict[str, Any]:
-    return {name: value for name, value in shader.params.items() if name != "STAGE"}
+    """True agrees with 1, as it does in a macro."""
+    own = {name: value for name, value in shader.params.items() if name != "STAGE"}
+    return {name: int(value) if isinstance(value, bool) else value for name, value in own.items()}
 
 
 class _StageVariants:
@@ -147,7 +192,8 @@ class _StageVariants:
             if (names, common) not in self._indexes:
                 index = self._indexes[names, common] = defaultdict(list)
                 for shader in shaders:
-                    index[repr([shader.params[name] for name in common])].append(shader)
+                    own = _params(shader)
+                    index[repr([own[name] for name in common])].append(shader)
             yield from self._indexes[names, common].get(repr([params[name] for name in common]), ())
 
 

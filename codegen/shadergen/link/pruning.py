@@ -1,4 +1,4 @@
-"""Under `--only`: tells an op whose shaders were dropped from one that never had any."""
+"""Under `--only`: tells what was dropped from what was never there."""
 
 from __future__ import annotations
 
@@ -43,25 +43,34 @@ def served_ops(
     return served
 
 
+def _renderers(project: Project) -> tuple[Renderers, Renderers]:
+    """No compiler is at hand, so there is one for each answer of `compiler_supports`."""
+    usual = [load_class(each.renderer)(project) for each in project.languages]
+    return Renderers(usual), Renderers([*usual, GlslRenderer(project, lambda _: False)])
+
+
+def declared_variants(project: Project) -> list[Variant]:
+    """Those that were dropped too. An entry that is broken has none."""
+    renderers, variants, report = _renderers(project)[0], list[Variant](), Report()
+    for source in pair(project, Survey({}, {}), report).sources:
+        with report.collecting():
+            if source in project.called:
+                variants += project.called[source]
+            elif source.params_file and source.template.stage != HEADER:
+                variants += Entry(source, project, renderers.variables).variants(report)
+            elif not source.params_file:
+                variants.append(only_variant(source.template))
+    return renderers.split(variants)
+
+
 def _registered(
     project: Project, claims: Sequence[tuple[str, Registration]], report: Report
 ) -> Iterator[str]:
     """The ops of all variants: first those of the params, since a comment takes rendering."""
-    # No compiler is at hand, so a template is rendered for each answer of `compiler_supports`.
-    usual = [load_class(each.renderer)(project) for each in project.languages]
-    renderers = Renderers(usual), Renderers([*usual, GlslRenderer(project, lambda _: False)])
-    variants: list[Variant] = []
-    for source in pair(project, Survey({}, {}), Report()).sources:
-        if source in project.called or source.template.stage == HEADER:
-            continue
-        if source.params_file:
-            variants += Entry(source, project, renderers[0].variables).variants(Report())
-        else:
-            variants.append(only_variant(source.template))
-    variants = renderers[0].split(variants)
+    renderers, variants = _renderers(project), declared_variants(project)
     names = {variant.name for variant in variants}
     for name, registration in claims:
-        if name not in names and not project.called:
+        if name not in names:
             message = f"registers: no shader is named '{name}'"
             report.error(message, registration.where, report.suggest(name, names))
     yield from (registration.op for _, registration in claims)

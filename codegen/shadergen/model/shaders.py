@@ -45,7 +45,8 @@ class Shader(NamedTuple):
     @property
     def layout(self) -> str:
         """A digest of all that a running app has relied on, and that new code must keep."""
-        return digest(f"{self.stage} {self.subgroup_size} {self.interface_json}")[:16]
+        told = self.params, self.metadata, self.tile_size, self.weight_storage, self.bias_storage
+        return digest(f"{self.stage} {self.subgroup_size} {told} {self.interface_json}")[:16]
 
     @property
     def surface(self) -> Shader:

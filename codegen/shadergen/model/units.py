@@ -90,7 +90,7 @@ class Catalog(NamedTuple):
     coverage: dict[str, list[str]]  # op → the tags that it must serve
     diagnostics: list[Diagnostic]
     features: dict[str, str] = {}  # tag → feature, for the tags of the table that are features
-    programs: dict[str, Any] = {}  # name → its "tags", and the "variants" by key
+    programs: dict[str, Any] = {}  # name → its "tags", "variants" by key, and "why" it lacks any
     # What --used has dropped: the "shaders" in JSON, and the whole "table" of each op that had one.
     dropped: dict[str, Any] = {}
 

@@ -20,14 +20,16 @@ from shadergen.ops import formulas
 from shadergen.ops.definition import Attr, Draw, Op, Reference, ShaderRule, Step, Tensor
 from shadergen.ops.formulas import Formula
 
-_STEP_KEYS = ("bindings", "constants", "global_size", "local_size", "shaders", "registers")
-_RULE_KEYS = ("constants", "global_size", "local_size", "requires")
-_OP_KEYS = (
+STEP_KEYS = ("bindings", "constants", "global_size", "local_size", "shaders", "registers")
+RULE_KEYS = ("constants", "global_size", "local_size", "requires")
+OP_KEYS = (
     "types", "inputs", "outputs", "temporaries", "attrs", "ranks", "sizes", "requires",
     "steps", "static", "flops", "backward", "reference", "tolerance", "updates", "draw",
-    *_STEP_KEYS,
+    *STEP_KEYS,
 )  # fmt: skip
-_ATTR_TYPES = ("int", "float", "bool", "shape")
+DRAW_KEYS = ("low", "high", "also")
+ATTR_KEYS = ("type", "default", "fills")
+ATTR_TYPES = ("int", "float", "bool", "shape")
 _MAX_TYPE_VARIABLES = 3
 
 
@@ -84,16 +86,16 @@ def _places(value: Any, path: tuple[str, ...], where: Location) -> dict[str, Loc
 
 def _op(name: str, entry: Map, where: Location) -> Op:
     _check_name(name, where)
-    entry.allow(_OP_KEYS)
+    entry.allow(OP_KEYS)
     places = _places(entry, (), where)
     types = _types(entry.mapping("types"))
     if "steps" in entry:
-        for key in _STEP_KEYS:
+        for key in STEP_KEYS:
             if key in entry:
                 raise fault(f"with steps, {key} belongs inside each step", entry.at(key))
         items = [as_map(item, at, "a step") for item, at in entry.items_of("steps")]
         for item in items:
-            item.allow(("op", *_STEP_KEYS))
+            item.allow(("op", *STEP_KEYS))
     else:
         items = [entry]  # the op is its own only step, so each part has a second path
         places.update({f"steps.0.{path}".rstrip("."): at for path, at in list(places.items())})
@@ -136,7 +138,7 @@ def _registers(op: str, entry: Map) -> list[tuple[str, Registration]]:
 def _draw(draws: Map, name: str) -> Draw:
     entry = draws[name]
     if isinstance(entry, Map):
-        entry.allow(("low", "high", "also"))
+        entry.allow(DRAW_KEYS)
         low, high = (_formula(entry, key) if key in entry else None for key in ("low", "high"))
         return Draw(low=low, high=high, also=_formulas(entry, "also"))
     if entry == "bits":
@@ -257,10 +259,10 @@ def _attr(name: str, attrs: Map) -> Attr:
     _check_name(name, where)
     entry = attrs[name] if isinstance(attrs[name], Map) else {"type": attrs[name]}
     if isinstance(entry, Map):
-        entry.allow(("type", "default", "fills"))
+        entry.allow(ATTR_KEYS)
     kind, default, fills = entry.get("type"), entry.get("default"), entry.get("fills")
-    if kind not in _ATTR_TYPES:
-        raise fault(f"unknown attr type '{kind}'", where, suggest(kind, _ATTR_TYPES))
+    if kind not in ATTR_TYPES:
+        raise fault(f"unknown attr type '{kind}'", where, suggest(kind, ATTR_TYPES))
     if fills is not None and (kind != "shape" or not isinstance(fills, str)):
         raise fault("fills names an input, and belongs to an attr of type shape", where)
 
@@ -299,7 +301,7 @@ def _step(op: str, entry: Map) -> Step:
 
 
 def _rule(pattern: str, entry: Map) -> ShaderRule:
-    entry.allow(_RULE_KEYS)
+    entry.allow(RULE_KEYS)
     rule = ShaderRule(
         pattern=pattern,
         constants=_constants(entry.mapping("constants")),

@@ -176,7 +176,8 @@ class Registry:
         key = make_key(tag for tag in split_tags(tags) if exact or tag in known)
         if key not in variants:
             offer = f"its tags are {', '.join(known)}" if known else "it has no tags"
-            raise LookupError(f"the program {name!r} has no variant {key}; {offer}")
+            why = programs[name]["why"]
+            raise LookupError(f"the program {name!r} has no variant {key}; {why or offer}")
         return ProgramInfo(name, [self.shader(each) for each in variants[key]])
 
     def _all_programs(self) -> dict[str, Any]:

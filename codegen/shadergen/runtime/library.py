@@ -60,7 +60,7 @@ class Library:
 
         `only` has the names of the shaders to prepare, such as the lines of a usage file.
         """
-        names = None if only is None else {line.strip() for line in only}
+        names = None if only is None else {line.partition("#")[0].strip() for line in only}
         with self.device.lock:
             self.device.check_open()
             with self.device.backend.all_or_nothing():

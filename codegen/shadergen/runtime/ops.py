@@ -11,19 +11,19 @@ from shadergen.ops.definition import Op
 from shadergen.ops.plan import Plan, Shape, compute, plan
 from shadergen.ops.shapes import reads
 from shadergen.ops.specialization import known_values
-from shadergen.registry.internals import overrides_of, tuned_cases
+from shadergen.registry.internals import interface_of, overrides_of, subgroup_size_of, tuned_cases
 from shadergen.registry.registry import Registry, ShaderInfo
 from shadergen.runtime import arguments
 from shadergen.runtime.adapting import Adapter
 from shadergen.runtime.arrays import raw
 from shadergen.runtime.calls import OpCall, prepare_call
-from shadergen.runtime.candidates import pin
+from shadergen.runtime.candidates import pin, related
 from shadergen.runtime.device import Device
 from shadergen.runtime.launch import specialize
 from shadergen.runtime.operands import read_inputs, read_outputs, require_fit, resource_of
 from shadergen.runtime.recording import AttrVariable
 from shadergen.runtime.running import run_call
-from shadergen.runtime.selection import UNPINNED, Case, Pinned, select, served
+from shadergen.runtime.selection import UNPINNED, Case, Pinned, misfit, select, served
 from shadergen.runtime.tensors import Resource
 from shadergen.runtime.work import Launch, Zero
 
@@ -195,8 +195,18 @@ class Operator:
 
     def prepare_shapeless(self, only: Container[str] | None = None) -> None:
         """Create the pipelines that no shape affects, with attrs at their defaults."""
-        op = self.definition
-        for shaders in served(self._registry, self._device.profile, op, pinned=self._pinned):
+        op, registry, profile = self.definition, self._registry, self._device.profile
+        choices = [self._pinned]
+        if only is not None:  # also those that only some shapes or sizes lead to
+            choices = [
+                {index: shader}
+                for index, step in enumerate(op.steps)
+                for shader in (related(registry, op, index) if step.op in registry.table() else ())
+                if shader.name in only
+                and not misfit(op, index, shader)
+                and not profile.lacks(interface_of(shader), subgroup_size_of(shader))
+            ]
+        for shaders in (s for pins in choices for s in served(registry, profile, op, pinned=pins)):
             steps = op.for_shaders(shader.name for shader in shaders).steps
             for shader, step in zip(shaders, steps, strict=True):
                 if only is not None and shader.name not in only:

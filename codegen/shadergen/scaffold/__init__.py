@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from shadergen.diagnostics import display, fault, some
+from shadergen.inspect.schemas import schema_text
 from shadergen.transaction import Transaction
 
 _FILES = {
@@ -25,6 +26,7 @@ _FILES = {
     "src/@PACKAGE@/__init__.py": "package.py",
     "tests/test_scale.py": "test_scale.py",
 }
+_SCHEMAS = {f".schemas/{kind}.json": kind for kind in ("params", "ops")}
 
 
 def create(folder: Path) -> list[str]:
@@ -34,7 +36,7 @@ def create(folder: Path) -> list[str]:
     if taken or not package[:1].isalpha():
         package = f"kernels_{package}".rstrip("_")
     names = {name.replace("@PACKAGE@", package): source for name, source in _FILES.items()}
-    if existing := [name for name in names if os.path.lexists(folder / name)]:
+    if existing := [name for name in (*names, *_SCHEMAS) if os.path.lexists(folder / name)]:
         message = f"{display(folder)} already has {some(existing)}"
         raise fault(message, hint="name a new or an empty folder")
     requirement = json.dumps(_requirement())
@@ -43,9 +45,10 @@ def create(folder: Path) -> list[str]:
         text = (Path(__file__).with_name("starter") / f"{source}.in").read_text("utf-8")
         text = text.replace("@PACKAGE@", package).replace("@SHADERGEN@", requirement)
         files[folder / name] = text.encode()
+    files |= {folder / name: schema_text(kind).encode() for name, kind in _SCHEMAS.items()}
     with Transaction() as transaction:
         transaction.write(files)
-    return list(names)
+    return [*names, *_SCHEMAS]
 
 
 def _requirement() -> str:

@@ -64,17 +64,18 @@ def _aliases(interface: Interface, structs: dict[str, CppStruct]) -> dict[str, s
         # WGSL rounds a struct's size up, and a buffer may be no smaller.
         aliases[alias], needed = _struct(members, max(padded_size(members), size))
         structs.update(needed)
-    # The author's structs. One that has several layouts is named after the first.
-    every = [
-        interface.push_constants,
-        *(b.members for b in (*blocks.values(), *interface.bindings)),
-    ]
-    inner = {m.type: m for m in reversed([*_struct_members(itertools.chain(*every))]) if m.type}
-    for own, alias in sorted(
-        cpp_names(inner, taken=[*aliases, "PushConstants", "layouts"]).items()
-    ):
-        member = inner[own]
-        size = member.array_strides[-1] if member.array[:1] == (0,) else _size_of(member)
+    # The author's structs. One that has several layouts is named after the first. Only a block
+    # above pads its elements, so in a storage buffer an element is as long as its stride.
+    padded = itertools.chain(interface.push_constants, *(b.members for b in blocks.values()))
+    stored = itertools.chain(*(b.members for b in interface.bindings))
+    inner: dict[str, tuple[Member, int]] = {}
+    for member in _struct_members(padded):
+        inner.setdefault(member.type, (member, _size_of(member)))
+    for member in _struct_members(stored):
+        inner.setdefault(member.type, (member, (_size_of(member), *member.array_strides)[-1]))
+    inner.pop("", None)
+    for own, alias in sorted(cpp_names(inner, [*aliases, "PushConstants", "layouts"]).items()):
+        member, size = inner[own]
         aliases[alias], needed = _struct(member.members, size)
         structs.update(needed)
     return aliases

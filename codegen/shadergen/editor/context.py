@@ -1,0 +1,104 @@
+"""A project as an editor has it, and the variants that one of its files belongs to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from shadergen.builder import pipeline
+from shadergen.builder.expansion import offer_headers
+from shadergen.builder.tools import Toolset
+from shadergen.diagnostics import BuildError, Report
+from shadergen.inputs.discovery import language_of
+from shadergen.inputs.files import Files
+from shadergen.inputs.names import check_count
+from shadergen.inputs.pairing import pair
+from shadergen.inputs.params import Entry, only_variant
+from shadergen.inputs.settings import load_settings
+from shadergen.model.settings import Settings
+from shadergen.model.units import Source, Survey
+from shadergen.model.variants import HEADER, Variant
+from shadergen.store.local import Store
+
+
+class Document(NamedTuple):
+    """One that is open."""
+
+    path: str  # as a build spells it
+    unsaved: Mapping[str, str]  # the text of each that is open
+    flags: Mapping[str, Any]  # settings that the editor gives
+
+
+def settings_for(document: Document) -> Settings:
+    """Without settings or source folders, the file's own folder is the project."""
+    folder = os.path.dirname(document.path)
+    settings = load_settings(document.flags, folder)
+    if not settings.file and not settings.sources:
+        above = load_settings(document.flags, os.path.dirname(folder))
+        is_inside = any(folder == os.path.realpath(each) for each in above.sources)
+        settings = above if is_inside else settings._replace(sources=(settings.root,))
+    language = language_of(document.path)
+    has_own_ending = document.path.lower().endswith(language.template_endings)
+    if has_own_ending and language.name not in settings.language:
+        target = settings.target if len(language.targets) > 1 else None
+        settings = settings._replace(language=(language.name,), target=target)
+    return settings.on_one_machine()._replace(only=(), used=(), shard=None, offline=True)
+
+
+class EditedProject:
+    """Raises BuildError. It writes nothing, not even to the cache."""
+
+    def __init__(self, document: Document, known: Survey) -> None:
+        settings, self.path, self.report = settings_for(document), document.path, Report()
+        self.files = Files(settings.limits.file_size, document.unsaved)
+        self.project = project = pipeline.open_with_calls(settings, self.files)
+        store = Store(settings.cache_dir, writable=False)
+        self.renderers, self.compile = Toolset(project, lambda _: None).open(project, store, True)
+        self.pairing = pair(project, known, self.report)
+        offer_headers(project, self.pairing.sources, self.renderers.variables, self.report)
+
+    def sources(self) -> list[Source]:
+        """Of a template, its own; of params, theirs; of a header, those that seem to include it."""
+        every = [each for each in self.pairing.sources if each.template.stage != HEADER]
+        own = [each for each in every if self.path in (each.template.path, each.params_file)]
+        if own or self.path in (*self.project.listing.ops, *self.project.listing.params):
+            return own
+        if self.path == str(self.project.settings.prelude):
+            return every
+        reached = self._includers({each.template.path for each in every})
+        found = [each for each in every if each.template.path in reached]
+        return sorted(found, key=lambda each: len(self.files.read(each.template.path)))
+
+    def _includers(self, templates: set[str]) -> list[str]:
+        """By its name in their text. Only if no template has it are the headers between read."""
+        folder, listing = os.path.dirname(self.path), self.project.listing
+        others = {*listing.headers, *(each.path for each in listing.templates)}
+        others.update(os.path.join(folder, name) for name in os.listdir(folder))
+        found = [self.path]
+        for path in found:
+            name = os.path.basename(path).removesuffix(".slangt").removesuffix(".slang")
+            spellings = {name, name.replace("-", "_")}
+            for candidates in (templates, others - templates):
+                found += [p for p in sorted(candidates - {*found}) if self._has(p, spellings)]
+                if not templates.isdisjoint(found):
+                    return found
+        return found
+
+    def _has(self, path: str, words: set[str]) -> bool:
+        with suppress(BuildError):
+            return any(word in self.files.read(path) for word in words)
+        return False
+
+    def variants(self, source: Source) -> Iterator[Variant]:
+        """Raises BuildError."""
+        if source in self.project.called:
+            yield from self.project.called[source]
+        elif not source.params_file:
+            yield from self.renderers.split([only_variant(source.template)])
+        else:
+            entry = Entry(source, self.project, self.renderers.variables)
+            check_count([(entry.size, entry.where)], self.project.settings.limits.variants)
+            for variant in entry.variants(self.report):
+                yield from self.renderers.split([variant])
