@@ -1,6 +1,7 @@
 """`shadergen test` on a copy of the kernel library in which some variants have a mistake."""
 
 import json
+import math
 import shlex
 import shutil
 
@@ -74,7 +75,8 @@ def test_each_mistake_is_laid_to_its_shader_and_to_no_other(project, toolchain):
     assert "out of bounds with left_slice" in failures["matmul_tiled_16_half"]["message"]
     assert "65,535" in failures["linear_half"]["message"]
     assert "hung" in failures["linear_half"]["notes"][0]
-    assert failures["softmax_half"]["shapes"] == {"x": [65]}
+    # One missing term of 65 is within half's tolerance for some inputs.
+    assert 65 <= math.prod(failures["softmax_half"]["shapes"]["x"]) < 80
 
     failure = failures["concat_float"]
     again = project.run(*shlex.split(failure["repeat"])[1:], "--json", status=1)

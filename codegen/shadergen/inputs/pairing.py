@@ -45,7 +45,8 @@ def pair(project: Project, known: Survey, report: Report) -> Pairing:
     survey, faults, listing = Survey({}, {}), Report(), project.listing
     named = _read_params(project, known, survey, faults)
     skipped = list(_passed_over(named, project))
-    named = [each for each in named if each.language in ("", *project.names.languages)]
+    languages = ("", *project.names.languages)
+    named = [each for each in named if each.language in languages]
     called = list(project.called)
     plain = {each: _plain_templates(each, project) for each in named if each.language}
     if not (listing.templates or listing.headers or plain or called or faults.failed):
