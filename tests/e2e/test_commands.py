@@ -128,7 +128,10 @@ def test_doctor_and_clean(project):
     project.write({"templates/k.glslt": "void main() {}"}).build()
     facts = data(project, "doctor")
     assert facts["compiler"]["batches"] and facts["vulkan"]["devices"] and facts["cache"]["size"]
-    assert "fastest: its library" in project.run("doctor").stdout
+    assert project.run("doctor").stdout.count("fastest: its library") == 2  # with Slang's
+    assert "slang" in facts["slang"]["library"]
+    project.write({"shadergen.toml": 'slang_compiler = "gone"'})
+    assert "the Slang compiler gone was not found" in project.run("doctor").stdout
     assert data(project, "clean", "--cache")["cache_bytes"] == facts["cache"]["size"]
     assert not project.output.exists() and project.build()["compiled"] == 1
 

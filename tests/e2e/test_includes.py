@@ -1,9 +1,11 @@
 """What is a header, and what including one may do."""
 
+import re
+
 import pytest
 
 import shadergen
-from support import FILL
+from support import FILL, run
 
 VERSION, MAIN = "#version 450\n", "void main() {}\n"
 THROUGH_BODY = VERSION + '#include "body.h"\n'
@@ -94,3 +96,24 @@ def test_no_suggestion_is_sought_for_an_include_that_is_never_reached(project, m
     monkeypatch.chdir(project.root)
     monkeypatch.setattr("difflib.get_close_matches", lambda *_: pytest.fail("it costs a search"))
     assert shadergen.build(defines={"V": 1}, cache_dir=project.cache).shaders == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--compiler", "glslang"]])
+def test_debug_information_has_the_author_s_files_lines_and_text(project, flags):
+    header = "// twice\nfloat twice(float a) {\n  return a + a;\n}\n"
+    template = (
+        f"{VERSION}{{# not rendered\n#}}\n{{% for n in range(3) %}}\n// ${{n}}\n{{% endfor %}}\n"
+        '#include "lib/twice.h"\nlayout(binding = 0) buffer B { float x; };\n'
+        "void main() {\n  x = twice(x) * ${2 + 1};\n}\n"
+    )
+    project.write({"templates/k.glslt": template, "templates/lib/twice.h": header})
+    project.build("-g", *flags)
+    run(["spirv-val", project.output / "spv/k.spv"])
+    listing = run(["spirv-dis", "--raw-id", project.output / "spv/k.spv"]).stdout
+    paths = dict(re.findall(r'(%\d+) = OpString "(.*)"', listing))
+    texts = re.findall(r'OpSource GLSL 450 (%\d+) "((?:[^"\\]|\\.)*)"', listing)
+    shown = {paths[number]: text.replace('\\"', '"') for number, text in texts}
+    assert shown == {"templates/k.glslt": template, "templates/lib/twice.h": header}
+    for name, place in (("FAdd", "templates/lib/twice.h:3"), ("FMul", "templates/k.glslt:10")):
+        number, line = re.findall(r"OpLine (%\d+) (\d+)", listing.partition(f"Op{name}")[0])[-1]
+        assert f"{paths[number]}:{line}" == place

@@ -50,14 +50,15 @@ async def until(condition):
 class Editor:
     def __init__(self, client, project):
         self.client, self.root, self.versions = client, project.root.resolve(), {}
+        self.files = dict(FILES)
 
     def uri(self, name):
         return (self.root / name).as_uri()
 
     def type(self, name, old="", new=""):
         """Without saving it."""
-        uri, text = self.uri(name), FILES[name].replace(old, new)
-        assert old in FILES[name]
+        uri, text = self.uri(name), self.files[name].replace(old, new)
+        assert old in self.files[name]
         version = self.versions[name] = self.versions.get(name, 0) + 1
         self.client.diagnostics.pop(uri, None)
         if version == 1:
@@ -80,7 +81,7 @@ class Editor:
         return start.line, start.character
 
     def at(self, name, word):
-        before = FILES[name][: FILES[name].index(word)].split("\n")
+        before = self.files[name][: self.files[name].index(word)].split("\n")
         position = types.Position(len(before) - 1, len(before[-1]))
         return {"text_document": types.TextDocumentIdentifier(self.uri(name)), "position": position}
 
@@ -223,3 +224,26 @@ async def test_neovim_shows_an_error_at_its_line_and_column(project):
     )
     *place, message = json.loads(done.stdout)
     assert place == [1, 33, 37] and "oops" in message
+
+
+async def test_each_build_keeps_its_own_marks(editor, project):
+    nested, macros = "templates/sub/deep.glslt", "templates/m.jinja"
+    more = {
+        nested: '{% import "m.jinja" as m %}\nvoid main() { int a = ${m.one()} + $N; }\n',
+        macros: "{% macro one() %}1{% endmacro %}",
+        "params/deep.yaml": "deep: {generate_variant_forall: {N: [1]}}",
+        "../elsewhere/ci.yml": "on: push",
+    }
+    project.write(more)
+    editor.files.update(more)
+    editor.type("../elsewhere/ci.yml")
+    editor.type("templates/k.glsl", "twice", "thrice")
+    editor.type("templates/w.wgsl", "= 1", "= b")
+    editor.type(nested)
+    await editor.shows("templates/w.wgsl", "b")
+    await editor.shows("templates/k.glsl", "in all 8 variants")
+    await editor.shows(nested, None)
+    editor.type(macros, "}1{", "}${oops}{")
+    await editor.shows(macros, "oops")
+    await editor.shows("templates/w.wgsl", "b")
+    assert not any("ci.yml" in uri for uri in editor.client.diagnostics)

@@ -21,7 +21,7 @@ def test_each_file_of_the_project_and_of_its_docs_is_valid():
         texts += [each for each in doc_files(page).items() if each[0].endswith(".yaml")]
     assert len(texts) > 20
     for name, text in texts:
-        for document in yaml.safe_load_all(text):
+        for document in yaml.full_load_all(text):
             VALIDATORS["ops" if name.endswith(".ops.yaml") else "params"].validate(document)
 
 
@@ -37,6 +37,7 @@ def test_each_file_of_the_project_and_of_its_docs_is_valid():
         ("ops", "k: {attrs: {n: floa@t}}"),
         ("settings", "include-dir@s: []"),
         ("settings", "limits: {variant@s: 1}"),
+        ("settings", "profiles: {p: {vendo@r: mali}}"),
         ("settings", "optimize: siz@e"),
     ],
 )

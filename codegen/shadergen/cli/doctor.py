@@ -14,7 +14,7 @@ from shadergen.inspect.doctor import examine
 from shadergen.toolchain.validators.find import HOW_TO_GET
 
 
-@click.command("doctor", short_help="Check the compiler, devices, WGSL validator and caches.")
+@click.command("doctor", short_help="Check the compilers, devices, WGSL validator and caches.")
 @setting_options("remote_cache", "remote_read_only")
 @config_option
 @json_option
@@ -39,6 +39,7 @@ def command(as_json: bool, **flags: Any) -> None:
             path = "fastest: its library, from memory" if compiler["library"] else path
             lines.append(("compiler", f"{compiler['path']} ({compiler['version']})"))
             lines.append(("speed", f"{path}, {facts['jobs']} at a time"))
+        lines.append(("Slang", _about_slang(facts["slang"])))
         for index, device in enumerate(vulkan["devices"]):
             kind = f"{device['type']}, Vulkan {device['api_version']}"
             lines.append((f"device {index}", f"{device['name']} ({kind})"))
@@ -59,6 +60,14 @@ def command(as_json: bool, **flags: Any) -> None:
         lines += [("remote", text) for text in _about_the_remote(facts["remote_cache"])]
         click.echo("\n".join(f"{label:<10} {text}" for label, text in lines))
     raise SystemExit(1 if "problem" in compiler else 0)
+
+
+def _about_slang(slang: dict[str, str]) -> str:
+    if "problem" in slang:
+        return slang["problem"]
+    if slang["library"]:
+        return f"{slang['library']} (fastest: its library)"
+    return f"{slang['path']} (slow: a process for each shader)"
 
 
 def _about_the_remote(remote: dict[str, Any] | None) -> Iterator[str]:

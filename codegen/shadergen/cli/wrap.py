@@ -126,12 +126,11 @@ def _run(words: tuple[str, ...], record: str | None, flags: Mapping[str, Any]) -
         recording.record(record, earlier, calls)
     for warning in dict.fromkeys(call.warning for call in calls if call.warning):
         tell(Diagnostic(warning, hint="the calls went on without it", severity="warning"))
+    if not calls and os.environ.get("VULKAN_SDK"):
+        hint = "CMake prefers VULKAN_SDK to PATH: name {glslc} as its compiler"
+        tell(Diagnostic("no stand-in was called", hint=hint, severity="warning"))
     summary = _counts(Counter(call.outcome for call in calls))
     click.echo(f"shadergen: {summary}", err=True)
-    if not calls and os.environ.get("VULKAN_SDK"):
-        click.echo(
-            "  hint: CMake prefers VULKAN_SDK to PATH: name {glslc} as its compiler", err=True
-        )
     return status
 
 

@@ -104,8 +104,19 @@ def _made(rendered: Rendered, where: Location) -> str:
     source = rendered.job.source
     lines = rendered.source.split("\n")
     numbers = _numbers(lines)
-    own = (text for n, text in zip(numbers, lines, strict=True) if n and source.locate(n) == where)
-    return "\n".join(text.strip() for text in own if text.strip())
+    own = [at for at, n in enumerate(numbers) if n and source.locate(n) == where]
+    # What a call gives has the lines of its macro, and comes before the end of the calling line.
+    first = min(own, default=0)
+    while (
+        own
+        and first
+        and numbers[first - 1]
+        and source.locate(numbers[first - 1]).path != where.path
+    ):
+        first -= 1
+    return "\n".join(
+        text.strip() for text in lines[first : max(own, default=-1) + 1] if text.strip()
+    )
 
 
 def _numbers(lines: list[str]) -> list[int]:
@@ -128,6 +139,8 @@ def definitions(edited: EditedProject, line: int, column: int) -> list[Location]
         folders = [each for v in _variants(edited, 1) for each in v.controls.include_dirs]
         found = (edited.project.search.find(n, edited.path, folders) for n in names if n)
         return [Location(path, 1) for path in filter(None, found)][:1]
+    if word and not any(word in each.params for each in _variants(edited)):
+        return []
     own = [each for each in sources if each.template.path == edited.path and each.entry]
     return [_place(edited, each, word) for each in own if each not in edited.project.called]
 

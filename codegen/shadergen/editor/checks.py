@@ -12,7 +12,7 @@ from shadergen.builder.record import BuildRecord, Context
 from shadergen.diagnostics import BuildError, Diagnostic, Report
 from shadergen.editor.context import Document, EditedProject, settings_for
 from shadergen.inputs.pairing import Pairing
-from shadergen.languages import READY_MADE
+from shadergen.languages import DEFAULT, READY_MADE
 from shadergen.model.units import Reads
 from shadergen.model.variants import Variant
 from shadergen.ops.reading import load_ops
@@ -82,11 +82,11 @@ class _NoOutput(Ending):
 
 
 def check_all(_: object, document: Document) -> tuple[str, list[Diagnostic]]:
-    """The project's folder, and all that a build would say."""
-    root = document.path
+    """What names the build, and all that it would say."""
+    root = ""
     try:
         settings = settings_for(document)
-        root = str(settings.root)
+        root = f"{settings.root} {' '.join(settings.language) or DEFAULT.name}"
         quiet = settings._replace(optimize="none", jobs=max(settings.jobs - 1, 1), emit=())
         listener, unsaved = Listener(say=lambda _: None), document.unsaved
         result = pipeline.run(quiet, listener=listener, ending=_NoOutput(), unsaved=unsaved)

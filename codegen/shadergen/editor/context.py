@@ -5,22 +5,26 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from shadergen.builder import pipeline
 from shadergen.builder.expansion import offer_headers
 from shadergen.builder.tools import Toolset
 from shadergen.diagnostics import BuildError, Report
-from shadergen.inputs.discovery import language_of
+from shadergen.inputs.discovery import is_source, language_of
 from shadergen.inputs.files import Files
 from shadergen.inputs.names import check_count
 from shadergen.inputs.pairing import pair
 from shadergen.inputs.params import Entry, only_variant
-from shadergen.inputs.settings import load_settings
+from shadergen.inputs.settings import DEFAULT_SOURCES, load_settings
+from shadergen.languages import DEFAULT, LANGUAGES
 from shadergen.model.settings import Settings
 from shadergen.model.units import Source, Survey
 from shadergen.model.variants import HEADER, Variant
 from shadergen.store.local import Store
+
+_ENDINGS = tuple(f".{e}" for each in LANGUAGES.values() for e in each.template_endings)
 
 
 class Document(NamedTuple):
@@ -31,20 +35,30 @@ class Document(NamedTuple):
     flags: Mapping[str, Any]  # settings that the editor gives
 
 
+class NoProject(Exception):
+    """The file is none of a project's."""
+
+
 def settings_for(document: Document) -> Settings:
-    """Without settings or source folders, the file's own folder is the project."""
-    folder = os.path.dirname(document.path)
+    """A shader that lies in no project has its own folder as one. Raises BuildError."""
+    folder, language = os.path.dirname(document.path), language_of(document.path)
     settings = load_settings(document.flags, folder)
-    if not settings.file and not settings.sources:
-        above = load_settings(document.flags, os.path.dirname(folder))
-        is_inside = any(folder == os.path.realpath(each) for each in above.sources)
-        settings = above if is_inside else settings._replace(sources=(settings.root,))
-    language = language_of(document.path)
-    has_own_ending = document.path.lower().endswith(language.template_endings)
-    if has_own_ending and language.name not in settings.language:
+    if not settings.file:
+        tops = (each for each in Path(document.path).parents if each.name in DEFAULT_SOURCES)
+        if top := next(tops, None):
+            settings = load_settings(document.flags, top.parent)
+    is_template = document.path.lower().endswith(language.template_endings)
+    if not settings.sources and not settings.commands:
+        if not is_template and not any(n.endswith(_ENDINGS) for n in os.listdir(folder)):
+            raise NoProject
+        settings = settings._replace(sources=(Path(folder),))
+    is_its_own = is_template or (
+        language is not DEFAULT and is_source(os.path.basename(document.path))
+    )
+    if is_its_own and language.name not in settings.language:
         target = settings.target if len(language.targets) > 1 else None
         settings = settings._replace(language=(language.name,), target=target)
-    return settings.on_one_machine()._replace(only=(), used=(), shard=None, offline=True)
+    return settings.on_one_machine()._replace(used=(), shard=None, offline=True)
 
 
 class EditedProject:

@@ -29,6 +29,10 @@ class Marks:
         errors = (e for each in self._by_file.values() for e in each if e.severity == "error")
         return {word for each in errors for word in re.findall(r"\w+", " ".join(each.notes))}
 
+    def of_deleted_files(self) -> dict[str, list[Diagnostic]]:
+        gone = [path for path in self._by_file if not os.path.isfile(path)]
+        return {path: [] for path in gone if self._by_file.pop(path)}
+
     def replace(
         self, edited: str, found: Iterable[Diagnostic], project: str = ""
     ) -> dict[str, list[Diagnostic]]:

@@ -16,7 +16,7 @@ from shadergen import __version__
 from shadergen.diagnostics import BuildError, Diagnostic, Location
 from shadergen.editor import answers
 from shadergen.editor.checks import check_first
-from shadergen.editor.context import Document
+from shadergen.editor.context import Document, NoProject
 from shadergen.editor.marks import Marks, for_the_editor
 from shadergen.editor.session import EditorSession
 from shadergen.inputs.discovery import is_source
@@ -47,10 +47,12 @@ class EditorServer(LanguageServer):
         super().__init__("shadergen", __version__)
         self.session, self.marks = EditorSession(), Marks()
         self.flags: dict[str, Any] = {}
+        self._waiting: list[str] = []  # the documents to check; the first is under way
+        self._strays: set[str] = set()  # files of no project
         self._checking: asyncio.Task[None] | None = None
 
     def _document(self, uri: str) -> Document | None:
-        """None for a file that no build reads, such as a rendered one."""
+        """None for a file that is no source, such as a rendered one."""
         path = _path_of(uri)
         folder, name = os.path.split(path)
         if not (os.path.isfile(path) and is_source(name)) or _is_rendered(folder):
@@ -59,15 +61,29 @@ class EditorServer(LanguageServer):
         return Document(path, {_path_of(each.uri): each.source for each in open_ones}, self.flags)
 
     def check(self, uri: str) -> None:
-        """In place of the check that is under way."""
-        if document := self._document(uri):
-            if self._checking:
-                self._checking.cancel()
-            self._checking = asyncio.ensure_future(self._check(document))
+        """It goes before those that wait. A file of another kind may matter to any that is open."""
+        self._show(self.marks.of_deleted_files())
+        is_own = self._document(uri) and _path_of(uri) not in self._strays
+        uris = [uri] if is_own else list(self.workspace.text_documents)
+        self._waiting = list(dict.fromkeys([*uris, *self._waiting]))
+        if self._checking:
+            self._checking.cancel()
+        self._checking = asyncio.ensure_future(self._check_waiting())
+
+    async def _check_waiting(self) -> None:
+        while self._waiting:
+            if document := self._document(self._waiting[0]):
+                try:
+                    await self._check(document)
+                except NoProject:  # it may still be a header of one
+                    self._strays.add(document.path)
+            del self._waiting[0]
 
     async def _check(self, document: Document) -> None:
         try:
             first = await self.session.ask(document, check_first, self.marks.suspects())
+        except NoProject:
+            raise
         except BuildError as error:
             first = list(error.diagnostics)
         except Exception:  # a compiler's library has crashed or hung; the build says for whom
@@ -98,7 +114,7 @@ class EditorServer(LanguageServer):
         document = self._document(uri)
         try:
             return await self.session.ask(document, function, *more) if document else None
-        except (BuildError, OSError):
+        except (BuildError, NoProject, OSError):
             return None
 
     async def ask_at(self, asked: Any, function: Callable[..., T]) -> T | None:
@@ -159,6 +175,7 @@ def serve() -> None:
         server.feature(f"textDocument/{event}")(
             lambda ls, params: ls.check(params.text_document.uri)
         )
+    server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda ls, params: ls.check(""))
     server.feature(types.TEXT_DOCUMENT_HOVER)(_hover)
     server.feature(types.TEXT_DOCUMENT_DEFINITION)(_definition)
     triggers = types.CompletionOptions(trigger_characters=["$", "{"])

@@ -26,7 +26,7 @@ from shadergen.registry.device import DeviceProfile
 from shadergen.registry.hardware import VENDORS
 
 # Each key of a profile, and the types that its value may have.
-_KEYS: dict[str, tuple[type, ...]] = {
+PROFILE_KEYS: dict[str, tuple[type, ...]] = {
     "file": (object,),
     "profile": (str,),
     "vendor": (str,),
@@ -111,9 +111,9 @@ def _profile(
 ) -> DeviceProfile:
     """A file's profile, if one is named, with the entry's own keys laid over it."""
     for key, value in entry.items():
-        if key not in _KEYS:
-            raise ValueError(f"unknown key '{key}'; {suggest(key, _KEYS)}")
-        if not isinstance(value, _KEYS[key]):
+        if key not in PROFILE_KEYS:
+            raise ValueError(f"unknown key '{key}'; {suggest(key, PROFILE_KEYS)}")
+        if not isinstance(value, PROFILE_KEYS[key]):
             raise ValueError(f"{key} cannot be {value!r}")
     base = DeviceProfile(limits=target.default_limits())
     if "file" in entry:

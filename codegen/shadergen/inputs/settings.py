@@ -40,7 +40,7 @@ from shadergen.model.values import read_scalar, read_switch
 from shadergen.presets import PRESETS, load_preset
 from shadergen.storage import user_folder
 
-_DEFAULT_SOURCES = ("templates", "params")
+DEFAULT_SOURCES = ("templates", "params")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _MERGES: dict[str, Callable[[Any, Any], Any]] = {
     "replace": lambda old, new: new,
@@ -303,7 +303,7 @@ def load_settings(flags: Mapping[str, Any], start: str | os.PathLike[str] = ".")
     if "commands" in values:  # the calls name their own sources
         values.setdefault("sources", ())
     if "sources" not in values:
-        values["sources"] = tuple(root / n for n in _DEFAULT_SOURCES if (root / n).is_dir())
+        values["sources"] = tuple(root / n for n in DEFAULT_SOURCES if (root / n).is_dir())
     if "cache_dir" not in values:
         values["cache_dir"] = user_folder("cache")
     values.setdefault("jobs", _usable_cpus())
@@ -361,7 +361,7 @@ def _read_all(
 
 def places_of_settings(settings: Settings) -> list[Path]:
     """Those that a search from the working folder looks at. It ends where it finds a file."""
-    places = [settings.root / name for name in _DEFAULT_SOURCES]
+    places = [settings.root / name for name in DEFAULT_SOURCES]
     for folder in (Path.cwd(), *Path.cwd().parents):
         places += [folder / "shadergen.toml", folder / "pyproject.toml"]
         if settings.file in places:

@@ -15,6 +15,7 @@ from shadergen.diagnostics import (
     without_credentials,
 )
 from shadergen.model.settings import Settings
+from shadergen.slang.find import find_slang
 from shadergen.stats import mesa
 from shadergen.storage import seal
 from shadergen.store.eviction import cached_files
@@ -35,6 +36,7 @@ def examine(settings: Settings) -> dict[str, Any]:
         "settings": settings.file and str(settings.file),
         "jobs": settings.jobs,
         "compiler": _compiler(settings),
+        "slang": _slang(settings),
         "vulkan": _vulkan(),
         "imitated": _imitated(),
         "wgsl_validators": _validators(settings),
@@ -50,6 +52,14 @@ def _compiler(settings: Settings) -> dict[str, Any]:
         return {"problem": str(error).removeprefix("shadergen: error: ")}
     speed = {"batches": compiler.driver.batches, "library": compiler.library or None}
     return {"path": compiler.path, "version": compiler.version, **speed}
+
+
+def _slang(settings: Settings) -> dict[str, Any]:
+    try:
+        found = find_slang(settings)
+    except BuildError as error:
+        return {"problem": f"{error.diagnostics[0].message}; {error.diagnostics[0].hint}"}
+    return {"path": found.program or None, "library": found.library or None}
 
 
 def _vulkan() -> dict[str, Any]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from shadergen.inputs import axes, params
+from shadergen.inputs.profiles import PROFILE_KEYS
 from shadergen.inputs.settings import STATS
 from shadergen.languages import CHOICES
 from shadergen.model.dtypes import DTYPES
@@ -81,6 +82,7 @@ def _setting(setting: Setting) -> Schema:
         "languages": {"anyOf": [language, _items(language)]},
         "limits": _record(Limits._fields),
         "stats": _record(STATS),
+        "profiles": _each(_only(PROFILE_KEYS)),
     }
     return known.get(setting.reader, {})
 
