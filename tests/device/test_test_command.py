@@ -141,3 +141,35 @@ def test_a_broken_reference_is_no_fault_of_a_shader(twice, reference, message):
 )
 def test_a_wrong_request_is_an_error(twice, arguments, message):
     assert message in twice().run("test", *arguments.split(), status=1).stderr
+
+
+def test_ops_side_by_side_give_what_they_give_in_turn(project, toolchain):
+    references = {
+        "a": "2 * x",
+        "b": "x",
+        "c": "1 / 0",
+        "d": "2 * x",
+        "e": "__import__('os').abort()",
+    }
+    for op, result in references.items():
+        registered = f"// REGISTER_FOR = ('{op}', ['float'])\n"
+        text = SHADER.replace("$SCRATCH", "1").replace("$BODY", RIGHT) + registered
+        files = {
+            f"templates/{op}.glslt": text,
+            f"params/{op}.ops.yaml": f"{OP.replace('twice', op)}  reference: {op}.py:f\n",
+            f"params/{op}.py": f"def f(x): return {result}",
+        }
+        project.write(files)
+    said = []
+    for jobs in (1, 3):
+        project.write({"shadergen.toml": f"jobs = {jobs}"})
+        said.append(project.run("test", "--json", "--cases=4", status=1).stdout)
+    assert said[0] == said[1]
+    found = [(each["op"], each["status"]) for each in json.loads(said[1])["results"]]
+    assert found == [
+        ("a", "passed"),
+        ("b", "failed"),
+        ("c", "not tested"),
+        ("d", "passed"),
+        ("e", "not tested"),
+    ]

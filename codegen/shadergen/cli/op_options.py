@@ -17,6 +17,7 @@ from shadergen.inspect.built import open_output, read_manifest, target_of
 from shadergen.model.settings import Settings
 from shadergen.ops.reading import defined_ops, folder_of
 from shadergen.registry.registry import Registry
+from shadergen.workers.pool import Pool
 from shadergen.workers.worker import Worker
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 DEFAULT_TIMEOUT = 30
 CASES = 40
+_MOST_WORKERS = 4  # each has its own device and simulator, and the device serves one at a time
 
 
 def build(settings: Settings) -> Registry:
@@ -53,13 +55,12 @@ def run_tests(settings: Settings, setup: BenchSetup, request: Request) -> Findin
     from shadergen.testing.bench import Bench
     from shadergen.testing.session import Session
 
-    with closing(Worker(Bench, setup)) as worker:
-        session = Session(worker, setup, request, DebugCode(settings).of_all)
+    workers = [Worker(Bench, setup) for _ in range(min(settings.jobs, _MOST_WORKERS))]
+    with closing(Pool(workers)) as pool:
+        session = Session(pool, setup, request, DebugCode(settings).of_all)
         with progress("testing") as listener:
             listener.start(session.total)
-            for _ in session.run():
-                listener.tick(1)
-    return session.findings
+            return session.run(listener.tick)
 
 
 def _shapes(context: click.Context, parameter: click.Parameter, values: Any) -> Any:

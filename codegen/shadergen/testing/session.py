@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 
 from shadergen.diagnostics import fault, some, suggest
 from shadergen.ops.definition import Op, no_such_op
@@ -31,25 +33,26 @@ from shadergen.testing.outcomes import (
 from shadergen.testing.simulation import sizes_in_profiles
 from shadergen.testing.space import Point
 from shadergen.testing.trial import Trial
+from shadergen.workers.pool import Pool
 from shadergen.workers.worker import Worker
 
 
 class Session:
     def __init__(
         self,
-        worker: Worker,
+        pool: Pool,
         setup: BenchSetup,
         request: Request,
         debug_code: Callable[[Iterable[str]], Mapping[str, bytes]],
     ) -> None:
-        """`worker` holds a Bench. Raises BuildError for a request that does not fit the ops."""
-        self._worker, self._folders = worker, setup.folders
+        """Each worker holds a Bench. Raises BuildError for a request that does not fit the ops."""
+        self._pool, self._folders = pool, setup.folders
         registry = self._registry = setup.registry
         self._ops = {name: Op.from_json(data) for name, data in op_definitions(registry).items()}
         chosen = _chosen(self._ops, request, registry, setup.folders)
         sizes = request.subgroup_sizes or sizes_in_profiles(registry)
         self._request = request._replace(subgroup_sizes=sizes)
-        profile = self._device = worker.run(Bench.profile)
+        profile = self._device = pool.workers[0].run(Bench.profile)
         self._served = [
             shaders_of(registry, profile, self._ops, op, typing)
             for op in chosen
@@ -67,24 +70,43 @@ class Session:
             offered = {" ".join(t.values()) for op in chosen for t in op.typings()} - {""}
             hint = f"there are: {'; '.join(sorted(offered))}" if offered else "drop --dtype"
             raise fault(f"none of these ops offers {' '.join(request.dtypes)}", hint=hint)
-        self.findings = Findings(profile.name if profile else "the simulator", [], [], set(), set())
         lineups = [lineup for each in self._served for lineup in self._lineups(each)]
         self.total = len(lineups)
         code = debug_code({shader.name for lineup in lineups for shader in lineup})
-        worker.set_up(Bench, setup._replace(debug_code=code))
+        for worker in pool.workers:
+            worker.set_up(Bench, setup._replace(debug_code=code))
 
-    def run(self) -> Iterator[None]:
-        """Fills `findings`, and pauses after each of the `total` lineups."""
-        for each in self._served:
-            results, folder, request = {}, self._folders[each.op.name], self._request
-            judge = judge_for(self._worker, each, folder, request.seed, request.seconds)
-            for lineup in self._lineups(each):
-                results[lineup] = self._test(judge, each, lineup)
-                yield
-            found = [*_blamed(each, results), *self._left_out(each)]
-            self.findings.outcomes.extend(o for o in found if any(map(self._wanted, o.shaders)))
+    def run(self, tick: Callable[[int], None]) -> Findings:
+        """A worker takes one op at a time. `tick` counts up to the `total` of lineups."""
+        names = Counter(each.op.name for each in self._served for _ in self._lineups(each) or [()])
+        largest_first = [name for name, _ in names.most_common()]
+        by_op = dict(self._pool.map(partial(self._test_op, tick), largest_first))
+        findings = self._no_findings()
+        for found in (by_op[name] for name in names):
+            findings.outcomes.extend(found.outcomes)
+            findings.reference_faults.extend(found.reference_faults)
+            findings.lines.update(found.lines)
+            findings.lines_run.update(found.lines_run)
         if not self._request.ops and not self._request.shaders:
-            self.findings.outcomes.extend(self._undefined())
+            findings.outcomes.extend(self._undefined())
+        return findings
+
+    def _no_findings(self) -> Findings:
+        return Findings(
+            self._device.name if self._device else "the simulator", [], [], set(), set()
+        )
+
+    def _test_op(self, tick: Callable[[int], None], worker: Worker, name: str) -> Findings:
+        found, request = self._no_findings(), self._request
+        for served in (each for each in self._served if each.op.name == name):
+            judge = judge_for(worker, served, self._folders[name], request.seed, request.seconds)
+            results = {}
+            for lineup in self._lineups(served):
+                results[lineup] = self._test(judge, served, lineup, found)
+                tick(1)
+            outcomes = [*_blamed(served, results), *self._left_out(served, found)]
+            found.outcomes.extend(o for o in outcomes if any(map(self._wanted, o.shaders)))
+        return found
 
     def _wanted(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._request.shaders or ["*"])
@@ -101,10 +123,12 @@ class Session:
         first = [one for one in lineups[:1] if needed or any(self._wanted(s.name) for s in one)]
         return [*first, *others]
 
-    def _test(self, judge: Judge, served: OpShaders, lineup: Lineup) -> ShaderResult:
+    def _test(
+        self, judge: Judge, served: OpShaders, lineup: Lineup, found: Findings
+    ) -> ShaderResult:
         op, dtypes = served.op.name, tuple(served.typing.values())
         skipped = ShaderResult(op, dtypes, (), NOT_TESTED, note=f"a function of {op} fails")
-        if any(each.op == op for each in self.findings.reference_faults):
+        if found.reference_faults:
             return skipped
         trial = Trial(judge, self._request, served, lineup, self._device)
         count, refusals, cases = 0, [], self._cases(trial, lineup)
@@ -115,7 +139,7 @@ class Session:
                 refusals.append(str(refusal))
                 continue
             except BadReference as error:
-                self.findings.reference_faults.append(ReferenceFault(op, dtypes, case, *error.args))
+                found.reference_faults.append(ReferenceFault(op, dtypes, case, *error.args))
                 return skipped
             count += 1
             if failure:
@@ -125,9 +149,9 @@ class Session:
             why = f"{trial.lacks}; {why}" if refusals and self._device and trial.lacks else why
             return skipped._replace(note=why)
         if trial.simulated:
-            lines, lines_run = self._worker.run(Bench.lines)
-            self.findings.lines.update(lines)
-            self.findings.lines_run.update(lines_run)
+            lines, lines_run = judge.worker.run(Bench.lines)
+            found.lines.update(lines)
+            found.lines_run.update(lines_run)
         if trial.broken_standard:
             why = f"{op} has no reference, and the registered {trial.broken_standard} fails"
             return skipped._replace(note=why)
@@ -158,9 +182,9 @@ class Session:
             for shapes, attrs in request.given
         ]
 
-    def _left_out(self, served: OpShaders) -> Iterator[ShaderResult]:
+    def _left_out(self, served: OpShaders, found: Findings) -> Iterator[ShaderResult]:
         op, reasons = served.op, dict(served.lacking)
-        told = {name for o in self.findings.outcomes if o.op == op.name for name in o.shaders}
+        told = {name for outcome in found.outcomes for name in outcome.shaders}
         reasons |= {n: why for n, why in served.unfit.items() if n not in self._fitting | told}
         if not all(served.usable):
             missing = op.steps[served.usable.index([])].op

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -29,6 +30,12 @@ _SHRINK_TRIES = 150
 _LOSS_COST = 25  # in tries, for a new process
 _STEPS_BESIDE_A_DEVICE = 1_200_000  # after so many, the larger cases are left to the device
 _STEPS_FOR_LONG_CASES = 100_000
+_DEVICE = threading.Lock()  # so that no shader is blamed for the hang of another worker's
+
+
+def _call(judge: Judge, call: BenchCall, feeds: Arrays) -> Arrays:
+    with _DEVICE:
+        return judge.worker.run(Bench.call, call, feeds, seconds=judge.seconds)
 
 
 def on_device(judge: Judge, shaders: Sequence[str], exam: Exam) -> Failure | None:
@@ -36,7 +43,7 @@ def on_device(judge: Judge, shaders: Sequence[str], exam: Exam) -> Failure | Non
     call = BenchCall(judge.op.name, tuple(shaders), judge.typing, exam.case)
     feeds = exam.feeds
     try:
-        results = judge.worker.run(Bench.call, call, feeds, seconds=judge.seconds)
+        results = _call(judge, call, feeds)
     except WorkerLost as lost:
         return Failure(HANG if isinstance(lost, WorkerHung) else CRASH, str(lost), exam.case)
     except DeviceError as error:
@@ -197,8 +204,7 @@ class Trial:
             if self._lacks(standard):
                 simulation = Simulation(judge, standard, self._request.subgroup_sizes, True)
                 return f"the registered {names}", simulation.results(case, feeds)
-            results = judge.worker.run(Bench.call, call, feeds, seconds=judge.seconds)
-            return f"the registered {names}", results
+            return f"the registered {names}", _call(judge, call, feeds)
         except (CannotRun, NotSimulated, LoopsCut):
             return None
         except (DeviceError, WorkerLost):

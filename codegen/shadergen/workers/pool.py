@@ -15,8 +15,8 @@ R = TypeVar("R")
 
 
 class Pool:
-    def __init__(self) -> None:
-        self.workers: list[Worker] = []
+    def __init__(self, workers: Sequence[Worker] = ()) -> None:
+        self.workers = list(workers)
         self._identity = ""
         self._warm_up: Callable[[], object] = int
 
