@@ -153,10 +153,20 @@ def _state(task):
         return "Z"
 
 
+def doc_blocks(page, kind=r"\w+"):
+    text = (REPOSITORY / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```(?:{kind})\n(.*?)^```$", text, re.S | re.M)
+
+
+def doc_block(page, words):
+    """The one code block of a page that has these words."""
+    (block,) = (each for each in doc_blocks(page) if words in each)
+    return block
+
+
 def doc_files(page):
     """The code blocks of a page that start with a comment naming their file."""
-    blocks = re.findall(r"^```\w+\n(.*?)^```$", (REPOSITORY / page).read_text(), re.S | re.M)
-    named = (re.match(r"(?:#|//|--) ([\w/.]+\.\w+)\n(.*)", block, re.S) for block in blocks)
+    named = (re.match(r"(?:#|//|--) ([\w/.]+\.\w+)\n(.*)", b, re.S) for b in doc_blocks(page))
     return {match[1]: match[2] for match in named if match}
 
 

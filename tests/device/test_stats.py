@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from shadergen.registry.device import DeviceProfile
 from shadergen.runtime.device import Device
 from shadergen.stats.drivers import figures
-from support import REPOSITORY
+from support import REPOSITORY, doc_block
 
 pytestmark = pytest.mark.linux
 MESA = REPOSITORY / ".venv/mesa"
@@ -59,6 +60,24 @@ def sums(project):
 
 def results(project, *arguments, **options):
     return json.loads(project.run("stats", "--json", *arguments, **options).stdout)["results"]
+
+
+def test_the_manual_s_table(project, library):
+    for folder in ("templates", "params"):
+        shutil.copytree(library.root / folder, project.root / folder)
+    line, _, *table = doc_block("docs/stats.md", "$ shadergen").splitlines()
+    said = project.run(*shlex.split(line)[2:]).stdout.splitlines()[1:5]
+    assert said[0].split() == table[0].split()
+    assert sorted(row.split()[0] for row in said) == sorted(row.split()[0] for row in table)
+
+
+def test_the_manual_s_settings_and_baseline(project):
+    baseline = doc_block("docs/stats.md", "shadergen_stats")
+    project.write({"shadergen.toml": doc_block("docs/stats.md", "[stats]"), "stats.json": baseline})
+    for name, constant in (("sums", "TILE"), ("matmul_sums", "ROWS")):
+        project.write({f"templates/{name}.comp": SHADER.replace("SUMS", constant)})
+    project.run("stats", *GPU, "--update")
+    assert "TILE=32" in (project.root / "stats.json").read_text()
 
 
 def test_a_spill_fails_the_gate_until_it_is_mended(sums):
