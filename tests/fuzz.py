@@ -239,7 +239,7 @@ def read_settings(data, profile=PROFILE):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "shadergen.toml").write_bytes(data)
         report, files = Report(), MemoryFiles({f"{folder}/q.json": profile})
-        load_profiles(settings_file.load_settings({}, folder), DEFAULT.target, files, report)
+        load_profiles(settings_file.load_settings({}, folder), DEFAULT.targets[0], files, report)
         report.stop_on_errors()
 
 

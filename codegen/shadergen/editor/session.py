@@ -20,11 +20,11 @@ _GRACE_SECONDS = 1  # for an answer that nobody waits for any more
 _ANSWERS_OF_A_WORKER = 250  # its caches keep each text that it has seen
 
 
-class _Memory:
+class _Remembered:
     survey = Survey({}, {})
 
 
-def _answer(memory: _Memory, document: Document, function: Callable[..., T], *more: Any) -> T:
+def _answer(memory: _Remembered, document: Document, function: Callable[..., T], *more: Any) -> T:
     edited = EditedProject(document, memory.survey)
     memory.survey = edited.pairing.survey
     return function(edited, *more)
@@ -34,7 +34,7 @@ class _Lane:
     """A worker, and the thread that waits for it."""
 
     def __init__(self) -> None:
-        self.worker, self.thread = Worker(_Memory, quiet=True), ThreadPoolExecutor(1)
+        self.worker, self.thread = Worker(_Remembered, quiet=True), ThreadPoolExecutor(1)
         self.answers = 0
 
     async def run(self, grace: float, *call: Any, seconds: float | None) -> Any:
