@@ -26,6 +26,20 @@ def test_another_checkout_compiles_nothing(machine, relay, plain_output):
     assert [method for method, _ in relay.requests] == ["GET"] * 7
 
 
+def test_the_files_of_one_entry_have_their_index_written_once(machine, relay):
+    variants = ", ".join(f"NAME: {name}" for name in "abcdef")
+    entry = f"own: {{glsl: '../own/${{VARIANT_NAME}}.comp', shader_variants: [{variants}]}}"
+    files = {"params/own.yaml": entry}
+    for size, name in enumerate("abcdef", 1):
+        files[f"own/{name}.comp"] = (
+            f"#version 450\nlayout(local_size_x = {size}) in; void main() {{}}"
+        )
+    machine().write(files).build()
+    written = [path for method, path in relay.requests if method == "PUT"]
+    assert len(written) == len(set(written))
+    assert machine().write(files).build()["compiled"] == 0
+
+
 def test_the_remote_is_asked_only_for_what_the_local_cache_lacks(machine, relay):
     machine().build()
     project = machine()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -118,13 +119,16 @@ class RemoteCache:
         """Gives how many shaders were stored."""
         new = [pack for each in additions for pack in each.packs if pack.data]
         written = self.ask("write", [(f"packs/{pack.name}", pack.data) for pack in new])
-        extensions = []
+        # The files of one params entry share an index, and two writes of it would race.
+        indexes: defaultdict[str, Index] = defaultdict(dict)
+        hints: defaultdict[str, float] = defaultdict(float)
         for template, listed, variants in additions:
-            hints = math.inf if variants is None else 2 * variants  # plain and optimized
-            index = {pack.name: pack.hints for pack in listed}
-            extensions.append(
-                (self._index_path(template), index, max(hints * _VERSIONS, _LEAST_ROOM))
-            )
+            indexes[template].update({pack.name: pack.hints for pack in listed})
+            hints[template] += math.inf if variants is None else 2 * variants  # plain and optimized
+        extensions = [
+            (self._index_path(template), index, max(hints[template] * _VERSIONS, _LEAST_ROOM))
+            for template, index in indexes.items()
+        ]
         self.ask("extend", extensions if any(written) else [])
         return sum(pack.shaders for pack, done in zip(new, written, strict=True) if done)
 
