@@ -144,26 +144,23 @@ def test_a_wrong_request_is_an_error(twice, arguments, message):
 
 
 def test_ops_side_by_side_give_what_they_give_in_turn(project, toolchain):
-    references = {
-        "a": "2 * x",
-        "b": "x",
-        "c": "1 / 0",
-        "d": "2 * x",
-        "e": "__import__('os').abort()",
-    }
-    for op, result in references.items():
+    """Each has a module of one name, and a line that never runs."""
+    results = {"a": "2 * x", "b": "x", "c": "1 / 0", "d": "2 * x", "e": "__import__('os').abort()"}
+    for op, result in results.items():
         registered = f"// REGISTER_FOR = ('{op}', ['float'])\n"
-        text = SHADER.replace("$SCRATCH", "1").replace("$BODY", RIGHT) + registered
+        body = f"if (n == 1000000)\n  y[0] = 0;\n{RIGHT}"
         files = {
-            f"templates/{op}.glslt": text,
-            f"params/{op}.ops.yaml": f"{OP.replace('twice', op)}  reference: {op}.py:f\n",
-            f"params/{op}.py": f"def f(x): return {result}",
+            f"templates/{op}.glslt": SHADER.replace("$SCRATCH", "1").replace("$BODY", body).lstrip()
+            + registered,
+            f"params/{op}/k.ops.yaml": OP.replace("twice", op) + REFERENCE,
+            f"params/{op}/reference.py": "from helpers.own import twice",
+            f"params/{op}/helpers/own.py": f"def twice(x): return {result}",
         }
         project.write(files)
     said = []
     for jobs in (1, 3):
         project.write({"shadergen.toml": f"jobs = {jobs}"})
-        said.append(project.run("test", "--json", "--cases=4", status=1).stdout)
+        said.append(project.run("test", "--json", "--cases=4", "--coverage", status=1).stdout)
     assert said[0] == said[1]
     found = [(each["op"], each["status"]) for each in json.loads(said[1])["results"]]
     assert found == [

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sys
 
 import pytest
@@ -53,7 +54,7 @@ class Editor:
         self.files = dict(FILES)
 
     def uri(self, name):
-        return (self.root / name).as_uri()
+        return (self.root / name).resolve().as_uri()
 
     def type(self, name, old="", new=""):
         """Without saving it."""
@@ -234,8 +235,7 @@ async def test_each_build_keeps_its_own_marks(editor, project):
         "params/deep.yaml": "deep: {generate_variant_forall: {N: [1]}}",
         "../elsewhere/ci.yml": "on: push",
     }
-    project.write(more)
-    editor.files.update(more)
+    add(editor, project, more)
     editor.type("../elsewhere/ci.yml")
     editor.type("templates/k.glsl", "twice", "thrice")
     editor.type("templates/w.wgsl", "= 1", "= b")
@@ -247,3 +247,54 @@ async def test_each_build_keeps_its_own_marks(editor, project):
     await editor.shows(macros, "oops")
     await editor.shows("templates/w.wgsl", "b")
     assert not any("ci.yml" in uri for uri in editor.client.diagnostics)
+
+
+def add(editor, project, files):
+    project.write(files)
+    editor.files.update(files)
+
+
+async def test_params_are_checked_in_the_language_of_their_template(editor, project):
+    params = "w:\n  generate_variant_forall: {N: [1]}\n  shader_variants: [{NAME: w}]\n"
+    add(editor, project, {"params/w.yaml": params})
+    project.replace("templates/w.wgsl", "= 1", "= ${N}")
+    editor.type("params/w.yaml", "NAME: w", "NAME: w, ZZZ: 1")
+    await editor.shows("params/w.yaml", "ZZZ")
+    editor.type("params/w.yaml", "[1]", "[oops]")
+    await editor.shows("templates/w.wgsl", "oops")
+
+
+async def test_a_header_outside_the_project_and_another_project(editor, project):
+    header, template = "../common/h.glslh", "templates/params/j.glslt"
+    more = {
+        header: "int f() { return 1; }\n",
+        template: f'#version 450\n#include "../../{header}"\nvoid main() {{ f() + $N; }}\n',
+        "params/j.yaml": "j: {generate_variant_forall: {N: [1]}}",
+        "../other/shadergen.toml": 'jobs = "x"',
+        "../other/templates/o.glsl": "",
+    }
+    add(editor, project, more)
+    editor.type("../other/templates/o.glsl")
+    await editor.shows("../other/shadergen.toml", "jobs")
+    editor.type(template)
+    await editor.shows(template, None)
+    editor.type(header, "1", "oops")
+    await editor.shows(header, "oops")
+    closed = types.TextDocumentIdentifier(editor.uri(template))
+    editor.client.text_document_did_close(types.DidCloseTextDocumentParams(closed))
+    editor.type(header)
+    await editor.shows(header, None)
+    await editor.shows("../other/shadergen.toml", "jobs")
+
+
+async def test_hover_shows_what_just_that_line_becomes(editor, project):
+    name = "templates/j.glslt"
+    more = {
+        name: '#version 450\n{% import "m.jinja" as m %}\n${m.two()}\nint after = ${abs(1)};\n'
+        "{% for i in range(2) %}\nint a${i};\nint b${i};\n{% endfor %}\nvoid main() {}\n",
+        "templates/m.jinja": "{% macro two() %}int p;\nint q;\n{% endmacro %}",
+    }
+    add(editor, project, more)
+    editor.type(name)
+    for word, wanted in (("two", ["p", "q"]), ("after", ["after"]), ("a${", ["a0", "a1"])):
+        assert re.findall(r"int (\w+)", await editor.hover(name, word)) == wanted

@@ -24,6 +24,7 @@ from shadergen.storage import write_atomically
 
 RENDERED = "rendered-variants"  # in the cache folder
 _MOST_VARIANTS, _MOST_RENDERED, _MOST_SHOWN = 2000, 24, 12
+_CALL = re.compile(r"\$\{.*\(|\{%[-+]? *(?:include|call)\b")
 _INCLUDE = re.compile(
     r'\b(?:include|import|from|extends)\s*["\'<]([^"\'>]+)|\bimport\s+([\w.]+)\s*;'
 )
@@ -71,9 +72,9 @@ def hover(edited: EditedProject, line: int, column: int) -> str:
         rendered = list(_rendered(edited))
         defined = ((d, each.variant.name) for each in rendered for d in _definitions(each, word))
         parts.append(_listed(f"macro `{word}`", defined))
-        where = Location(edited.path, line + 1)
-        lines = ((t, e.variant.name) for e in rendered if "$" in text and (t := _made(e, where)))
-        parts.append(_listed("this line becomes", lines))
+        where, template = Location(edited.path, line + 1), edited.files.read(edited.path)
+        made = ((_made(e, where, template), e.variant.name) for e in rendered if "$" in text)
+        parts.append(_listed("this line becomes", (each for each in made if each[0])))
     return "\n\n".join(filter(None, parts))
 
 
@@ -99,24 +100,20 @@ def _definitions(rendered: Rendered, word: str) -> list[str]:
     return list(dict.fromkeys(f"#define {each.strip()}" for each in found))
 
 
-def _made(rendered: Rendered, where: Location) -> str:
-    """What a line of a template has become."""
-    source = rendered.job.source
-    lines = rendered.source.split("\n")
-    numbers = _numbers(lines)
-    own = [at for at, n in enumerate(numbers) if n and source.locate(n) == where]
-    # What a call gives has the lines of its macro, and comes before the end of the calling line.
-    first = min(own, default=0)
-    while (
-        own
-        and first
-        and numbers[first - 1]
-        and source.locate(numbers[first - 1]).path != where.path
-    ):
-        first -= 1
-    return "\n".join(
-        text.strip() for text in lines[first : max(own, default=-1) + 1] if text.strip()
-    )
+def _made(rendered: Rendered, where: Location, template: str) -> str:
+    """What a line of a template has become, with what it has called from other files."""
+    calls = [n for n, text in enumerate(template.split("\n"), 1) if _CALL.search(text)]
+    lines, last, made = rendered.source.split("\n"), 0, []
+    for number, text in zip(_numbers(lines), lines, strict=True):
+        if not number:
+            continue
+        at = rendered.job.source.locate(number)
+        if at.path == where.path:
+            line = last = at.line
+        else:
+            line = next((each for each in calls if each > last), 0)
+        made += [text.strip()] if line == where.line and text.strip() else []
+    return "\n".join(made)
 
 
 def _numbers(lines: list[str]) -> list[int]:

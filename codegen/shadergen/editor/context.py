@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from shadergen.builder import pipeline
 from shadergen.builder.expansion import offer_headers
 from shadergen.builder.tools import Toolset
 from shadergen.diagnostics import BuildError, Report
-from shadergen.inputs.discovery import is_source, language_of
+from shadergen.inputs.discovery import discover, is_source, language_of
 from shadergen.inputs.files import Files
 from shadergen.inputs.names import check_count
 from shadergen.inputs.pairing import pair
@@ -44,9 +45,12 @@ def settings_for(document: Document) -> Settings:
     folder, language = os.path.dirname(document.path), language_of(document.path)
     settings = load_settings(document.flags, folder)
     if not settings.file:
-        tops = (each for each in Path(document.path).parents if each.name in DEFAULT_SOURCES)
-        if top := next(tops, None):
-            settings = load_settings(document.flags, top.parent)
+        roots = [
+            each.parent for each in Path(document.path).parents if each.name in DEFAULT_SOURCES
+        ]
+        if roots:
+            root = max(roots, key=lambda it: sum((it / name).is_dir() for name in DEFAULT_SOURCES))
+            settings = load_settings(document.flags, root)
     is_template = document.path.lower().endswith(language.template_endings)
     if not settings.sources and not settings.commands:
         if not is_template and not any(n.endswith(_ENDINGS) for n in os.listdir(folder)):
@@ -55,10 +59,22 @@ def settings_for(document: Document) -> Settings:
     is_its_own = is_template or (
         language is not DEFAULT and is_source(os.path.basename(document.path))
     )
+    if not is_its_own and (template := _first_named_in(document, settings)):
+        language, is_its_own = language_of(template), True
     if is_its_own and language.name not in settings.language:
         target = settings.target if len(language.targets) > 1 else None
         settings = settings._replace(language=(language.name,), target=target)
     return settings.on_one_machine()._replace(used=(), shard=None, offline=True)
+
+
+def _first_named_in(document: Document, settings: Settings) -> str:
+    """Of a params file, the template of its first entry that is named after one."""
+    if not document.path.lower().endswith((".yaml", ".yml")):
+        return ""
+    text = Files(settings.limits.file_size, document.unsaved).read(document.path)
+    paths = {each.name: each.path for each in reversed(discover(settings).templates)}
+    keys = re.findall(r"^([\w.]+) *:", text, re.MULTILINE)
+    return next((paths[key] for key in keys if key in paths), "")
 
 
 class EditedProject:

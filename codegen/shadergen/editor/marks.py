@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections import defaultdict
@@ -21,33 +22,41 @@ _SEVERITIES = {
 
 class Marks:
     def __init__(self) -> None:
-        self._by_file: dict[str, list[Diagnostic]] = {}
-        self._files_of: dict[str, set[str]] = {}  # by project
+        # By who found them, a build or the first check of a document, and then by file.
+        self._found: dict[str, dict[str, list[Diagnostic]]] = {}
 
     def suspects(self) -> set[str]:
         """Among these words are the names of the variants that have failed."""
-        errors = (e for each in self._by_file.values() for e in each if e.severity == "error")
-        return {word for each in errors for word in re.findall(r"\w+", " ".join(each.notes))}
+        every = (e for by_file in self._found.values() for each in by_file.values() for e in each)
+        notes = (note for each in every if each.severity == "error" for note in each.notes)
+        return set(re.findall(r"\w+", " ".join(notes)))
 
     def of_deleted_files(self) -> dict[str, list[Diagnostic]]:
-        gone = [path for path in self._by_file if not os.path.isfile(path)]
-        return {path: [] for path in gone if self._by_file.pop(path)}
+        gone = {path for each in self._found.values() for path in each if not os.path.isfile(path)}
+        self._drop(gone)
+        return {path: [] for path in gone}
 
     def replace(
-        self, edited: str, found: Iterable[Diagnostic], project: str = ""
+        self, edited: str, found: Iterable[Diagnostic], build: str = ""
     ) -> dict[str, list[Diagnostic]]:
-        """Gives the files to show anew. With a `project`, these are all that it has."""
+        """Gives the files to show anew. With a `build`, these are all that it has."""
         new: defaultdict[str, list[Diagnostic]] = defaultdict(list, {edited: []})
         for each in found:
             is_placed = each.where and os.path.isfile(each.where.path)
             if is_placed or each.severity != "note":
                 new[each.where.path if each.where and is_placed else edited].append(each)
-        if project:
-            known = self._files_of.pop(project, set()) | self._files_of.pop("", set())
-            new.update({path: [] for path in known - new.keys()})
-        self._files_of.setdefault(project, set()).update(path for path in new if new[path])
-        self._by_file.update(new)
-        return new
+        touched = {*new, *self._found.pop(edited, ()), *self._found.pop(build, ())}
+        self._drop([edited] if build else new)
+        self._found[build or edited] = dict(new)
+        return {path: self._of(path) for path in touched}
+
+    def _drop(self, paths: Iterable[str]) -> None:
+        for path, by_file in itertools.product(paths, self._found.values()):
+            by_file.pop(path, None)
+
+    def _of(self, path: str) -> list[Diagnostic]:
+        every = (each for by_file in self._found.values() for each in by_file.get(path, ()))
+        return list({(each.where, each.message): each for each in every}.values())
 
 
 def for_the_editor(diagnostic: Diagnostic, codec: PositionCodec) -> types.Diagnostic:

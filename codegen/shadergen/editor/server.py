@@ -49,6 +49,7 @@ class EditorServer(LanguageServer):
         self.flags: dict[str, Any] = {}
         self._waiting: list[str] = []  # the documents to check; the first is under way
         self._strays: set[str] = set()  # files of no project
+        self._samples: dict[str, str] = {}  # a document of each build, though it may be closed
         self._checking: asyncio.Task[None] | None = None
 
     def _document(self, uri: str) -> Document | None:
@@ -64,11 +65,14 @@ class EditorServer(LanguageServer):
         """It goes before those that wait. A file of another kind may matter to any that is open."""
         self._show(self.marks.of_deleted_files())
         is_own = self._document(uri) and _path_of(uri) not in self._strays
-        uris = [uri] if is_own else list(self.workspace.text_documents)
+        uris = [uri] if is_own else self._all()
         self._waiting = list(dict.fromkeys([*uris, *self._waiting]))
         if self._checking:
             self._checking.cancel()
         self._checking = asyncio.ensure_future(self._check_waiting())
+
+    def _all(self) -> list[str]:
+        return [*self.workspace.text_documents, *self._samples.values()]
 
     async def _check_waiting(self) -> None:
         while self._waiting:
@@ -76,6 +80,7 @@ class EditorServer(LanguageServer):
                 try:
                     await self._check(document)
                 except NoProject:  # it may still be a header of one
+                    self._waiting += [] if document.path in self._strays else self._all()
                     self._strays.add(document.path)
             del self._waiting[0]
 
@@ -95,6 +100,7 @@ class EditorServer(LanguageServer):
             project, found = await self.session.check_all(document)
         except Exception as error:
             project, found = "", [*first, Diagnostic(f"the check failed: {error}")]
+        self._samples[project or document.path] = self.uri_of(document.path)
         self._show(self.marks.replace(document.path, found, project))
 
     def _show(self, by_file: dict[str, list[Diagnostic]]) -> None:

@@ -77,6 +77,11 @@ class Bench:
                 raise
             return None
 
+    def forget(self) -> None:
+        """So that an op's results do not depend on which ops this worker had before."""
+        self._functions.forget()
+        self._simulators.clear()
+
     def feeds(self, drawing: Drawing, wanted: Sequence[tuple[str, int]]) -> Arrays:
         """One for each kind and number."""
         try:

@@ -6,6 +6,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,25 @@ class UserFunctions:
         """`folders` has that of each op's file."""
         self._folders = folders
         self._modules: dict[Path, dict[str, Any]] = {}
+        self._paths: list[Path] = []  # those that it has put on sys.path
+        self._before = set(sys.modules)
+
+    def forget(self) -> None:
+        """Their files, and the modules beside them: another op's may have the same names."""
+        imported = {name: each for name, each in sys.modules.items() if name not in self._before}
+        own = {
+            _top(name)
+            for name, module in imported.items()
+            if (file := getattr(module, "__dict__", {}).get("__file__"))
+            and any(str(file).startswith(str(each / _top(name))) for each in self._paths)
+        }
+        for name in imported:
+            if _top(name) in own:
+                del sys.modules[name]
+        for each in self._paths:
+            with suppress(ValueError):  # the user's code has taken it off
+                sys.path.remove(str(each))
+        self._modules, self._paths = {}, []
 
     def refer(self, op: Op, inputs: list[Array], attrs: Mapping[str, Any]) -> list[Array]:
         assert op.reference
@@ -74,8 +94,13 @@ class UserFunctions:
         if path not in self._modules:
             sys.dont_write_bytecode = True  # not among the user's sources
             sys.path.insert(0, str(path.parent))
+            self._paths.append(path.parent)
             self._modules[path] = runpy.run_path(str(path), run_name=path.stem)
         return self._modules[path]
+
+
+def _top(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def _raised(op: Op, role: str, path: Path, error: BaseException) -> Diagnostic:

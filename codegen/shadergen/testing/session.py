@@ -98,6 +98,7 @@ class Session:
 
     def _test_op(self, tick: Callable[[int], None], worker: Worker, name: str) -> Findings:
         found, request = self._no_findings(), self._request
+        worker.run(Bench.forget)
         for served in (each for each in self._served if each.op.name == name):
             judge = judge_for(worker, served, self._folders[name], request.seed, request.seconds)
             results = {}
