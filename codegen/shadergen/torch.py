@@ -107,7 +107,7 @@ def _define(operator: Operator, name: str) -> Any:
         results = [
             torch.empty(
                 values[t.name],
-                dtype=getattr(torch, DTYPES[typing.get(t.dtype, t.dtype)].numpy),
+                dtype=getattr(torch, DTYPES[t.dtype_in(typing)].numpy),
                 device=_home(tensors),
             )
             for t in op.outputs

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import itertools
 import os
-import struct
 from collections.abc import Callable, Iterator, Sequence
 
 from shadergen.diagnostics import Location
 from shadergen.inputs.project import Project
 from shadergen.model.jobs import Job, Staged
 from shadergen.spirv.code import text_of, words_for
-from shadergen.spirv.module import BOUND, HEADER_WORDS, encode, instructions, words_of
+from shadergen.spirv.codes import Opcode
+from shadergen.spirv.module import BOUND, HEADER_WORDS, bytes_of, encode, instructions, words_of
 from shadergen.toolchain.line_numbers import is_renumbered
 
-_SOURCE_CONTINUED, _SOURCE, _STRING, _LINE = 2, 3, 7, 8
 _MOST_CHARACTERS = 60_000  # of one instruction's text, at up to 4 bytes each
 
 
@@ -28,11 +27,11 @@ def with_authors_lines(
     words = words_of(spirv)
     code = list(instructions(words))
     sources = [
-        operands for op, operands in code if op == _SOURCE and (file_of or len(operands) > 2)
+        operands for op, operands in code if op == Opcode.SOURCE and (file_of or len(operands) > 2)
     ]
     if not sources or b"NonSemantic.Shader.DebugInfo" in spirv:  # which has lines of its own
         return spirv
-    names = {operands[0]: text_of(operands[1:]) for op, operands in code if op == _STRING}
+    names = {operands[0]: text_of(operands[1:]) for op, operands in code if op == Opcode.STRING}
     if file_of:
         files = {number: file for number, name in names.items() if (file := file_of(name))}
     else:
@@ -52,25 +51,25 @@ def with_authors_lines(
         place(each, 1)
     result, at = list(words[:HEADER_WORDS]), 0
     for op, operands in code:
-        if op == _LINE and (operands[0] in files or not file_of):
+        if op == Opcode.LINE and (operands[0] in files or not file_of):
             where = place(files.get(operands[0], job.source), operands[1])
             result += encode(op, ids[where.path], where.line, 0)
-        elif op in (_SOURCE, _SOURCE_CONTINUED):
+        elif op in (Opcode.SOURCE, Opcode.SOURCE_CONTINUED):
             at = at or len(result)
-        elif op != _STRING or operands[0] not in files:
+        elif op != Opcode.STRING or operands[0] not in files:
             result += encode(op, *operands)
     result[at:at] = (word for each in _sources(ids, sources[0][:2], project) for word in each)
     result[BOUND] = next(fresh)
-    return struct.pack(f"<{len(result)}I", *result)
+    return bytes_of(result)
 
 
 def _sources(ids: dict[str, int], language: Sequence[int], project: Project) -> Iterator[list[int]]:
     for path, number in ids.items():
         name = os.path.relpath(path, project.settings.root).replace(os.sep, "/")
-        yield encode(_STRING, number, *words_for(name.encode("utf-8", "replace")))
+        yield encode(Opcode.STRING, number, *words_for(name.encode("utf-8", "replace")))
     for path, number in ids.items():
         text = project.files.read(path)
         for start in range(0, len(text) or 1, _MOST_CHARACTERS):
             part = words_for(text[start : start + _MOST_CHARACTERS].encode("utf-8", "replace"))
-            first = (_SOURCE, *language, number)
-            yield encode(*((_SOURCE_CONTINUED,) if start else first), *part)
+            first = (Opcode.SOURCE, *language, number)
+            yield encode(*((Opcode.SOURCE_CONTINUED,) if start else first), *part)

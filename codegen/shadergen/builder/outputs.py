@@ -43,7 +43,8 @@ class OutputFolder(Ending):
         reuses = self._reuses and not store.force
         self.last = self.stored.usable_in(context) if reuses else BuildRecord(context)
         self.intact = self._folder.intact(self.last.written.signatures)
-        self._names, self._emits = names, settings.emits
+        self._names = names
+        self._has_sources, self._has_code = settings.emits("sources"), settings.emits("spirv")
         return super().begin(build, context)
 
     def has(self, code: ShaderCode) -> bool:
@@ -51,9 +52,9 @@ class OutputFolder(Ending):
 
     def _files_of(self, code: ShaderCode) -> tuple[str, str]:
         """Its source and its code; "" for one that is not written."""
-        has_source = self._emits("sources") and code.source_digest
+        has_source = self._has_sources and code.source_digest
         source = self._names.source(code.shader, code.language) if has_source else ""
-        return source, self._names.code(code.shader) if self._emits("spirv") else ""
+        return source, self._names.code(code.shader) if self._has_code else ""
 
     def close(self) -> None:
         if self._folder:
@@ -118,7 +119,7 @@ class OutputFolder(Ending):
         def code_of(shader: str) -> bytes:
             if shader in made:
                 return made[shader][1]
-            if self._emits("spirv"):
+            if self._has_code:
                 return (project.settings.output / self._names.code(shader)).read_bytes()
             outcome = store.get(codes[shader].key, Outcome)
             if outcome and outcome.code and outcome.digest == codes[shader].digest:  # not with -g

@@ -63,7 +63,7 @@ def _job_values(job: TunerJob, namespace: str) -> dict[str, Any]:
     op, function = job.op, function_names(job.all_ops)[job.op.name]
 
     def dtypes(tensors: Iterable[Tensor]) -> list[DType]:
-        return [DTYPES[job.typing.get(tensor.dtype, tensor.dtype)] for tensor in tensors]
+        return [DTYPES[tensor.dtype_in(job.typing)] for tensor in tensors]
 
     cases = [
         (

@@ -28,6 +28,9 @@ class Tensor(NamedTuple):
     dtype: str  # a dtype or a type variable
     dims: tuple[Formula, ...]  # a list of sizes, `*S`, has the tree ["*", "S"]
 
+    def dtype_in(self, typing: Mapping[str, str]) -> str:
+        return typing.get(self.dtype, self.dtype)
+
     def __str__(self) -> str:
         return f"{self.dtype}[{', '.join(dim.text for dim in self.dims)}]"
 

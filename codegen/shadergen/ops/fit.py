@@ -173,7 +173,7 @@ def tensor_problems(op: Op, candidates: Sequence[Sequence[Interface]]) -> Iterat
 
 def type_problem(op: Op, index: int, interface: Interface, typing: Mapping[str, str]) -> str:
     for binding, tensor in op.bind(op.steps[index], interface).items():
-        dtype = DTYPES[typing.get(tensor.dtype, tensor.dtype)]
+        dtype = DTYPES[tensor.dtype_in(typing)]
         if binding.type in IMAGES and not formats_for(binding, dtype):
             held = binding.format or f"{binding.scalar} texels"
             return f"'{tensor.name}' is {dtype.name}, but its image holds {held}"

@@ -27,15 +27,12 @@ def native(values: Any, dtype: Any = None) -> Array:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-class DeviceArray:
-    """Made by `device.array()` and by ops. Its memory is reused once nothing refers to it."""
+class OnDevice:
+    """What an array and an image have in common."""
 
-    __slots__ = ("buffer", "device", "dtype", "shape")
-
-    def __init__(
-        self, device: Device, buffer: Span, shape: tuple[int, ...], dtype: np.dtype[Any]
-    ) -> None:
-        self.device, self.buffer, self.shape, self.dtype = device, buffer, shape, dtype
+    __slots__ = ()
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
 
     @property
     def ndim(self) -> int:
@@ -48,6 +45,25 @@ class DeviceArray:
     @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
+
+    def numpy(self) -> Array:
+        raise NotImplementedError
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a device array reaches the host only as a copy")
+        return np.asarray(self.numpy(), dtype)
+
+
+class DeviceArray(OnDevice):
+    """Made by `device.array()` and by ops. Its memory is reused once nothing refers to it."""
+
+    __slots__ = ("buffer", "device", "dtype", "shape")
+
+    def __init__(
+        self, device: Device, buffer: Span, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        self.device, self.buffer, self.shape, self.dtype = device, buffer, shape, dtype
 
     @property
     def address(self) -> int:
@@ -98,11 +114,6 @@ class DeviceArray:
             self.device.check_open()
             self.device.backend.download(self.buffer, raw(result))
         return result
-
-    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Array:
-        if copy is False:
-            raise ValueError("a device array reaches the host only as a copy")
-        return np.asarray(self.numpy(), dtype)
 
     def __repr__(self) -> str:
         return f"<DeviceArray {self.dtype}{list(self.shape)} on {self.device.name}>"

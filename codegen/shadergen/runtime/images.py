@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from shadergen.diagnostics import DeviceError
 from shadergen.ops.texels import FORMATS
-from shadergen.runtime.arrays import Array, DeviceArray, assign
+from shadergen.runtime.arrays import Array, DeviceArray, OnDevice, assign
 from shadergen.runtime.work import Copy, Work
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ def check_extent(device: Device, shape: tuple[int, ...]) -> None:
         raise DeviceError(f"{device.name} allows {dim} images of {most:,} texels a side")
 
 
-class Image:
+class Image(OnDevice):
     """Made by `device.image()` and by ops. Its shape is ([depth,] height, width, channels)."""
 
     def __init__(
@@ -66,18 +65,6 @@ class Image:
         self.dim, self.scalar = f"{len(shape) - 1}D", FORMATS[format].scalar
         self.storage = device.backend.image([size or 1 for size in shape[-2::-1]], format)
         self.storable, self.filterable = self.storage.storable, self.storage.filterable
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
 
     def __setitem__(self, rows: Any, values: Any) -> None:
         if rows not in (..., slice(None)):
@@ -93,8 +80,6 @@ class Image:
             target = device.backend.buffer(self.nbytes, works)
             device.backend.run([*works, Copy(self, target, self.nbytes)], "a copy")
             return DeviceArray(device, target, self.shape, self.dtype).numpy()
-
-    __array__ = DeviceArray.__array__
 
     def __repr__(self) -> str:
         return f"<Image {self.format}{list(self.shape)} on {self.device.name}>"

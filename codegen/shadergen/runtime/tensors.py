@@ -69,10 +69,7 @@ class Tensors:
     def _slot(
         self, tensor: Tensor, typing: Mapping[str, str], shape: tuple[int, ...], uses: list[Binding]
     ) -> TensorSlot:
-        dtype, label = (
-            DTYPES[typing.get(tensor.dtype, tensor.dtype)],
-            f"{self._name}: {tensor.name}",
-        )
+        dtype, label = DTYPES[tensor.dtype_in(typing)], f"{self._name}: {tensor.name}"
         size, format = math.prod(shape) * dtype.bits // 8, ""
         self._device.check_size(size, label)
         if images := [binding for binding in uses if binding.type in IMAGES]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,10 +14,10 @@ from shadergen.simulator.errors import NotSimulated
 from shadergen.simulator.memory import Pointee
 from shadergen.simulator.types import BOOL, UINT32, Array, ValueType
 from shadergen.spirv.code import Instruction, instruction, text_of
-from shadergen.spirv.codes import Decoration, Mode, Storage
+from shadergen.spirv.codes import BuiltIn, Decoration, Mode, Storage
+from shadergen.spirv.module import bytes_of
 
 WORKGROUP_SCOPE = 2
-_WORKGROUP_SIZE = 25  # the built-in
 _PRIVATE = (Storage.INPUT, Storage.PRIVATE, Storage.FUNCTION)
 _OPAQUE = ("Void", "Function", "Sampler", "SampledImage", "Image")
 _IGNORED = """
@@ -57,7 +56,7 @@ class Declarations:
     @property
     def local_size(self) -> tuple[int, ...]:
         for constant, values in self.constants.items():
-            if self.decorations[constant].get(Decoration.BUILT_IN) == _WORKGROUP_SIZE:
+            if self.decorations[constant].get(Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE:
                 return tuple(values[:, 0].tolist())
         ids = self._modes.get(Mode.LOCAL_SIZE_ID)
         return tuple(map(self.number, ids)) if ids else self._modes[Mode.LOCAL_SIZE]
@@ -146,7 +145,7 @@ class Declarations:
             case "OpConstantTrue" | "OpConstantFalse":
                 return np.array([[each.name.endswith("True") if given is None else any(given)]])
             case "OpConstant":
-                data = given or struct.pack(f"<{len(each.operands)}I", *each.operands)
+                data = given or bytes_of(each.operands)
                 return np.frombuffer(data, kind.dtype, 1).reshape(1, 1)
             case "OpConstantComposite" | "OpConstantCompositeReplicateEXT":
                 return self._fold(self, each._replace(name="OpCompositeConstruct"))

@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 import shutil
-import struct
 from functools import cache
 from pathlib import Path
 
@@ -18,13 +17,12 @@ from shadergen.slang.find import SlangCompiler
 from shadergen.slang.messages import read_messages
 from shadergen.slang.session import SlangSession
 from shadergen.spirv.code import text_of, words_for
-from shadergen.spirv.module import HEADER_WORDS, encode, instructions, words_of
+from shadergen.spirv.codes import Opcode
+from shadergen.spirv.module import HEADER_WORDS, bytes_of, encode, instructions, words_of
 from shadergen.storage import read_or_none
 from shadergen.workers.guard import cause_of_death
 from shadergen.workers.programs import Scratch
 from shadergen.workers.worker import Worker, WorkerLost
-
-_STRING = 7
 
 
 @cache
@@ -84,11 +82,11 @@ def _without(spirv: bytes, *folders: str) -> bytes:
     words = words_of(spirv)
     result = list(words[:HEADER_WORDS])
     for op, operands in instructions(words):
-        if op == _STRING:
+        if op == Opcode.STRING:
             text = re.sub("|".join(map(re.escape, folders)), "", text_of(operands[1:]))
             operands = [operands[0], *words_for(text.encode())]
         result += encode(op, *operands)
-    return struct.pack(f"<{len(result)}I", *result)
+    return bytes_of(result)
 
 
 def _copy_of(path: str, root: Path) -> str:

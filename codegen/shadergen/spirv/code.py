@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shadergen.khronos.grammar_tables import GLSL_STD_450, INSTRUCTIONS
-from shadergen.spirv.module import instructions, words_of
+from shadergen.spirv.module import bytes_of, instructions, words_of
 
 EXTENDED = "GLSL.std.450"
 
@@ -32,7 +32,7 @@ class Instruction(NamedTuple):
 
 
 def text_of(words: Sequence[int]) -> str:
-    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode("utf-8", "replace")
+    return bytes_of(words).partition(b"\0")[0].decode("utf-8", "replace")
 
 
 def words_for(text: bytes) -> tuple[int, ...]:

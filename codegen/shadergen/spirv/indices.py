@@ -28,9 +28,8 @@ def index_sources(spirv: bytes) -> set[tuple[int, int]]:
             if (number := flow.root(waiting.pop())) not in found:
                 found.add(number)
                 waiting += flow.sources[number]
-        for (
-            pair
-        ) in flow.comparisons.values():  # what is compared with an index is a bound, or an index
+        # What is compared with an index is a bound, or an index.
+        for pair in flow.comparisons.values():
             roots = set(map(flow.root, pair))
             if not flow.constants.keys() & roots and not found.isdisjoint(roots):
                 waiting += roots - found

@@ -84,6 +84,10 @@ def words_of(spirv: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(spirv) // 4}I", spirv)
 
 
+def bytes_of(words: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words)
+
+
 def instructions(
     words: Sequence[int], at: int = HEADER_WORDS
 ) -> Iterator[tuple[int, Sequence[int]]]:
@@ -248,7 +252,7 @@ class Module:
         kind, (bits, *rest) = self.types[type_id]
         if kind == Opcode.INT and bits == 32:
             return signed(words[0], bits) if rest[0] else words[0]
-        raw = struct.pack(f"<{len(words)}I", *words)[: bits // 8]
+        raw = bytes_of(words)[: bits // 8]
         if kind == Opcode.FLOAT and not rest:  # bfloat16 and the like are bits to a host
             return float(struct.unpack({16: "<e", 32: "<f", 64: "<d"}[bits], raw)[0])
         return int.from_bytes(raw, "little", signed=kind == Opcode.INT and bool(rest[0]))

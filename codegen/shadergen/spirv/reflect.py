@@ -11,7 +11,7 @@ from shadergen.registry.device import api_version
 from shadergen.spirv import slang_names
 from shadergen.spirv.bindings import bindings_of
 from shadergen.spirv.code_needs import code_needs
-from shadergen.spirv.codes import Decoration, Mode, Opcode, Storage
+from shadergen.spirv.codes import BuiltIn, Decoration, Mode, Opcode, Storage
 from shadergen.spirv.declared_needs import declared_needs
 from shadergen.spirv.layout import Json, TypeLayouts
 from shadergen.spirv.limits import limits_of
@@ -22,7 +22,6 @@ from shadergen.spirv.requirements import Need, Requirements, requirements, resol
 from shadergen.spirv.stage_variables import stage_variables
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_WORKGROUP_SIZE = 25
 _SPECIALIZABLE = frozenset((Opcode.SPEC_TRUE, Opcode.SPEC_FALSE, Opcode.SPEC_CONSTANT))
 _REPLICATED = (Opcode.REPLICATE, Opcode.SPEC_REPLICATE)
 _COMPOSITES = frozenset((Opcode.COMPOSITE, Opcode.SPEC_COMPOSITE, *_REPLICATED))
@@ -142,7 +141,7 @@ def _local_size(module: Module) -> tuple[list[int], list[int | None]]:
         for constant, (op, operands) in module.constants.items():
             if (
                 op in _COMPOSITES
-                and module.decorations[constant].get(Decoration.BUILT_IN) == _WORKGROUP_SIZE
+                and module.decorations[constant].get(Decoration.BUILT_IN) == BuiltIn.WORKGROUP_SIZE
             ):
                 parts = operands[2:] * (3 if op in _REPLICATED else 1)
     if parts is None:

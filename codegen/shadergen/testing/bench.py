@@ -117,9 +117,8 @@ class Bench:
 
     def prepare(self, subject: BenchCall, drawing: Drawing) -> None:
         """Makes the call and the inputs for timing, which stay here. Raises CannotRun."""
-        if (
-            timed := repr(subject._replace(shaders=()))
-        ) != self._timed:  # a NaN equals only as text
+        timed = repr(subject._replace(shaders=()))  # a NaN equals only as text
+        if timed != self._timed:
             self._timed, self._calls = timed, {}
             (feed,) = self.feeds(drawing, [(USUAL, 0)])
             self._inputs = [self._device.backend.upload(raw(each)) for each in feed]

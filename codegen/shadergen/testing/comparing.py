@@ -28,7 +28,7 @@ def tolerances(op: Op, typing: Typing, kind: str) -> list[float]:
     """For each result: the op's for its dtype, or else that of the coarsest dtype in use."""
     floats = [op.tolerance.get(d, _TOLERANCES[d]) for d in op.dtypes(typing) if d in _TOLERANCES]
     found = []
-    for dtype in (typing.get(tensor.dtype, tensor.dtype) for tensor in op.results):
+    for dtype in (tensor.dtype_in(typing) for tensor in op.results):
         own = op.tolerance.get(dtype, max(floats) if dtype in _TOLERANCES else 0)
         # Numbers that are nearly equal cancel, which costs sound kernels some digits too.
         found.append(max(own, _TOLERANCES["half"]) if own and kind == OFF_CENTRE else own)

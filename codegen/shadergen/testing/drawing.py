@@ -68,7 +68,7 @@ class Drawing(NamedTuple):
         return arrays
 
     def _dtype(self, tensor: Tensor) -> np.dtype[Any]:
-        return np.dtype(DTYPES[self.typing.get(tensor.dtype, tensor.dtype)].numpy)
+        return np.dtype(DTYPES[tensor.dtype_in(self.typing)].numpy)
 
     def _numbers(
         self, tensor: Tensor, draw: Draw, kind: str, random: np.random.Generator, count: int
@@ -98,7 +98,7 @@ class Drawing(NamedTuple):
     def _whole(
         self, random: np.random.Generator, count: int, dtype: Any, wide: bool, low: Any, high: Any
     ) -> Array:
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        least, most = _range_of(dtype)
         if not wide:  # they may be indices, so they stay below each size
             span = min([100, *self._axes()]) - 1
             start = low if low is not None else 0 if high is None else min(0, high - span)
@@ -114,10 +114,14 @@ class Drawing(NamedTuple):
             yield from sorted(sizes)[fixed:]
 
 
+def _range_of(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 def _fits(number: Any, dtype: np.dtype[Any]) -> bool:
     if dtype.kind == "f":
         return not math.isfinite(number) or abs(number) <= float(np.finfo(dtype).max)
-    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    least, most = _range_of(dtype)
     return bool(least <= number <= most and number == int(number))
 
 

@@ -58,7 +58,7 @@ class Judge(NamedTuple):
 
 def judge_for(worker: Worker, served: OpShaders, folder: Path, seed: int, seconds: float) -> Judge:
     op, typing = served.op, served.typing
-    dtypes = {tensor.name: typing.get(tensor.dtype, tensor.dtype) for tensor in op.inputs}
+    dtypes = {tensor.name: tensor.dtype_in(typing) for tensor in op.inputs}
     whole = {name for name, dtype in dtypes.items() if "int" in dtype}
     words = {name for name in whole if DTYPES[dtypes[name]].bits >= 32}  # too many for a float
     narrow = whole and whole & _inputs(served, index_sources)

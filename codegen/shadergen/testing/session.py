@@ -70,16 +70,16 @@ class Session:
             offered = {" ".join(t.values()) for op in chosen for t in op.typings()} - {""}
             hint = f"there are: {'; '.join(sorted(offered))}" if offered else "drop --dtype"
             raise fault(f"none of these ops offers {' '.join(request.dtypes)}", hint=hint)
-        lineups = [lineup for each in self._served for lineup in self._lineups(each)]
-        self.total = len(lineups)
-        code = debug_code({shader.name for lineup in lineups for shader in lineup})
+        lineups = [(each.op.name, one) for each in self._served for one in self._lineups(each)]
+        self.total, self._counts = len(lineups), Counter(op for op, _ in lineups)
+        code = debug_code({shader.name for _, lineup in lineups for shader in lineup})
         for worker in pool.workers:
             worker.set_up(Bench, setup._replace(debug_code=code))
 
     def run(self, tick: Callable[[int], None]) -> Findings:
         """A worker takes one op at a time. `tick` counts up to the `total` of lineups."""
-        names = Counter(each.op.name for each in self._served for _ in self._lineups(each) or [()])
-        largest_first = [name for name, _ in names.most_common()]
+        names = dict.fromkeys(each.op.name for each in self._served)
+        largest_first = sorted(names, key=lambda name: -self._counts[name])
         by_op = dict(self._pool.map(partial(self._test_op, tick), largest_first))
         findings = self._no_findings()
         for found in (by_op[name] for name in names):

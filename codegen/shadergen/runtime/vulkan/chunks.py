@@ -7,12 +7,11 @@ into chunks, and the shader is patched to add an offset to each built-in that te
 from __future__ import annotations
 
 import itertools
-import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from shadergen.spirv.codes import Decoration, Opcode
-from shadergen.spirv.module import BOUND, HEADER_WORDS, Module, encode, instructions
+from shadergen.spirv.module import BOUND, HEADER_WORDS, Module, bytes_of, encode, instructions
 
 _NUM_WORKGROUPS, _WORKGROUP_ID, _GLOBAL_INVOCATION_ID = 24, 26, 28
 
@@ -85,4 +84,4 @@ def patch(spirv: bytes, first_free_id: int) -> PatchedShader:
         else:
             words += encode(op, *operands)
     words[BOUND] = next(fresh)
-    return PatchedShader(struct.pack(f"<{len(words)}I", *words), first_ids)
+    return PatchedShader(bytes_of(words), first_ids)

@@ -21,11 +21,10 @@ from __future__ import annotations
 
 import itertools
 import math
-import struct
 from collections.abc import Sequence
 
 from shadergen.spirv.codes import Decoration, Opcode, Storage
-from shadergen.spirv.module import BOUND, HEADER_WORDS, encode, instructions, words_of
+from shadergen.spirv.module import BOUND, HEADER_WORDS, bytes_of, encode, instructions, words_of
 
 PASSES = 2
 _VOID, _STORE, _NOT_EQUAL, _LESS_THAN = 19, 62, 171, 176
@@ -68,7 +67,7 @@ def add_probe(spirv: bytes, place: tuple[int, int], local_size: Sequence[int]) -
         words += encode(op, *operands)
     words += probe.function
     words[BOUND] = next(probe.ids)
-    return struct.pack(f"<{len(words)}I", *words)
+    return bytes_of(words)
 
 
 class _LoopProbe:
